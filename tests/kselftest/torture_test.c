@@ -253,7 +253,7 @@ static struct direct *start_writers(void)
 	const unsigned int writers = BUSY_WRITERS | 1 << WRITER_HOTPLUG;
 	struct direct *holder;
 
-	load_writers("max_size=600 burst=32 pause_us=15000 period_us=8000");
+	load_writers("max_size=600 burst=32 pause_us=15000 period_us=8000 rest=10");
 	holder = hold_sites(OPEN_LANE);
 	poke(WRITERS, "close", 0);
 	poke(WRITERS, "open", OPEN_LANE);

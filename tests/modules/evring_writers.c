@@ -51,6 +51,10 @@ static unsigned int period_us = 2000;
 module_param(period_us, uint, 0644);
 MODULE_PARM_DESC(period_us, "Microseconds between timer interrupts");
 
+static unsigned int rest = 1;
+module_param(rest, uint, 0644);
+MODULE_PARM_DESC(rest, "A writer pauses at least this many times as long as it wrote");
+
 struct writers {
 	u64 emitted[NR_LANES][NR_WRITERS];
 	unsigned int passes[NR_WRITERS];	/* odd while that writer is in emit() */
@@ -209,24 +213,33 @@ static void wait_for_interrupt(void)
 }
 #endif
 
-/* Counting from now leaves time for other work, however slow the machine is. */
-static enum hrtimer_restart rearm(struct hrtimer *timer)
+/* When to go on after writing since @began. Leaves time for other work on any machine. */
+static ktime_t resume_time(ktime_t began, unsigned int least_us)
 {
-	hrtimer_set_expires(timer, ktime_add_us(ktime_get(), READ_ONCE(period_us)));
+	ktime_t now = ktime_get();
+
+	return now + max_t(ktime_t, (u64)least_us * NSEC_PER_USEC, (now - began) * READ_ONCE(rest));
+}
+
+static enum hrtimer_restart on_timer(struct hrtimer *timer, enum writer writer)
+{
+	ktime_t began = ktime_get();
+
+	if (writer == WRITER_IRQ)
+		send_nmi();
+	emit_several(writer);
+	hrtimer_set_expires(timer, resume_time(began, READ_ONCE(period_us)));
 	return HRTIMER_RESTART;
 }
 
 static enum hrtimer_restart on_hard_timer(struct hrtimer *timer)
 {
-	send_nmi();
-	emit_several(WRITER_IRQ);
-	return rearm(timer);
+	return on_timer(timer, WRITER_IRQ);
 }
 
 static enum hrtimer_restart on_soft_timer(struct hrtimer *timer)
 {
-	emit_several(WRITER_SOFTIRQ);
-	return rearm(timer);
+	return on_timer(timer, WRITER_SOFTIRQ);
 }
 
 static void start_timers(unsigned int cpu)
@@ -252,18 +265,19 @@ static int task_should_run(unsigned int cpu)
 }
 
 /* Parking must end this: on PREEMPT_RT, the thread that expires timers is parked first. */
-static void pause_task(void)
+static void pause_task(ktime_t began)
 {
-	ktime_t pause = ns_to_ktime((u64)READ_ONCE(pause_us) * NSEC_PER_USEC);
+	ktime_t until = resume_time(began, READ_ONCE(pause_us));
 
 	set_current_state(TASK_INTERRUPTIBLE);
 	if (!kthread_should_park())
-		schedule_hrtimeout(&pause, HRTIMER_MODE_REL);
+		schedule_hrtimeout(&until, HRTIMER_MODE_ABS);
 	__set_current_state(TASK_RUNNING);
 }
 
 static void run_task(unsigned int cpu)
 {
+	ktime_t began = ktime_get();
 	unsigned int i;
 
 	for (i = 0; i < READ_ONCE(burst); i++) {
@@ -272,7 +286,7 @@ static void run_task(unsigned int cpu)
 			send_nmi();
 		cond_resched();
 	}
-	pause_task();
+	pause_task(began);
 }
 
 static struct smp_hotplug_thread threads = {
