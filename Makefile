@@ -5,6 +5,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNEL ?= stock
 SECONDS ?= 600
 BASE ?= main
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 
 MAKEFLAGS += --no-print-directory
 jobs = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -29,6 +31,23 @@ modules: plain-path
 plain-path:
 	@EVRING_CACHE=/ bash -c '. scripts/common.sh && require_plain_paths' make
 
+install: install-user install-kmod
+uninstall: uninstall-user uninstall-kmod
+install-user: user
+install-kmod: modules
+
+# They reach the script in its environment, which needs no quoting.
+installers := $(foreach part,user kmod dkms,install-$(part) uninstall-$(part))
+$(installers): export PREFIX := $(PREFIX)
+$(installers): export LIBDIR := $(LIBDIR)
+$(installers): export KDIR := $(KDIR)
+$(installers):
+	@scripts/install $@
+
+deb: plain-path
+	@scripts/deps build deb
+	@scripts/package/build-deb
+
 deps:
 	@scripts/deps $(or $(GROUPS),build vm demo test)
 
@@ -52,6 +71,12 @@ test-model: plain-path
 test-all: plain-path
 	@scripts/deps $(call guest_groups,$(all_kernels)) test model
 	@$(run_tests) --kernels '$(all_kernels)' guest host model
+
+test-packages: plain-path
+	@test "$$(id -u)" -eq 0 || { echo "make: debootstrap needs root; use sudo" >&2; exit 1; }
+	@scripts/deps vm image
+	@$(MAKE) deb
+	@tests/packages/run
 
 # Loads the modules into the running kernel: only for a test machine.
 kselftest: plain-path
@@ -84,8 +109,9 @@ lint lint-changed: plain-path
 
 clean:
 	$(RM) -r build user/evring user/libevring.a Module.symvers modules.order .*.cmd .*.o
-	find kmod tests \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
-		-o -name '.*.cmd' -o -name '.*.o.d' -o -name modules.order \) -delete
+	find kmod tests examples \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
+		-o -name '.*.cmd' -o -name '.*.o.d' -o -name modules.order -o -name Module.symvers \) \
+		-delete
 
 .PHONY: all user modules plain-path deps demo test test-host test-model test-all kselftest fuzz \
-	bench lint lint-changed clean
+	bench lint lint-changed clean install uninstall $(installers) deb test-packages

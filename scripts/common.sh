@@ -9,18 +9,33 @@ export top cache
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 die() { say "$@"; exit 1; }
 
+version() { sed -n 's/^#define EVRING_VERSION "\(.*\)"$/\1/p' "$top/include/evring/evring.h"; }
+
 # kbuild and make cannot quote paths.
-require_plain_paths() {
+is_plain() {
 	local plain='^[^][:space:],:;=#%$&|<>()*?[\"`'\'']*$'
-	[[ $top =~ $plain ]] ||
+	[[ $1 =~ $plain ]]
+}
+
+require_plain_paths() {
+	is_plain "$top" ||
 		die "kbuild cannot work in '$top'; move the checkout to a path without spaces or punctuation"
-	[[ $cache =~ $plain ]] ||
+	is_plain "$cache" ||
 		die "kbuild cannot work in '$cache'; set EVRING_CACHE to a path without spaces or punctuation"
 }
 
 # The architecture of the guest kernel named, as uname -m spells it.
 guest_arch() {
 	if [ "$1" = arm64 ]; then echo aarch64; else uname -m; fi
+}
+
+# make_modules KERNEL_FOLDER SOURCE_FOLDER [ARGUMENT...]: kbuild, for a guest kernel.
+make_modules() {
+	local cross=()
+	[ "${1##*/}" != arm64 ] || cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+	# Packaged headers lack the vmlinux that BTF needs.
+	MAKEFLAGS='' make -s --no-print-directory -j"$(nproc)" -C "$1/build" M="$2" "${cross[@]}" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules
 }
 
 distribution() (
@@ -49,6 +64,12 @@ fill_once() {
 	) 9>"$dir.lock"
 }
 
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands the field names
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p | grep . ||
+		die "this needs a Debian mirror; use a Debian machine, after 'apt-get update'"
+}
+
 # Point the apt_* functions at private package lists for architecture $2, kept
 # in folder $1, so that they need no privilege and leave the machine's own state
 # alone. Further arguments name Debian suites to use instead of the machine's.
@@ -65,10 +86,7 @@ apt_open() {
 		-o Acquire::Languages=none -o Acquire::Retries=3 -o Debug::NoLocking=1)
 	apt_state=$state
 	if [ $# -gt 0 ]; then
-		# shellcheck disable=SC2016 # apt expands the field names
-		mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
-		[ -n "$mirror" ] ||
-			die "this kernel needs a Debian mirror; use a Debian machine, after 'apt-get update'"
+		mirror=$(debian_mirror)
 		for suite; do
 			echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
 		done >"$state/sources.list"

@@ -26,8 +26,10 @@ objects = $(patsubst %.c,$(out)/%.o,$(sort $(shell find $(1) -name '*.c')))
 schema := $(out)/schema/perfetto.pb-c
 lib_objects := $(call objects,lib) $(schema).o
 cli_objects := $(call objects,cli)
+# Programs keep working with later releases, so this never changes.
+soname := libevring.so.0
 
-all: $(out)/evring $(if $(O),,evring libevring.a)
+all: $(out)/evring $(if $(O),,evring libevring.a $(out)/$(soname))
 library: $(out)/libevring.a
 flags: $(out)/flags.mk $(schema).h
 libs:
@@ -42,6 +44,10 @@ $(out)/evring: $(cli_objects) $(out)/libevring.a $(out)/objects
 $(out)/libevring.a: $(lib_objects) $(out)/objects
 	$(RM) $@
 	$(AR) rcs $@ $(lib_objects)
+
+$(out)/$(soname): $(lib_objects) libevring.map $(out)/objects
+	$(CC) $(EVRING_CFLAGS) -shared -o $@ $(lib_objects) $(EVRING_LIBS) \
+		-Wl,-soname,$(soname),--version-script,libevring.map,-z,defs
 
 $(lib_objects): private_headers := -I$(top)/user/lib
 $(out)/%.o: %.c $(out)/flags.mk

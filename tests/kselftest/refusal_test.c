@@ -46,8 +46,33 @@ CASE(missing_module)
 	make_trace();
 	unload(CASES);
 	unload("evring");
+	/* Keep modprobe from one that this machine has installed. */
+	setenv("MODPROBE_OPTIONS", "-d /proc/self/cwd", 1);
 	refused(1, "insmod", REPLACE);
 	refused(1, "insmod", "list");
+}
+
+/* Install what @command writes as evring.ko, under a root of this case's own. */
+static void install_module(const char *command)
+{
+	const char *script = text("to=lib/modules/$(uname -r) && mkdir -p $to && "
+				  "%s >$to/evring.ko && depmod -b $PWD", command);
+
+	finish(spawn(ARGV("sh", "-c", script), NULL), 0);
+	setenv("MODPROBE_OPTIONS", "-d /proc/self/cwd", 1);
+}
+
+CASE(installed_module_is_loaded_or_explained)
+{
+	make_trace();
+	unload(CASES);
+	unload("evring");
+	install_module("sed s/misc_register/misc_registex/ $EVRING_BUILD/kmod/evring.ko");
+	refused(1, "cannot load evring.ko: ", REPLACE);
+
+	install_module("cat $EVRING_BUILD/kmod/evring.ko");
+	finish(spawn(ARGV("evring", "status"), NULL), 0);
+	EXPECT_EQ(0, access("/sys/module/evring", F_OK));
 }
 
 CASE(module_with_another_abi)

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""make install-user: the files, the shared library, the man pages and the completion."""
+
+import os
+import re
+import shlex
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from event_files import dat, event, field
+
+SOURCE = Path(os.environ["EVRING_SOURCE"])
+U32 = 4
+COMPLETE = """
+. /usr/share/bash-completion/bash_completion
+. "$0"
+COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDS=("${@:2}") COMP_CWORD=$(($# - 2))
+_evring evring 2>/dev/null
+printf '%s\\n' "${COMPREPLY[@]}"
+"""
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, f"{command}: {result.stderr}"
+    return result.stdout
+
+
+def make(*arguments, **options):
+    return run("make", "-s", "-C", SOURCE, *arguments, **options)
+
+
+def files(folder):
+    return {str(path.relative_to(folder)): path.lstat().st_mode for path in folder.rglob("*")
+            if not path.is_dir()}
+
+
+class Installed(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.scratch = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.prefix = cls.scratch / "opt"
+        # Any DESTDIR spares this machine an ldconfig.
+        make("install-user", f"PREFIX={cls.prefix}", "DESTDIR=/.")
+        cls.environment = os.environ | {"PATH": f"{cls.prefix}/bin:{os.environ['PATH']}",
+                                        "PKG_CONFIG_PATH": f"{cls.prefix}/lib/pkgconfig",
+                                        "LD_LIBRARY_PATH": f"{cls.prefix}/lib"}
+        cls.commands = re.findall(r"^  (\w+) ", run("evring", "help"), re.M)
+        (cls.scratch / "ticks.dat").write_bytes(b"".join(
+            dat("Hello_L4K0", event(name, field("count", U32), struct.pack("<I", count)))
+            for name, count in [("Tick", 3), ("Tock", 50), ("Tick", 4), ("$(>ran)", 0)]))
+
+    def shell(self, *command):
+        return run(*command, env=self.environment, cwd=self.scratch)
+
+    def options(self, command):
+        return set(re.findall(r"^ {2,6}(?:-\w, )?(--[-\w]+)", run("evring", "help", command), re.M))
+
+    def complete(self, line):
+        words = re.findall(r"[:=]|[^\s:=]+", line) + [""] * line.endswith(" ")
+        script = self.prefix / "share/bash-completion/completions/evring"
+        return set(self.shell("bash", "-c", COMPLETE, script, line, *words).split("\n")) - {""}
+
+    def test_the_library_exports_what_its_header_declares(self):
+        self.shell("gcc", "-fsyntax-only", "-aux-info", "declared", f"-I{self.prefix}/include",
+                   "-xc", self.prefix / "include/evring/evring.h")
+        declared = re.findall(r"evring/evring\.h:.* extern [^(]*?(\w+) \(",
+                              (self.scratch / "declared").read_text())
+        self.assertIn("evring_reader_next", declared)
+        symbols = run("nm", "-D", "--defined-only", self.prefix / "lib/libevring.so")
+        exported = re.findall(r" [^A] (\S+)$", symbols, re.M)
+        self.assertEqual({name.split("@@EVRING_")[0] for name in exported}, set(declared))
+        self.assertEqual([name for name in exported if "@@" not in name], [])
+
+    def test_the_example_program(self):
+        flags = shlex.split(self.shell("pkg-config", "--cflags", "--libs", "evring"))
+        self.shell("gcc", "-Wall", "-Wextra", "-Werror", "-o", "sum",
+                   self.prefix / "share/doc/evring/examples/sum.c", *flags)
+        self.assertIn("[libevring.so.0]", self.shell("readelf", "-d", "sum"))
+        self.assertEqual(self.shell("./sum", "ticks.dat", "Hello:Tick", "count"),
+                         "events=2 sum=7 lost=0\n")
+        lossy = SOURCE / "tests/fuzz/seeds/heph/recording"
+        lost = re.search(r'"lost":([1-9]\d*)', run("evring", "info", "--json", lossy))[1]
+        self.assertEqual(self.shell("./sum", lossy, "None", "n"), f"events=0 sum=0 lost={lost}\n")
+        with self.assertRaisesRegex(AssertionError, "sum: .*absent"):
+            self.shell("./sum", "absent", "*", "n")
+        self.assertEqual(self.shell("evring", "--version"),
+                         "evring " + self.shell("pkg-config", "--modversion", "evring"))
+
+    def test_each_command_has_a_man_page_with_its_options(self):
+        def page(name):
+            result = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou",
+                                     self.prefix / "share/man" / name],
+                                    capture_output=True, text=True)
+            self.assertEqual((result.returncode, result.stderr), (0, ""), name)
+            self.assertNotRegex(result.stdout, "@[A-Z]+@")
+            return result.stdout
+
+        overview = page("man1/evring.1")
+        self.assertIn("record", self.commands)
+        self.assertIn("evring_error()", page("man3/libevring.3"))
+        for command in self.commands:
+            self.assertIn(f"evring-{command}(1)", overview)
+            text = page(f"man1/evring-{command}.1")
+            self.assertLessEqual(set(run("evring", "help", command).split()[1:]), set(text.split()))
+            entries = re.findall(r"^ {7}(?:-\w, )?(--[-\w]+)", text, re.M)
+            self.assertLessEqual(self.options(command), set(entries), command)
+
+    def test_commands_and_options_complete(self):
+        self.assertEqual(self.complete("evring help "), set(self.commands))
+        self.assertEqual(self.complete("evring reco"), {"record", "recover"})
+        for command in self.commands:
+            self.assertEqual(self.complete(f"evring {command} --"),
+                             self.options(command) | {"--help"})
+        self.assertEqual(self.complete("evring record --level=w"), {"warning"})
+        self.assertEqual(self.complete("evring record --duration "), set())
+        self.assertEqual(self.complete("evring print --json tic"), {"ticks.dat"})
+        self.assertIn("evring", self.complete("evring record -e a:b -- evri"))
+
+    def test_event_names_complete(self):
+        self.assertEqual(self.complete("evring print ticks.dat -e Hello:T"), {"Tick", "Tock"})
+        self.assertEqual(self.complete("evring print ticks.dat --event=Tick,To"), {"Tick,Tock"})
+        offers = self.complete("evring report ticks.dat -e He")
+        self.assertEqual({shlex.split(offer)[0] for offer in offers},
+                         {"Hello:Tick", "Hello:Tock", "Hello:$(>ran)"})
+        self.assertFalse((self.scratch / "ran").exists())
+
+    def test_a_stage_is_readable_and_uninstall_empties_it(self):
+        stage = self.scratch / "a stage's"
+        variables = f"DESTDIR={stage}", "PREFIX=/usr", "LIBDIR=/usr/lib64"
+        make("install-user", "install-dkms", *variables, umask=0o077)
+        installed = files(stage)
+        self.assertIn("usr/lib64/libevring.so.0", installed)
+        self.assertEqual([path for path in stage.rglob("*") if not path.stat().st_mode & 4], [])
+        self.assertIn("libdir=/usr/lib64\n", (stage / "usr/lib64/pkgconfig/evring.pc").read_text())
+        (stage / "usr/bin/other").touch()
+        make("uninstall-user", "uninstall-dkms", *variables)
+        self.assertEqual(list(files(stage)), ["usr/bin/other"])
+
+    def test_an_unusable_prefix_is_refused(self):
+        stage = self.scratch / "refused"
+        for prefix in "relative", "/two words":
+            with self.assertRaisesRegex(AssertionError, "full paths without spaces"):
+                make("install-dkms", f"DESTDIR={stage}/", f"PREFIX={prefix}")
+        self.assertFalse(stage.exists())
