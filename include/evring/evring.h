@@ -336,6 +336,7 @@ struct evring_summary {
 	uint64_t bytes;
 	int64_t first_time, last_time;	/* of the events, if @has_time */
 	bool has_time, wall_clock;
+	const char *warning;		/* what else to know of the counts, or NULL */
 };
 
 /* All classes of one name. Only the first EVRING_LOSS_BY_CLASS causes are known here. */

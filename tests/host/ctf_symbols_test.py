@@ -62,6 +62,13 @@ class Symbols(TraceCase):
             self.evring("convert", "--force", series, self.folder / "c.ctf")
         self.assertEqual(self.names(self.folder / "c.ctf"), NAMES * 2)
 
+    def test_other_formats_keep_the_names_or_say_so(self):
+        path = self.save("t", frame(TEXT + b"end\n"))
+        for form in "perf", "nettrace", "perfetto":
+            said = self.evring("convert", "--to", form, path, self.folder / form).stderr
+            self.assertEqual("function names" in said, form != "perfetto", said)
+        self.assertEqual((self.folder / "perfetto").read_bytes().count(b"new_work+0x18 [new]"), 1)
+
     def test_damaged_symbols_give_addresses_and_a_warning(self):
         for number, symbols in enumerate([
                 b"", b"junk", frame(TEXT), frame(TEXT + b"end\n")[:-3], frame(b"1 1 a\nend\n"),

@@ -157,6 +157,15 @@ class Filters(Case):
         self.assertEqual(self.chosen("--cpu", "0,2", "-e", "Row", "--filter", "n"), [2, 3, 5])
         self.assertEqual(self.chosen("--filter", "tid == 9 && $tid == 102 && cpu == 2"), [2])
 
+    def test_wide_strings_of_either_byte_order(self):
+        self.store(*(event("Row", field("n", U8) + field("w", Z16),
+                           bytes([n]) + f"{text}\0".encode(code), order=order)
+                     for n, (text, code, order) in enumerate([
+                         ("é1", "utf-16-le", "<"), ("é2", "utf-16-be", ">"),
+                         ("e", "utf-16-le", "<")])))
+        self.assertEqual(self.chosen("--filter", 'w == "é?"'), [0, 1])
+        self.refused("w == 1", "is text", status=1)
+
     def test_bad_syntax_is_pointed_at(self):
         self.store(encode({"n": 1}))
         for text, words in [

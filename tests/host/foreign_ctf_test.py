@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Reading the CTF of other tracers."""
 
+import json
 import os
 import re
 import struct
@@ -175,6 +176,9 @@ class Handwritten(ForeignCase):
         self.assertEqual([(nanoseconds(e) - EPOCH, e["cpu"]) for e in events],
                          [(time, 2) for time in (1, 11, 19, 51, 59, 69)])
         self.assertEqual(self.lost(events), [40, 3, 2])
+        info = json.loads(self.evring("info", "--json", name))
+        self.assertIn("counted as only one", self.said)
+        self.assertEqual(info["bytes"], sum(f.stat().st_size for f in self.folder.glob("t/*")))
 
     def test_nested_traces_merge(self):
         self.trace(metadata(), *(b"".join(packets(2, cpu)) for cpu in (0, 2)),

@@ -2,6 +2,7 @@
 """Reading and writing Heph's format."""
 
 import json
+import os
 import random
 import struct
 import sys
@@ -103,6 +104,15 @@ class Reading(ForeignCase):
             self.assertEqual(len([e for e in events if e["event"] == "e"]), 2)
             self.assertRegex(self.said, f"offset 43: .*{why}")
 
+    def test_each_pass_of_a_report_takes_the_same_selection(self):
+        self.save("in", heph_event("Work", 1, 9, stream=7))
+        self.assertIn(b"heph:Work  1 complete",
+                      self.evring("report", "in", "--pid", ",".join(map(str, range(100)))))
+
+    def test_a_pipe_is_copied_to_tmpdir(self):
+        self.events("-", stdin=heph_event(), status=1, env={**os.environ, "TMPDIR": "none"})
+        self.assertIn("in none: No such file or directory; set TMPDIR", self.said)
+
     def test_a_huge_packet_is_refused(self):
         self.load(struct.pack(">II", 0xC1FC1FB7, 2**31), status=1)
         self.assertIn("at most 16 MiB", self.said)
@@ -154,6 +164,13 @@ class Writing(ForeignCase):
                                                  f"{text}\0".encode("utf-16-le"))))
         self.assertEqual(packet.attributes["w"], text[:32767])
         self.assertIn("parts of values", self.said)
+
+    def test_an_event_that_is_too_large_counts_as_lost(self):
+        self.write(dat("T_L4K0", event("E", field("a", U8 | VAR_ARRAY) * 40,
+                                       counted(bytes(65535)) * 40)))
+        self.assertIn("events too large", self.said)
+        self.assertEqual(self.totals("out.heph"), (0, 1))
+        self.assertNotIn(b"--buffer-size", self.evring("info", "out.heph"))
 
     def test_no_packet_straddles_the_converters_buffer(self):
         self.write(heph_epoch() + b"".join(heph_event("x" * (n * 37 % 900), n, counter=n)

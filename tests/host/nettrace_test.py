@@ -198,6 +198,25 @@ class Reading(ForeignCase):
             self.load(data, status=1)
             self.assertRegex(self.said, f"{name}.*; evring reads version")
 
+    def test_strings_can_be_filtered(self):
+        self.save("in", bytes(everything("compressed").define(
+            metadata(5, "Text", {"n": nt.U8, "s": nt.STRING})).events(
+            *(Record(5, 9 + n, 60, bytes([n]) + wide(s)) for n, s in enumerate(["é世", "e", ""])))))
+        for text, chosen in {'s == "é*"': [0], 's != "e" && n > 0': [2], 's == ""': [2]}.items():
+            self.assertEqual([e["fields"]["n"] for e in self.events("in", "--filter", text)
+                              if e["provider"] != "evring"], chosen)
+
+    def test_joined_files_get_a_warning(self):
+        self.save("in", bytes(everything("compressed")) * 2)
+        for command in "print", "info":
+            self.evring(command, "in")
+            self.assertIn("in: what follows the end of its trace is not read", self.said)
+
+    def test_bad_metadata_after_its_event_is_an_error(self):
+        self.load(NetTrace().events(Record(1, 1, 10, b"x", sorted=False)).define(i32(1)), status=1)
+        self.assertIn("undefined metadata id 1", self.said)
+        self.assertIn("a metadata record is malformed", self.said)
+
     def test_damage_is_named(self):
         for trace, why in ((self.numbered(1).events(Record(5, 2, 1)), "undefined metadata id 5"),
                            (self.numbered(1).define(metadata(1)), "defined twice"),

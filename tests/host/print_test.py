@@ -238,6 +238,32 @@ class Selection(Case):
                     self.assertEqual(self.numbers(name, *options), expected)
         self.evring("print", "in.data", "--begin", "2s", "--end", "1s", status=2)
 
+    def test_a_range_outside_the_trace_gets_one_warning(self):
+        self.evring("convert", self.save("in.data", timed([SECOND, 3 * SECOND], epoch=EPOCH)),
+                    "in.trace")
+        for command in "print", "report":
+            for name in "in.data", "in.trace":
+                for options, words in [("--begin +2.1", "begins after the last event"),
+                                       ("--end 2001-01-01", "before the first event")]:
+                    self.evring(command, name, *options.split())
+                    self.assertEqual((self.said.count(words), self.said.count("\n")), (1, 1))
+                self.evring(command, name, "--begin", "+2")
+                self.assertEqual(self.said, "")
+
+    def test_damage_at_the_start_does_not_end_a_range(self):
+        self.save("in.data", timed([SECOND, 3 * SECOND], epoch=EPOCH))
+        self.save("cut.dat", dat("A_L4K0", event("E"))[:-1])
+        self.assertEqual(self.numbers("cut.dat", "in.data", "--begin", "+1", status=1), [1])
+        self.assertRegex(self.said, r"^evring: cut.dat: offset 0: .*\n$")
+        self.evring("convert", "--begin", "+1", "cut.dat", "out.dat", status=1)
+
+    def test_what_narrows_to_nothing_is_named(self):
+        self.save("in.dat", dat("A_L4K0", event("E")))
+        self.evring("print", "in.dat", "--level", "error")
+        self.assertIn("matched no event at this --level", self.said)
+        self.evring("print", "in.dat", "--cpu", "0", status=1)
+        self.assertIn("have no CPU numbers", self.said)
+
     def test_ranges_without_a_wall_clock(self):
         self.save("in.data", timed([n * SECOND for n in range(10, 15)]))
         self.assertRegex(self.evring("print", "in.data").decode(), r"^10\.000000000 cpu=0 ")
@@ -271,6 +297,7 @@ class Usage(Case):
             "print --keyword -1": "is not a whole number",
             "print --level 2 -e a": "write -e RULE first",
             "print -e ,a": "a rule is empty",
+            "print - -": "give - only once",
             "convert a": "one input and one output",
         }.items():
             with self.subTest(line):

@@ -3,9 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 #include "field.h"
-
-/* After this many, failures are only counted. */
-#define MAX_ERRORS 10
+#include "selection.h"
 
 static const char help[] =
 	"usage: evring emit [OPTION...] PROVIDER:EVENT [NAME[:TYPE]=VALUE...]\n"
@@ -47,7 +45,7 @@ static const struct option options[] = {
 };
 
 struct request {
-	const char *from;
+	char *from;
 	bool quiet;
 	bool described;		/* an option has set one of the rest */
 	bool has_opcode, has_id, has_related;
@@ -154,11 +152,11 @@ static int emit_one(const struct request *request, char **words)
 }
 
 struct tally {
-	uint64_t selected, unselected, errors, lost;
+	uint64_t selected, unselected, lost;
 };
 
-static void emit_event(struct evring_emitter *emitter, const struct evring_event *event,
-		       struct tally *tally)
+static int emit_event(struct evring_emitter *emitter, const struct evring_event *event,
+		      struct tally *tally)
 {
 	static uint8_t buffer[EVRING_MAX_EMIT];
 	const struct evring_class *class = evring_event_class(event);
@@ -167,35 +165,26 @@ static void emit_event(struct evring_emitter *emitter, const struct evring_event
 	for (enum evring_loss cause = 0; !class && evring_loss_name(cause); cause++)
 		tally->lost += evring_event_lost(event, cause);
 	if (!class)
-		return;
+		return 0;
 	/* An event that does not fit is refused by its size alone. */
 	result = evring_emitter_write_raw(emitter, evring_class_tracepoint(class), buffer,
 					  evring_event_encode(event, buffer, sizeof(buffer)));
 	tally->selected += result > 0;
 	tally->unselected += !result;
-	if (result < 0 && ++tally->errors <= MAX_ERRORS)
-		cli_fail();
+	return result;
 }
 
-static int emit_all(const struct request *request, struct evring_reader *reader,
+static int emit_all(const struct request *request, struct cli_selection *selection,
 		    struct evring_emitter *emitter)
 {
 	const struct evring_event *event;
 	struct tally tally = {};
-	const char *warning;
 	int got;
 
-	while ((got = evring_reader_next(reader, &event))) {
-		if (got > 0)
-			emit_event(emitter, event, &tally);
-		else if (++tally.errors <= MAX_ERRORS)
-			cli_fail();
-	}
-	if (tally.errors > MAX_ERRORS)
-		cli_error("%s more errors are not shown",
-			  cli_count(tally.errors - MAX_ERRORS).text);
-	for (unsigned int i = 0; (warning = evring_reader_warning(reader, i)); i++)
-		cli_warn("%s", warning);
+	while ((got = evring_reader_next(selection->reader, &event)))
+		if (got < 0 || emit_event(emitter, event, &tally) < 0)
+			cli_selection_fail(selection);
+	cli_selection_warn(selection);
 	if (tally.lost)
 		cli_warn("%s had lost %s events, which the recordings do not count", request->from,
 			 cli_count(tally.lost).text);
@@ -203,20 +192,21 @@ static int emit_all(const struct request *request, struct evring_reader *reader,
 		cli_note("no recording selects %s of the %s events, so they are not recorded",
 			 cli_count(tally.unselected).text,
 			 cli_count(tally.selected + tally.unselected).text);
-	return tally.errors ? CLI_FAILED : CLI_DONE;
+	return selection->errors ? CLI_FAILED : CLI_DONE;
 }
 
 static int emit_from(const struct request *request)
 {
-	struct evring_reader *reader = evring_reader_new();
-	struct evring_emitter *emitter = NULL;
-	int status;
+	struct cli_selection selection = {};
+	int status = cli_selection_open(&selection, &request->from, 1);
 
-	if (reader && !evring_reader_add(reader, request->from))
-		emitter = evring_emitter_new();
-	status = emitter ? emit_all(request, reader, emitter) : cli_fail();
-	evring_emitter_free(emitter);
-	evring_reader_free(reader);
+	if (!status) {
+		struct evring_emitter *emitter = evring_emitter_new();
+
+		status = emitter ? emit_all(request, &selection, emitter) : cli_fail();
+		evring_emitter_free(emitter);
+	}
+	cli_selection_close(&selection);
 	return status;
 }
 

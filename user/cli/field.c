@@ -50,7 +50,8 @@ static const struct type *find_type(const char *name)
 			return &types[i];
 		cli_nearest_offer(&nearest, types[i].name);
 	}
-	cli_usage_error("'%s' is not a type%s", name, cli_nearest_hint(&nearest, ""));
+	cli_usage_error("'%s' is not a type, as u32, s64, x64, f64, bool and str are%s", name,
+			cli_nearest_hint(&nearest, ""));
 }
 
 /* Whether @text is just what printf() makes of its own value. */

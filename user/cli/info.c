@@ -55,8 +55,16 @@ static void print_counts(const struct evring_counts *counts)
 	printf(COLUMNS, cli_count(counts->recorded).text, cli_count(counts->lost).text);
 }
 
-static void print_loss(const struct evring_counts *counts)
+static const char *explain(const struct evring_summary *summary, int cause)
 {
+	if (cause == EVRING_LOSS_FULL && strcmp(summary->format, "ctf") != 0)
+		return "a buffer had no room, or another cause that this format does not tell";
+	return explanations[cause];
+}
+
+static void print_loss(const struct evring_summary *summary)
+{
+	const struct evring_counts *counts = &summary->counts;
 	double share = 100.0 * (double)counts->lost /
 		       ((double)counts->lost + (double)counts->recorded);
 
@@ -68,7 +76,7 @@ static void print_loss(const struct evring_counts *counts)
 		if (counts->lost_by_cause[cause])
 			printf(LABEL "%s %s: %s\n", "",
 			       cli_count(counts->lost_by_cause[cause]).text,
-			       evring_loss_name(cause), explanations[cause]);
+			       evring_loss_name(cause), explain(summary, cause));
 }
 
 static void print_events(const struct evring_summary *summary)
@@ -132,7 +140,7 @@ static void print_text(const char *path, const struct evring_summary *summary)
 		       format_time(summary, summary->first_time, time),
 		       cli_duration((uint64_t)summary->last_time - summary->first_time).text);
 	print_line("Recorded", cli_count(summary->counts.recorded).text);
-	print_loss(&summary->counts);
+	print_loss(summary);
 	print_events(summary);
 	print_streams(summary);
 }
@@ -240,7 +248,8 @@ int cli_info(int argc, char **argv)
 		print_json(summary);
 	else
 		print_text(path, summary);
-	fflush(stdout);
+	if (summary->warning)
+		cli_warn("%s: %s", path, summary->warning);
 	status = summary->error ? cli_error("%s", summary->error) : CLI_DONE;
 	evring_summary_free(summary);
 	return status;

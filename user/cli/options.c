@@ -251,7 +251,7 @@ unsigned int cli_rules_warn(const struct evring_rules *rules, const char *proble
 			continue;
 		for (n = 0; (class = class_at(from, n)); n++)
 			offer_class(&nearest, class);
-		if (!strcmp(nearest.best, nearest.word))
+		if (!strcmp(nearest.best, nearest.word) || (n && !strcmp(nearest.word, "*")))
 			cli_warn("'%s' %s at this --level and --keyword", nearest.word, problem);
 		else
 			cli_warn("'%s' %s%s", nearest.word, problem,

@@ -3,9 +3,6 @@
 #include <unistd.h>
 #include "selection.h"
 
-/* After this many, damaged places are only counted. */
-#define MAX_ERRORS 10
-
 static const char help[] =
 	"usage: evring print [OPTION...] [TRACE...]\n"
 	"\n"
@@ -19,7 +16,6 @@ static int print(struct cli_selection *selection, struct evring_sink *sink)
 {
 	bool interactive = isatty(STDOUT_FILENO);
 	const struct evring_event *event;
-	uint64_t errors = 0;
 	int got;
 
 	while ((got = evring_reader_next(selection->reader, &event))) {
@@ -27,15 +23,13 @@ static int print(struct cli_selection *selection, struct evring_sink *sink)
 			return cli_fail();
 		if ((got < 0 || interactive) && evring_sink_flush(sink))
 			return cli_fail();
-		if (got < 0 && ++errors <= MAX_ERRORS)
-			cli_fail();
+		if (got < 0)
+			cli_selection_fail(selection);
 	}
 	if (evring_sink_finish(sink))
 		return cli_fail();
-	if (errors > MAX_ERRORS)
-		cli_error("%s more errors are not shown", cli_count(errors - MAX_ERRORS).text);
 	cli_selection_warn(selection);
-	return errors ? CLI_FAILED : CLI_DONE;
+	return selection->errors ? CLI_FAILED : CLI_DONE;
 }
 
 int cli_print(int argc, char **argv)
@@ -46,7 +40,7 @@ int cli_print(int argc, char **argv)
 		{}
 	};
 	unsigned int flags = cli_color(stdout) ? EVRING_PRINT_COLOR : 0;
-	struct cli_selection selection = { .name_tasks = true };
+	struct cli_selection selection = { .name_tasks = true, .goes_on = true };
 	struct evring_sink *sink;
 	int option, status;
 

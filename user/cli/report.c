@@ -9,8 +9,6 @@
 #include "selection.h"
 
 #define DEFAULT_SLOWEST	3
-/* After this many, damaged places are only counted. */
-#define MAX_ERRORS	10
 
 static const char help[] =
 	"usage: evring report [OPTION...] [TRACE...]\n\n"
@@ -33,13 +31,12 @@ struct job {
 	struct evring_report *report;
 	char **paths;
 	int nr_paths;
-	uint64_t errors;
 };
 
 /* Copy what is left of @in to a file with no name, and return its descriptor. */
 static int spool(int in, const char *path)
 {
-	const char *folder = getenv("TMPDIR") ?: "/var/tmp";
+	const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : P_tmpdir;
 	int out = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	static char buffer[1 << 16];
 	ssize_t got = 1;
@@ -78,27 +75,23 @@ static void make_repeatable(char **path)
 	close(fd);
 }
 
-/* Faults of the inputs are the same in each pass, so only the @first tells of them. */
-static int read_once(struct job *job, bool first)
+static int read_once(struct job *job)
 {
 	struct evring_reader *reader = job->selection.reader;
 	const struct evring_event *event;
 	int got, enough = 0;
 
 	while (!enough && (got = evring_reader_next(reader, &event))) {
+		if (got == -ENOMSG)
+			return got;
 		if (got > 0)
 			enough = evring_report_add(job->report, event);
-		else if (got == -ENOMSG)
-			return got;
-		else if (first && ++job->errors <= MAX_ERRORS)
-			cli_fail();
+		else
+			cli_selection_fail(&job->selection);
 	}
 	if (enough < 0)
 		return enough;
-	if (first && job->errors > MAX_ERRORS)
-		cli_error("%s more errors are not shown", cli_count(job->errors - MAX_ERRORS).text);
-	if (first)
-		cli_selection_warn(&job->selection);
+	cli_selection_warn(&job->selection);
 	return evring_report_end_pass(job->report);
 }
 
@@ -111,27 +104,26 @@ static int run(struct job *job)
 		reads_stdin |= !strcmp(job->paths[i], "-");
 		make_repeatable(&job->paths[i]);
 	}
-	for (bool first = true; again > 0; first = false) {
+	while (again > 0) {
 		int status;
 
-		evring_reader_free(job->selection.reader);
 		if (reads_stdin)
 			lseek(STDIN_FILENO, 0, SEEK_SET);
 		status = cli_selection_open(&job->selection, job->paths, job->nr_paths);
 		if (status)
 			return status;
-		again = read_once(job, first);
+		again = read_once(job);
 	}
 	if (again || evring_report_write(job->report, stdout))
 		return cli_fail();
-	return job->errors ? CLI_FAILED : CLI_DONE;
+	return job->selection.errors ? CLI_FAILED : CLI_DONE;
 }
 
 int cli_report(int argc, char **argv)
 {
 	unsigned int flags = cli_color(stdout) ? EVRING_PRINT_COLOR : 0, slowest = DEFAULT_SLOWEST;
 	struct job job = {
-		.selection.name_tasks = true,
+		.selection = { .name_tasks = true, .goes_on = true },
 		.paths = (char *[]){ CLI_DEFAULT_TRACE },
 		.nr_paths = 1,
 	};

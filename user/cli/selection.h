@@ -4,6 +4,7 @@
 #define EVRING_CLI_SELECTION_H
 
 #include "cli.h"
+#include "moment.h"
 
 enum {
 	CLI_OPTION_BEGIN = 0x180,
@@ -22,29 +23,23 @@ enum {
 	"                       first event (+1.5, 200ms)\n"				\
 	"      --end TIME       skip what is later\n"
 
-struct cli_time {
-	enum {
-		CLI_TIME_NONE,
-		CLI_TIME_DATE,
-		CLI_TIME_OF_DAY,
-		CLI_TIME_OFFSET,
-		CLI_TIME_NUMBER,	/* bare seconds, whose meaning depends on the trace */
-	} kind;
-	int64_t ns;
-};
-
 /* Starts zeroed. */
 struct cli_selection {
 	struct cli_rules rules;
 	struct cli_time begin, end;
 	bool name_tasks;
+	bool goes_on;			/* past damage, wherever that is possible */
+	bool repeated;			/* what is to be said of the inputs has been */
+	uint64_t errors;
 	struct evring_reader *reader;
 };
 
 /* Take @option from cli_getopt(), if it is one of CLI_SELECTION_OPTIONS. */
 bool cli_selection_option(struct cli_selection *selection, int option, const char *argument);
-/* Set up @selection->reader. Return an exit status. */
+/* Set up @selection->reader, or a new one to read the same again. Return an exit status. */
 int cli_selection_open(struct cli_selection *selection, char *const *paths, int count);
+/* Count an error that the command goes on after, and show it unless there have been many. */
+void cli_selection_fail(struct cli_selection *selection);
 /* After the last event: warn of incomplete inputs, and of rules that matched nothing. */
 void cli_selection_warn(struct cli_selection *selection);
 void cli_selection_close(struct cli_selection *selection);

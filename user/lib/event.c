@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What the public interface tells of an event, its fields aside. */
+/* What the public interface tells of an event. */
+#include <stdlib.h>
+#include "error.h"
 #include "source.h"
+#include "value.h"
 
 const struct evring_class *evring_event_class(const struct evring_event *event)
 {
@@ -85,4 +88,64 @@ bool evring_event_frame(const struct evring_event *event, unsigned int index, ui
 		return false;
 	memcpy(address, event->stack + index * sizeof(*address), sizeof(*address));
 	return true;
+}
+
+static int visit_value(const struct evring_walk *walk, struct evring_item *item,
+		       int (*visit)(const struct evring_item *item, void *context), void *context)
+{
+	char small[512], *text = small;
+	struct evring_value value;
+	int result;
+
+	evring_value_decode(&value, walk);
+	item->type = value.type;
+	item->format = value.format;
+	item->u = value.u;
+	item->data = value.data;
+	item->size = value.size;
+	if (value.type != EVRING_ITEM_TEXT)
+		return visit(item, context);
+
+	if (value.size * EVRING_TEXT_GROWTH >= sizeof(small))
+		text = malloc(value.size * EVRING_TEXT_GROWTH + 1);
+	if (!text)
+		return evring_no_memory();
+	item->data = text;
+	item->size = evring_text(text, value.data, value.size, value.charset, EVRING_ESCAPE_NONE) -
+		     text;
+	text[item->size] = '\0';
+	result = visit(item, context);
+	if (text != small)
+		free(text);
+	return result;
+}
+
+int evring_event_walk(const struct evring_event *event,
+		      int (*visit)(const struct evring_item *item, void *context), void *context)
+{
+	static const enum evring_item_type types[] = {
+		[EVRING_STEP_ARRAY] = EVRING_ITEM_ARRAY,
+		[EVRING_STEP_ARRAY_END] = EVRING_ITEM_ARRAY_END,
+		[EVRING_STEP_STRUCT] = EVRING_ITEM_STRUCT,
+		[EVRING_STEP_STRUCT_END] = EVRING_ITEM_STRUCT_END,
+	};
+	struct evring_walk walk;
+	enum evring_step step;
+	int result = 0;
+
+	if (!event->class)
+		return 0;
+	evring_event_walk_init(event, &walk);
+	while (!result && (step = evring_walk_next(&walk)) > EVRING_STEP_SHORT) {
+		struct evring_item item = {
+			.type = types[step],
+			.name = (const char *)event->class->metadata + walk.field->name,
+			.tag = walk.field->tag,
+			.size = step == EVRING_STEP_ARRAY ? walk.count : 0,
+		};
+
+		result = step == EVRING_STEP_VALUE ? visit_value(&walk, &item, visit, context) :
+						     visit(&item, context);
+	}
+	return result;
 }

@@ -42,7 +42,8 @@ static const struct evring_format *probe(struct evring_input *input)
 	else if (!input->available)
 		evring_fail(EINVAL, "%s is empty", input->path);
 	else
-		evring_fail(EINVAL, "%s is not a trace in a format that evring reads", input->path);
+		evring_fail(EINVAL, "%s is not a trace in a format that evring reads; %s",
+			    input->path, "unpack an archive, and name a CTF trace by its folder");
 	return NULL;
 }
 

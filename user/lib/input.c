@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "input.h"
+#include "temporary.h"
 
 #define FIRST_CAPACITY (128 << 10)
 
@@ -31,7 +32,7 @@ struct evring_input *evring_input_open(const char *path)
 	}
 	input->directory = S_ISDIR(status.st_mode);
 	input->seekable = S_ISREG(status.st_mode) && !lseek(input->fd, 0, SEEK_CUR);
-	input->size = status.st_size;
+	input->size = input->seekable ? status.st_size : 0;
 	input->path = strdup(is_stdin ? "stdin" : path);
 	input->capacity = FIRST_CAPACITY;
 	input->buffer = malloc(input->capacity);
@@ -126,8 +127,8 @@ static int copy_rest(struct evring_input *input, FILE *copy)
 
 	while (!err && input->available) {
 		if (!fwrite(input->data, input->available, 1, copy) || fflush(copy))
-			return evring_fail(errno, "cannot copy %s to a temporary file: %m",
-					   input->path);
+			return evring_fail(errno, "cannot copy %s to %s: %m; set TMPDIR",
+					   input->path, evring_temporary_folder());
 		evring_input_consume(input, input->available);
 		err = evring_input_fill(input, 1);
 	}
@@ -141,9 +142,9 @@ int evring_input_make_seekable(struct evring_input *input)
 
 	if (input->seekable)
 		return 0;
-	copy = tmpfile();
+	copy = evring_temporary_file();
 	if (!copy)
-		return evring_fail(errno, "cannot make a temporary file: %m");
+		return -errno;
 	err = copy_rest(input, copy);
 	if (!err && dup3(fileno(copy), input->fd, O_CLOEXEC) < 0)
 		err = evring_fail(errno, "cannot read %s: %m", input->path);

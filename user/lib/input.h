@@ -13,7 +13,7 @@ struct evring_input {
 	int fd;
 	bool directory;		/* then only @path and @fd are of use */
 	bool seekable;
-	uint64_t size;		/* if @seekable */
+	uint64_t size;		/* if @seekable, or a directory's reader tells; or 0 */
 	uint64_t offset;	/* of @data, in the file */
 	const uint8_t *data;	/* valid until the next fill, skip or seek */
 	size_t available;	/* bytes at @data */

@@ -23,7 +23,8 @@ struct evring_reader {
 	bool started;
 
 	const struct evring_rules *rules;
-	bool ranged;
+	bool ranged, reached;
+	bool ended_early;		/* all inputs did, before @begin */
 	int64_t begin, end;
 	bool names_tasks;
 	struct evring_event named;
@@ -248,6 +249,7 @@ static inline int wanted(struct evring_reader *reader, struct lane *lane,
 	if (reader->ranged) {
 		if (!(event->has & EVRING_HAS_TIME) || lane->time < reader->begin)
 			return 0;
+		reader->reached = true;
 		/* Loss that began within the range may have struck within it. */
 		if (lane->time > reader->end) {
 			if (lane->source->ops->wind_down)
@@ -310,8 +312,10 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 			if (lane->event && (!first || lane->time < first->time))
 				first = lane;
 		}
-		if (!first)
+		if (!first) {
+			reader->ended_early = reader->ranged && !reader->reached;
 			return check_filters(reader);
+		}
 		*event = first->event;
 		first->event = NULL;
 		result = wanted(reader, first, *event);
@@ -352,5 +356,7 @@ const char *evring_reader_warning(struct evring_reader *reader, unsigned int ind
 			return text;
 		}
 	}
+	if (reader->ended_early && !index)
+		return "the range begins after the last event; 'evring info' shows a trace's times";
 	return NULL;
 }

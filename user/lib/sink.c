@@ -38,6 +38,7 @@ const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int ind
 		{ EVRING_CONTEXT_IRQ, "interrupt states" },
 		{ EVRING_CONTEXT_PREEMPT, "preemption depths" },
 		{ EVRING_CONTEXT_STACK, "stacks" },
+		{ EVRING_DROPPED_SYMBOLS, "function names" },
 		{ EVRING_HAS_DURATION, "durations" },
 		{ EVRING_HAS_SUBSTREAM, "substreams" },
 		{ EVRING_DROPPED_CHANNELS, "channels" },

@@ -121,5 +121,16 @@ struct evring_sink {
 #define EVRING_DROPPED_IDS		0x01000000
 #define EVRING_DROPPED_TAGS		0x02000000
 #define EVRING_DROPPED_CHANNELS		0x04000000
+#define EVRING_DROPPED_SYMBOLS		0x08000000
+
+/* All that @event has beside its class and payload, as bits of evring_sink's @dropped. */
+static inline uint32_t evring_event_parts(const struct evring_event *event)
+{
+	const struct evring_source *source = event->source;
+
+	return event->has | (source->host ? EVRING_DROPPED_HOST : 0) |
+	       (event->channel ? EVRING_DROPPED_CHANNELS : 0) |
+	       (source->symbols && event->has & EVRING_CONTEXT_STACK ? EVRING_DROPPED_SYMBOLS : 0);
+}
 
 #endif

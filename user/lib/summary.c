@@ -2,6 +2,7 @@
 /* What a trace holds and what it lost, by event and by CPU. */
 #include <search.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include "class_map.h"
 #include "ctf/ctf.h"
 #include "ctf/dir.h"
@@ -231,8 +232,7 @@ static int count_source(struct summary *summary)
 			keep_error(summary);
 	} while (!err && (got > 0 || (got && source->resumes)));
 	evring_class_map_clear(&rows, NULL);
-	summary->public.bytes = source->input->seekable ? source->input->size :
-							  source->input->offset;
+	summary->public.bytes = MAX(source->input->size, source->input->offset);
 	return err;
 }
 
@@ -280,6 +280,7 @@ const struct evring_summary *evring_summary_read(const char *path)
 	}
 	public->format = source->format->name;
 	public->host = source->host;
+	public->warning = source->warning;
 	public->wall_clock = source->has_epoch;
 	public->incomplete = source->incomplete ?: public->error ? "it is damaged" : NULL;
 	return public;

@@ -165,8 +165,8 @@ static bool holds(const struct evring_symbol *symbol, uint64_t address, uint64_t
 	       time < symbol->span->until;
 }
 
-const struct evring_symbol *evring_symbols_find(struct evring_symbols *symbols, uint64_t address,
-						uint64_t time)
+static const struct evring_symbol *find(struct evring_symbols *symbols, uint64_t address,
+					uint64_t time)
 {
 	const struct evring_symbol **cached = &symbols->cache[address % CACHE_SIZE];
 	size_t low = 0, high = symbols->count;
@@ -196,10 +196,19 @@ const struct evring_symbol *evring_frame_symbol(const struct evring_event *event
 
 	if (!source->symbols || !evring_event_frame(event, index, &address))
 		return NULL;
-	symbol = evring_symbols_find(source->symbols, address, event->time - source->symbol_shift);
+	symbol = find(source->symbols, address, event->time - source->symbol_shift);
 	if (symbol)
 		*offset = address - symbol->address;
 	return symbol;
+}
+
+char *evring_spell_frame(char *out, const struct evring_symbol *symbol, uint64_t offset)
+{
+	const char *module = symbol->span->module;
+
+	/* In lower case, as the kernel prints it. */
+	out += sprintf(out, "%s+0x%" PRIx64, symbol->name, offset);
+	return *module ? stpcpy(stpcpy(stpcpy(out, " ["), module), "]") : out;
 }
 
 const char *evring_event_symbol(const struct evring_event *event, unsigned int index,

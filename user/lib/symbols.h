@@ -28,11 +28,11 @@ struct evring_symbol {
 /* Take @text, which came from malloc(), even on failure. Malformed text is EBADMSG. */
 struct evring_symbols *evring_symbols_parse(char *text, size_t size);
 void evring_symbols_free(struct evring_symbols *symbols);
-const struct evring_symbol *evring_symbols_find(struct evring_symbols *symbols, uint64_t address,
-						uint64_t time);
 
 /* The function of a frame, or NULL. Valid as long as @event. */
 const struct evring_symbol *evring_frame_symbol(const struct evring_event *event,
 						unsigned int index, uint64_t *offset);
+/* Put "name+0x1f [module]" at @out, and return its end. */
+char *evring_spell_frame(char *out, const struct evring_symbol *symbol, uint64_t offset);
 
 #endif

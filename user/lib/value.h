@@ -19,6 +19,8 @@ struct evring_value {
 	enum evring_charset charset;
 };
 
+/* Whether a fixed-size value of @format can have @size bytes. */
+bool evring_format_suits(enum eventheader_format format, size_t size);
 /* The format that applies to a value of @field with @size bytes. */
 enum eventheader_format evring_value_format(const struct evring_field *field, size_t size);
 

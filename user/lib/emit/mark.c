@@ -22,25 +22,14 @@ static int spoil(struct evring_mark *mark, int error)
 	return error;
 }
 
-static int append(struct evring_mark *mark, struct evring_bytes *bytes, const void *data,
+static int append(struct evring_mark *mark, struct evring_buffer *bytes, const void *data,
 		  size_t size)
 {
 	if (size > EVRING_MAX_EMIT || encoded_size(mark) + size > EVRING_MAX_EMIT)
 		return spoil(mark, evring_fail(E2BIG, "an event has at most %d bytes, with its "
 					       "names; shorten or split it", EVRING_MAX_EMIT));
-	if (bytes->size + size > bytes->capacity) {
-		size_t capacity = 2 * (bytes->size + size);
-		uint8_t *grown = realloc(bytes->data, capacity);
-
-		if (!grown)
-			return spoil(mark, evring_no_memory());
-		bytes->data = grown;
-		bytes->capacity = capacity;
-	}
-	if (size)
-		memcpy(bytes->data + bytes->size, data, size);
-	bytes->size += size;
-	return 0;
+	evring_buffer_put(bytes, data, size);
+	return bytes->failed ? spoil(mark, evring_no_memory()) : 0;
 }
 
 static int name_mark(struct evring_mark *mark, const char *provider, const char *event,
@@ -105,25 +94,11 @@ int evring_mark_set_activity(struct evring_mark *mark, uint8_t opcode, const uin
 /* The encoding for a value of @format with @size bytes, or 0. */
 static uint8_t choose_encoding(enum eventheader_format format, size_t size)
 {
-	static const uint8_t fixed_sizes[] = {
-		[EVENTHEADER_FORMAT_UNSIGNED] = 1 | 2 | 4 | 8,
-		[EVENTHEADER_FORMAT_SIGNED] = 1 | 2 | 4 | 8,
-		[EVENTHEADER_FORMAT_HEX] = 1 | 2 | 4 | 8,
-		[EVENTHEADER_FORMAT_ERRNO] = 4,
-		[EVENTHEADER_FORMAT_PID] = 4,
-		[EVENTHEADER_FORMAT_TIME] = 4 | 8,
-		[EVENTHEADER_FORMAT_BOOL] = 1 | 2 | 4,
-		[EVENTHEADER_FORMAT_FLOAT] = 4 | 8,
-		[EVENTHEADER_FORMAT_UUID] = 16,
-		[EVENTHEADER_FORMAT_PORT] = 2,
-		[EVENTHEADER_FORMAT_IP] = 4 | 16,
-	};
-
 	if (format == EVENTHEADER_FORMAT_BYTES)
 		return EVENTHEADER_ENCODING_BINARY;
 	if (format >= EVENTHEADER_FORMAT_LATIN1 && format <= EVENTHEADER_FORMAT_JSON)
 		return EVENTHEADER_ENCODING_STRING8;
-	if (format >= sizeof(fixed_sizes) || size & (size - 1) || !(size & fixed_sizes[format]))
+	if (!evring_format_suits(format, size))
 		return 0;
 	return EVENTHEADER_ENCODING_VALUE8 + __builtin_ctzl(size);
 }

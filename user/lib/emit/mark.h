@@ -3,18 +3,14 @@
 #define EVRING_LIB_EMIT_MARK_H
 
 #include <evring/evring.h>
-
-struct evring_bytes {
-	uint8_t *data;
-	size_t size, capacity;
-};
+#include "formats/buffer.h"
 
 struct evring_mark {
 	char tracepoint[EVENTHEADER_NAME_MAX];
 	struct eventheader header;
 	uint8_t activity_ids[2][EVENTHEADER_ACTIVITY_ID_SIZE];
 	unsigned int nr_activity_ids;
-	struct evring_bytes metadata, payload;
+	struct evring_buffer metadata, payload;
 	int error;
 };
 

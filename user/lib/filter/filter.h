@@ -28,10 +28,17 @@ void evring_filter_redirect(struct evring_filter_test *tests, unsigned int count
 /* Join all filters of rule @index in @tests, unless that is NULL. Return how many tests. */
 unsigned int evring_filters_program(const struct evring_rules *rules, unsigned int index,
 				    struct evring_filter_test *tests);
-/* evring_rules_check(), where the context has only the fields with a bit in @keys. */
+/* evring_rules_check() for stored events, whose context has the fields with a bit in @keys. */
 int evring_filters_check(const struct evring_rules *rules,
 			 const struct evring_class *(*class_at)(void *from, unsigned int index),
 			 void *from, uint32_t keys);
+
+/* A 16- or 32-bit string, which can be tested only once it is stored. */
+static inline bool evring_field_is_wide_text(const struct evring_field *field)
+{
+	return !field->array && !evring_is_fixed(field->encoding) &&
+	       evring_unit_size(field->encoding) > 1 && field->format != EVENTHEADER_FORMAT_BYTES;
+}
 
 /* What rules make of one class's events. */
 struct evring_sieve {

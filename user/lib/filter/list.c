@@ -67,15 +67,16 @@ static const char *judge_type(const struct evring_filter_test *test, bool is_tex
 
 /* Why @test makes no sense for @field, or NULL. */
 static const char *judge_field(const struct evring_filter_test *test,
-			       const struct evring_field *field)
+			       const struct evring_field *field, bool stored)
 {
-	bool is_text = evring_field_is_text(field);
+	bool is_text = evring_field_is_text(field) || (stored && evring_field_is_wide_text(field));
 	bool wants_negative = test->flags & EVRING_FILTER_NEGATIVE ?
 			      test->op != EVRING_FILTER_ANY_BIT :
 			      test->op == EVRING_FILTER_LT && !test->value;
 
 	if (!is_text && !evring_field_is_integer(field))
-		return "cannot be filtered on; only integers and 8-bit strings can";
+		return stored ? "cannot be filtered on; only integers and strings can" :
+				"cannot be filtered on; only integers and 8-bit strings can";
 	if (is_text || evring_filter_is_text(test))
 		return judge_type(test, is_text);
 	if (wants_negative && field->format == EVENTHEADER_FORMAT_ERRNO)
@@ -91,6 +92,7 @@ struct inquiry {
 	const struct evring_class *(*class_at)(void *from, unsigned int index);
 	void *from;
 	uint32_t keys;
+	bool stored;
 };
 
 /* The next class from *@index on that the filter applies to, or NULL. */
@@ -181,9 +183,11 @@ static int check_test(const struct inquiry *inquiry, unsigned int number)
 		if (!field && key == EVRING_NR_KEYS)
 			continue;
 		if (field)
-			found = judge_field(test, field);
+			found = judge_field(test, field, inquiry->stored);
 		else if (inquiry->keys & 1U << key || has_twin(inquiry, test))
 			found = judge_type(test, key == EVRING_KEY_COMM);
+		else if (key == EVRING_KEY_CPU)
+			found = "is not in the trace, whose events have no CPU numbers";
 		else
 			found = "is not in the trace; record it with --context";
 		if (!found)
@@ -201,11 +205,8 @@ static int check_test(const struct inquiry *inquiry, unsigned int number)
 				  "context's", test->field, *list ? list : " none,");
 }
 
-int evring_filters_check(const struct evring_rules *rules,
-			 const struct evring_class *(*class_at)(void *from, unsigned int index),
-			 void *from, uint32_t keys)
+static int check(struct inquiry inquiry)
 {
-	struct inquiry inquiry = { rules, rules->filters, class_at, from, keys };
 	int error = 0;
 
 	for (; inquiry.filter && !error; inquiry.filter = inquiry.filter->next)
@@ -214,9 +215,16 @@ int evring_filters_check(const struct evring_rules *rules,
 	return error;
 }
 
+int evring_filters_check(const struct evring_rules *rules,
+			 const struct evring_class *(*class_at)(void *from, unsigned int index),
+			 void *from, uint32_t keys)
+{
+	return check((struct inquiry){ rules, rules->filters, class_at, from, keys, true });
+}
+
 int evring_rules_check(const struct evring_rules *rules,
 		       const struct evring_class *(*class_at)(void *from, unsigned int index),
 		       void *from)
 {
-	return evring_filters_check(rules, class_at, from, ~0U);
+	return check((struct inquiry){ rules, rules->filters, class_at, from, ~0U, false });
 }

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include "error.h"
 #include "filter.h"
+#include "value.h"
+
+/* A source of steps that the module lacks. Every string in NetTrace is such a one. */
+#define FROM_WIDE_TEXT UINT8_MAX
 
 static struct evring_filter_input describe_class(const struct evring_class *class)
 {
@@ -11,6 +15,18 @@ static struct evring_filter_input describe_class(const struct evring_class *clas
 		.nr_fields = class->nr_fields,
 		.walk_flags = evring_is_big_endian(&class->header) ? EVRING_WALK_BIG_ENDIAN : 0,
 	};
+}
+
+static void compile_test(struct evring_filter_step *step, const struct evring_filter_test *test,
+			 const struct evring_class *class, const struct evring_filter_input *input)
+{
+	long offset;
+	const struct evring_field *field = evring_filter_field(test, class->metadata, class->fields,
+							       class->nr_fields, &offset);
+
+	evring_filter_compile(step, test, class->metadata, input);
+	if (step->glob && field && evring_field_is_wide_text(field))
+		step->source = FROM_WIDE_TEXT;
 }
 
 /* After the sieve's programs come their steps, then the tests that those point into. */
@@ -26,7 +42,7 @@ static void compile(struct evring_sieve *sieve, size_t nr_tests, const struct ev
 			continue;
 		sieve->programs[program++] = step;
 		for (unsigned int left = evring_filters_program(rules, i, test); left; left--)
-			evring_filter_compile(step++, test++, class->metadata, &input);
+			compile_test(step++, test++, class, &input);
 	}
 }
 
@@ -57,6 +73,45 @@ struct evring_sieve *evring_sieve_new(const struct evring_rules *rules,
 	return sieve;
 }
 
+/* As evring_filter_step(). */
+static int match_wide_text(const struct evring_filter_step *step,
+			   const struct evring_filter_input *input)
+{
+	struct evring_value value;
+	struct evring_walk walk;
+	char *text, *end;
+	bool outcome;
+
+	evring_walk_init(&walk, input->fields, step->at + 1, input->payload, input->size,
+			 input->walk_flags);
+	if (!evring_walk_finish(&walk))
+		return -1;
+	walk.field = &input->fields[step->at];
+	evring_value_decode(&value, &walk);
+	text = malloc(value.size * EVRING_TEXT_GROWTH + 1);
+	if (!text)
+		return -1;
+	end = evring_text(text, value.data, value.size, value.charset, EVRING_ESCAPE_NONE);
+	outcome = evring_filter_text(step, text, end - text);
+	free(text);
+	return outcome;
+}
+
+/* As evring_filter_run(). */
+static bool run(const struct evring_filter_step *steps, const struct evring_filter_input *input)
+{
+	unsigned int at = 0;
+
+	while (at < EVRING_FILTER_REJECT) {
+		const struct evring_filter_step *step = &steps[at];
+		int outcome = step->source == FROM_WIDE_TEXT ? match_wide_text(step, input) :
+							       evring_filter_step(step, input);
+
+		at = outcome < 0 ? EVRING_FILTER_ACCEPT : step->next[outcome];
+	}
+	return at == EVRING_FILTER_ACCEPT;
+}
+
 bool evring_sieve_run(const struct evring_sieve *sieve, const struct evring_event *event,
 		      uint32_t *keys)
 {
@@ -85,7 +140,7 @@ bool evring_sieve_run(const struct evring_sieve *sieve, const struct evring_even
 	*keys |= input.has_keys | 1U << EVRING_NR_KEYS;
 
 	for (unsigned int i = 0; i < sieve->nr_programs; i++)
-		if (evring_filter_run(sieve->programs[i], &input))
+		if (run(sieve->programs[i], &input))
 			return true;
 	return false;
 }

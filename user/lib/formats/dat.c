@@ -109,8 +109,7 @@ static int dat_write(struct evring_sink *sink, const struct evring_event *event)
 		sink->dropped |= EVRING_DROPPED_LOSS;
 		return 0;
 	}
-	sink->dropped |= (event->has & ~EVRING_HAS_LEVEL) |
-			 (event->source->host ? EVRING_DROPPED_HOST : 0);
+	sink->dropped |= evring_event_parts(event) & ~EVRING_HAS_LEVEL;
 
 	name_size = strlen(event->class->names.tracepoint) + 1;
 	size = evring_event_encode(event, dat->event, dat->capacity);

@@ -5,6 +5,11 @@
 /* Of one report. Each EVRING_MAX_GAP takes a record, so this bounds the output. */
 #define MAX_LOSS (1ULL << 40)
 
+struct known_class {
+	struct evring_class *class;
+	uint32_t index;
+};
+
 struct evring_class *evring_foreign_class(const void *provider, size_t size, uint64_t keyword,
 					  const struct evring_raw *raw)
 {
@@ -20,7 +25,43 @@ struct evring_class *evring_foreign_class(const void *provider, size_t size, uin
 	return evring_class_new(name, raw);
 }
 
-uint32_t evring_foreign_tags(const struct evring_class *class)
+int evring_foreign_set_class(struct evring_table *classes, const struct evring_buffer *shape,
+			     struct evring_class *(*make)(const struct evring_buffer *shape,
+							  const void *context),
+			     const void *context, struct evring_event *event)
+{
+	struct known_class *known;
+
+	if (shape->failed)
+		return evring_no_memory();
+	known = evring_table_get(classes, shape->data, shape->size, sizeof(*known),
+				 "kinds of event");
+	if (known && !known->class) {
+		known->class = make(shape, context);
+		known->index = classes->count - 1;
+		if (!known->class) {
+			evring_table_remove(classes, known);
+			known = NULL;
+		}
+	}
+	if (!known)
+		return errno > 0 ? -errno : -EIO;
+	event->class = known->class;
+	event->class_index = known->index;
+	return 0;
+}
+
+static void free_class(void *known)
+{
+	free(((struct known_class *)known)->class);
+}
+
+void evring_foreign_clear_classes(struct evring_table *classes)
+{
+	evring_table_clear(classes, free_class);
+}
+
+uint32_t evring_foreign_class_parts(const struct evring_class *class)
 {
 	const char *keyword = strchr(strrchr(class->names.tracepoint, '_'), 'K') + 1;
 	bool any = class->header.tag || class->flags & EVRING_CLASS_EXTENSIONS ||
@@ -28,7 +69,9 @@ uint32_t evring_foreign_tags(const struct evring_class *class)
 
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		any |= class->fields[i].tag != 0;
-	return any ? EVRING_DROPPED_TAGS : 0;
+	return (any ? EVRING_DROPPED_TAGS : 0) |
+	       (class->names.keyword ? EVRING_DROPPED_KEYWORDS : 0) |
+	       (class->header.id || class->header.version ? EVRING_DROPPED_IDS : 0);
 }
 
 int evring_foreign_time(const struct evring_event *event, uint64_t *time)

@@ -3,7 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_FOREIGN_H
 #define EVRING_LIB_FORMATS_FOREIGN_H
 
+#include "buffer.h"
 #include "source.h"
+#include "table.h"
 
 /* A tracepoint name has room for this much beside any level and keyword. */
 #define EVRING_PROVIDER_MAX	(EVENTHEADER_NAME_MAX - sizeof("_LffKffffffffffffffff"))
@@ -15,8 +17,15 @@
 struct evring_class *evring_foreign_class(const void *provider, size_t size, uint64_t keyword,
 					  const struct evring_raw *raw);
 
-/* EVRING_DROPPED_TAGS if @class has a tag, an option or an unknown extension. */
-uint32_t evring_foreign_tags(const struct evring_class *class);
+/* Give @event the one of @classes that @shape stands for, which @make makes if it is new. */
+int evring_foreign_set_class(struct evring_table *classes, const struct evring_buffer *shape,
+			     struct evring_class *(*make)(const struct evring_buffer *shape,
+							  const void *context),
+			     const void *context, struct evring_event *event);
+void evring_foreign_clear_classes(struct evring_table *classes);
+
+/* Those of EVRING_DROPPED_TAGS, _KEYWORDS and _IDS that @class has. */
+uint32_t evring_foreign_class_parts(const struct evring_class *class);
 
 /* Set @time to that of @event on the wall clock, unless it has none. */
 int evring_foreign_time(const struct evring_event *event, uint64_t *time);

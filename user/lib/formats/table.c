@@ -58,6 +58,7 @@ void *evring_table_get(struct evring_table *table, const void *key, size_t key_s
 		evring_no_memory();
 		return NULL;
 	}
+	table->count++;
 	table->memory += memory;
 	return node->value;
 }
@@ -66,6 +67,7 @@ void evring_table_remove(struct evring_table *table, void *value)
 {
 	struct node *node = (struct node *)value - 1;
 
+	table->count--;
 	table->memory -= node->key + node->key_size - (uint8_t *)node;
 	tdelete(node, &table->tree, compare);
 	free(node);

@@ -11,7 +11,7 @@
 /* Starts zeroed. */
 struct evring_table {
 	void *tree;
-	size_t memory;
+	size_t count, memory;
 };
 
 void *evring_table_find(const struct evring_table *table, const void *key, size_t key_size);

@@ -122,9 +122,9 @@ static struct evring_class *make_class(struct evring_tracefs_event *event,
 	return class;
 }
 
-struct evring_tracefs_event *evring_tracefs_map(const struct tep_event *tep_event,
-						const char *print_format, bool big_endian,
-						unsigned int long_size)
+static struct evring_tracefs_event *map_event(const struct tep_event *tep_event,
+					      const char *print_format, bool big_endian,
+					      unsigned int long_size)
 {
 	const struct tep_format_field *first = tep_event->format.fields;
 	size_t metadata_size = strlen(tep_event->name) + 1, count = 0;
@@ -216,7 +216,7 @@ struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char
 		free(declarations);
 	}
 	if (tep_event)
-		event = evring_tracefs_map(tep_event, print_format, big_endian, long_size);
+		event = map_event(tep_event, print_format, big_endian, long_size);
 	else
 		evring_fail(EBADMSG, "the format of a tracepoint of '%s' is malformed", system);
 	tep_free(tep);

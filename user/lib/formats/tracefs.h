@@ -5,8 +5,6 @@
 
 #include "class.h"
 
-struct tep_event;
-
 struct evring_tracefs_event {
 	uint32_t id;
 	char *name;
@@ -17,13 +15,9 @@ struct evring_tracefs_event {
 };
 
 /*
- * The class is EVRING_CLASS_KERNEL, of the tracepoint SYSTEM_L4K0. A field that
- * @print_format, unless it is NULL, shows in hexadecimal gets that format.
+ * From the text of a tracefs "format" file. The class is EVRING_CLASS_KERNEL, of the
+ * tracepoint SYSTEM_L4K0. A field that the print format shows in hexadecimal gets that format.
  */
-struct evring_tracefs_event *evring_tracefs_map(const struct tep_event *tep_event,
-						const char *print_format, bool big_endian,
-						unsigned int long_size);
-/* The same, from the text of a tracefs "format" file. */
 struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char *text, size_t size,
 						  bool big_endian, unsigned int long_size);
 void evring_tracefs_free(struct evring_tracefs_event *event);

@@ -200,15 +200,6 @@ static char *put_id(char *out, const uint8_t *id, bool json)
 	return evring_spell_quote(evring_spell_uuid(evring_spell_quote(out, json), id), json);
 }
 
-static char *put_symbol(char *out, const struct evring_symbol *symbol, uint64_t offset)
-{
-	const char *module = symbol->span->module;
-
-	/* In lower case, as the kernel prints it. */
-	out += sprintf(out, "%s+0x%" PRIx64, symbol->name, offset);
-	return *module ? stpcpy(stpcpy(stpcpy(out, " ["), module), "]") : out;
-}
-
 /* With @named, a frame whose function is unknown is null in JSON, and an address in text. */
 static char *put_stack(struct printer *printer, char *out, const struct evring_event *event,
 		       bool named, bool json)
@@ -226,7 +217,8 @@ static char *put_stack(struct printer *printer, char *out, const struct evring_e
 			continue;
 		}
 		out = evring_spell_quote(out, json);
-		out = symbol ? put_symbol(out, symbol, offset) : evring_spell_hex(out, address);
+		out = symbol ? evring_spell_frame(out, symbol, offset) :
+			       evring_spell_hex(out, address);
 		out = evring_spell_quote(out, json);
 	}
 	return stpcpy(out, "]");

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include "memory.h"
+#include "temporary.h"
 
 #define PAGE_ENTRY_SIZE		24	/* each page takes at least this much of the file */
 #define FLAT_HEADER_SIZE	4096
@@ -248,11 +249,9 @@ struct dump_memory *evring_dump_open_kdump(struct evring_input *input, bool flat
 
 	if (!flattened)
 		return start_child(input->path, input->fd, input->size);
-	copy = tmpfile();
-	if (!copy) {
-		evring_fail(errno, "cannot make a temporary file: %m");
+	copy = evring_temporary_file();
+	if (!copy)
 		return NULL;
-	}
 	if (!unflatten(input, fileno(copy), &cut))
 		memory = start_child(input->path, fileno(copy), input->offset);
 	if (memory)

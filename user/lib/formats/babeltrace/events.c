@@ -6,11 +6,6 @@
 /* A shape starts with the address of its CTF class. */
 #define SHAPE_PREFIX sizeof(void *)
 
-struct known_class {
-	struct evring_class *class;
-	uint32_t index;
-};
-
 const char *evring_babel_environment(const bt_stream *stream, const char *name)
 {
 	const bt_trace *trace = bt_stream_borrow_trace_const(stream);
@@ -121,7 +116,7 @@ static uint8_t level_of(const bt_event_class *class)
 }
 
 /* The name and the fields' definitions make up the metadata. */
-static struct evring_class *make_class(const struct evring_buffer *shape, const bt_event *from)
+static struct evring_class *make_class(const struct evring_buffer *shape, const void *from)
 {
 	const bt_event_class *own = bt_event_borrow_class_const(from);
 	const char *provider = bt_event_class_get_name(own) ?: "";
@@ -160,7 +155,6 @@ int evring_babel_convert(struct babel_events *events, const bt_event *from,
 	const bt_event_class *class = bt_event_borrow_class_const(from);
 	const bt_packet *packet = bt_event_borrow_packet_const(from);
 	struct babel_builder *builder = &events->builder;
-	struct known_class *known;
 	struct babel_struct others;
 
 	builder->shape.size = 0;
@@ -176,35 +170,18 @@ int evring_babel_convert(struct babel_events *events, const bt_event *from,
 	evring_babel_close_struct(builder, &others);
 	if (!(event->has & EVRING_CONTEXT_TID))
 		take_perf_context(events, payload, event);
-	if (builder->shape.failed || builder->payload.failed ||
-	    !evring_buffer_room(&builder->payload, 0))
+	if (builder->payload.failed || !evring_buffer_room(&builder->payload, 0))
 		return evring_no_memory();
 
-	known = evring_table_get(&events->classes, builder->shape.data, builder->shape.size,
-				 sizeof(*known), "kinds of event");
-	if (known && !known->class) {
-		known->class = make_class(&builder->shape, from);
-		known->index = events->nr_classes;
-		events->nr_classes += !!known->class;
-	}
-	if (!known || !known->class)
-		return errno > 0 ? -errno : -EIO;
-	event->class = known->class;
-	event->class_index = known->index;
 	event->has |= level_of(class) ? EVRING_HAS_LEVEL : 0;
 	event->payload = builder->payload.data;
 	event->payload_size = builder->payload.size;
-	return 0;
-}
-
-static void free_class(void *known)
-{
-	free(((struct known_class *)known)->class);
+	return evring_foreign_set_class(&events->classes, &builder->shape, make_class, from, event);
 }
 
 void evring_babel_clear_events(struct babel_events *events)
 {
-	evring_table_clear(&events->classes, free_class);
+	evring_foreign_clear_classes(&events->classes);
 	free(events->builder.shape.data);
 	free(events->builder.payload.data);
 }

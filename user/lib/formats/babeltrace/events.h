@@ -11,7 +11,6 @@
 struct babel_events {
 	struct babel_builder builder;
 	struct evring_table classes;
-	uint32_t nr_classes;
 	char comm[EVRING_COMM_SIZE + 1];
 };
 

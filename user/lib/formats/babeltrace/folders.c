@@ -15,6 +15,7 @@
 #include "babeltrace.h"
 #include "ctf/trace.h"
 #include "folders.h"
+#include "temporary.h"
 
 #define MAX_ENTRIES	200000
 #define PACKET_MAGIC	0xc1fc1fc1
@@ -125,6 +126,9 @@ static int find(const char *root, struct babel_folders *folders)
 					     root, MAX_ENTRIES);
 		} else if (entry->fts_info == FTS_D && is_foreign_trace(entry->fts_path)) {
 			result = folders ? add_folder(folders, entry->fts_path) : 1;
+			entry->fts_number = true;
+		} else if (folders && entry->fts_info == FTS_F && entry->fts_parent->fts_number) {
+			folders->bytes += entry->fts_statp->st_size;
 		} else if (folders && entry->fts_info == FTS_DNR) {
 			evring_fail(entry->fts_errno, "cannot read %s: %m", entry->fts_path);
 			evring_babel_note_damage(folders);
@@ -285,11 +289,10 @@ static int fill_view(struct babel_folders *folders, const struct babel_folder *f
 static int make_view(struct babel_folders *folders, struct babel_folder *folder,
 		     const bt_component_class_source *ctf)
 {
-	const char *temporary = secure_getenv("TMPDIR");
 	char path[PATH_MAX], link[PATH_MAX];
 	int err;
 
-	if (!mkdtemp(join(path, temporary && *temporary ? temporary : P_tmpdir, "evring-XXXXXX")))
+	if (!mkdtemp(join(path, evring_temporary_folder(), "evring-XXXXXX")))
 		return evring_fail(errno, "cannot make the temporary folder %s: %m", path);
 	folder->view = strdup(path);
 	if (!folder->view)

@@ -13,6 +13,7 @@ struct babel_folders {
 		bool unreadable;
 	} *list;
 	size_t count;
+	uint64_t bytes;		/* of their files */
 	int *copies;		/* descriptors of the files that views link to */
 	size_t nr_copies;
 	char damage[EVRING_ERROR_SIZE];		/* the first that was found, or empty */

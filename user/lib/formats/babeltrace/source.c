@@ -294,6 +294,7 @@ struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 	ctf = evring_babel_load(&babel->plugin);
 	err = !ctf ? -ENOENT : evring_babel_open_folders(&babel->folders, input->path,
 							 &babel->graph, ctf) ?: open_lanes(babel);
+	input->size = babel->folders.bytes;
 	if (!err)
 		return &babel->source;
 	babel_close(&babel->source);

@@ -166,7 +166,7 @@ static int note_packet(struct census *census, const struct heph_packet *packet)
 {
 	struct heph_note note = { packet->start, { packet->offset }, packet->size, 0 };
 	struct evring_buffer *notes = &census->index->notes;
-	size_t memory = census->streams.memory;
+	size_t nr_streams = census->streams.count;
 	uint64_t id = packet->event->stream;
 	struct stream *stream;
 
@@ -176,7 +176,7 @@ static int note_packet(struct census *census, const struct heph_packet *packet)
 	stream = evring_table_get(&census->streams, &id, sizeof(id), sizeof(*stream), "streams");
 	if (!stream)
 		return -errno;
-	if (census->streams.memory != memory) {
+	if (census->streams.count != nr_streams) {
 		stream->next = census->first;
 		census->first = stream;
 	}

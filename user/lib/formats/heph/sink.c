@@ -2,7 +2,6 @@
 /* Events as Heph packets. An activity's start is held back until its stop completes it. */
 #include <sys/queue.h>
 #include "../foreign.h"
-#include "../table.h"
 #include "attributes.h"
 #include "class_map.h"
 #include "heph.h"
@@ -45,6 +44,7 @@ struct heph_sink {
 
 	bool begun, has_epoch;
 	uint64_t epoch, time;
+	uint64_t lost;			/* and not yet written as a gap */
 	size_t converter_left;
 };
 
@@ -89,6 +89,7 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 		return -errno;
 	if (size > HEPH_MAX_PACKET) {
 		heph->sink.dropped |= EVRING_DROPPED_OVERSIZE;
+		heph->lost++;
 		return 0;
 	}
 	if (span->start < heph->epoch)
@@ -141,20 +142,19 @@ static void put_description(struct heph_builder *builder, const struct evring_cl
 	evring_heph_close_string(builder, start);
 }
 
-static int write_loss(struct heph_sink *heph, const struct evring_event *event)
+static int write_loss(struct heph_sink *heph)
 {
 	struct span span = { .stream = HEPH_LOSS_STREAM, .start = heph->time, .end = heph->time };
-	uint64_t lost = evring_foreign_loss(&heph->sink, event);
 	int err = 0;
 
-	while (lost && !err) {
-		uint32_t gap = lost < EVRING_MAX_GAP ? lost : EVRING_MAX_GAP;
+	while (heph->lost && !err) {
+		uint32_t gap = heph->lost < EVRING_MAX_GAP ? heph->lost : EVRING_MAX_GAP;
 
 		heph->builder.packet.size = 0;
 		put_string(&heph->builder, HEPH_LOSS, strlen(HEPH_LOSS));
 		put_number(&heph->builder, "count", gap);
 		err = write_packet(heph, &span, gap);
-		lost -= gap;
+		heph->lost -= gap;
 	}
 	return err;
 }
@@ -265,16 +265,13 @@ static int note_dropped(struct heph_sink *heph, const struct evring_event *event
 
 	if (!seen)
 		return -ENOMEM;
-	*dropped |= (event->has & ~KEPT_PARTS) | (event->channel ? EVRING_DROPPED_CHANNELS : 0);
+	*dropped |= evring_event_parts(event) & ~KEPT_PARTS;
 	if (event->has & EVRING_CONTEXT_TID && event->tid != (uint32_t)event->tid)
 		*dropped |= EVRING_CONTEXT_TID;
 	if (*seen)
 		return 0;
 	*seen = heph;
-	*dropped |= evring_foreign_tags(class) | evring_heph_dropped_types(class) |
-		    (event->source->host ? EVRING_DROPPED_HOST : 0) |
-		    (class->names.keyword ? EVRING_DROPPED_KEYWORDS : 0) |
-		    (class->header.id || class->header.version ? EVRING_DROPPED_IDS : 0);
+	*dropped |= evring_foreign_class_parts(class) | evring_heph_dropped_types(class);
 	return 0;
 }
 
@@ -287,15 +284,19 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 
 	if (!err && !heph->has_epoch && source->has_epoch)
 		err = write_epoch(heph, source->epoch_offset > 0 ? source->epoch_offset : 0);
-	if (err || !event->class)
-		return err ?: write_loss(heph, event);
+	if (err)
+		return err;
+	if (!event->class) {
+		heph->lost += evring_foreign_loss(sink, event);
+		return write_loss(heph);
+	}
 	return note_dropped(heph, event) ?: write_event(heph, event, &(struct span){
 		.stream = has & EVRING_CONTEXT_TID ? event->tid :
 			  has & EVRING_HAS_CPU ? event->cpu : 0,
 		.substream = has & EVRING_HAS_SUBSTREAM ? event->substream : 0,
 		.start = heph->time,
 		.end = heph->time + (has & EVRING_HAS_DURATION ? event->duration : 0),
-	});
+	}) ?: write_loss(heph);
 }
 
 static int heph_finish(struct evring_sink *sink)
@@ -306,7 +307,7 @@ static int heph_finish(struct evring_sink *sink)
 
 	while (!err && !TAILQ_EMPTY(&heph->held))
 		err = write_lone_start(heph, TAILQ_FIRST(&heph->held));
-	return err ?: evring_output_commit(&heph->output);
+	return err ?: write_loss(heph) ?: evring_output_commit(&heph->output);
 }
 
 static void free_start(void *value)

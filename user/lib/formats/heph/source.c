@@ -3,7 +3,6 @@
 #include <unistd.h>
 #include <uuid.h>
 #include "../foreign.h"
-#include "../table.h"
 #include "heph.h"
 #include "index.h"
 #include "sorter.h"
@@ -33,11 +32,6 @@ struct key {
 	uint8_t opcode, nr_ids;
 };
 
-struct known_class {
-	struct evring_class *class;
-	uint32_t index;
-};
-
 struct heph_source {
 	struct evring_source source;
 	struct heph_index index;
@@ -45,7 +39,6 @@ struct heph_source {
 	size_t notes_used;		/* bytes */
 	struct evring_sorter sorter;
 	struct evring_table classes;
-	uint32_t nr_classes;
 
 	struct item *item;
 	struct key key;
@@ -178,20 +171,21 @@ static size_t provider_size(const char *description)
 	return size;
 }
 
-static struct evring_class *make_class(const struct heph_source *heph)
+static struct evring_class *make_class(const struct evring_buffer *shape, const void *context)
 {
-	const char *description = (const char *)heph->shape.data + sizeof(heph->key);
+	const struct key *key = context;
+	const char *description = (const char *)shape->data + sizeof(*key);
 	size_t provider = provider_size(description), skipped = provider ? provider + 1 : 0;
-	size_t size = heph->shape.size - sizeof(heph->key) - skipped;
+	size_t size = shape->size - sizeof(*key) - skipped;
 	struct evring_raw raw = {
 		.header = {
 			.flags = EVENTHEADER_FLAG_POINTER64 | EVENTHEADER_FLAG_EXTENSION,
-			.opcode = heph->key.opcode,
+			.opcode = key->opcode,
 			.level = EVRING_INFO,
 		},
 		.metadata = (const uint8_t *)description + skipped,
 		.metadata_size = size,
-		.nr_activity_ids = heph->key.nr_ids,
+		.nr_activity_ids = key->nr_ids,
 	};
 
 	if (size > UINT16_MAX) {
@@ -204,23 +198,11 @@ static struct evring_class *make_class(const struct heph_source *heph)
 
 static int find_class(struct heph_source *heph)
 {
-	struct known_class *known;
-
 	if (heph->shape.failed || heph->payload.failed)
 		return evring_no_memory();
 	memcpy(heph->shape.data, &heph->key, sizeof(heph->key));
-	known = evring_table_get(&heph->classes, heph->shape.data, heph->shape.size, sizeof(*known),
-				 "kinds of event");
-	if (known && !known->class) {
-		known->class = make_class(heph);
-		known->index = heph->nr_classes;
-		heph->nr_classes += !!known->class;
-	}
-	if (!known || !known->class)
-		return -errno;
-	heph->event.class = known->class;
-	heph->event.class_index = known->index;
-	return 0;
+	return evring_foreign_set_class(&heph->classes, &heph->shape, make_class, &heph->key,
+					&heph->event);
 }
 
 /* Sort the attributes into header and fields. Return the offset of a stop, 0, or an error. */
@@ -388,17 +370,12 @@ static int heph_next(struct evring_source *source, const struct evring_event **e
 	return 1;
 }
 
-static void free_class(void *value)
-{
-	free(((struct known_class *)value)->class);
-}
-
 static void heph_close(struct evring_source *source)
 {
 	struct heph_source *heph = (struct heph_source *)source;
 
 	evring_sorter_clear(&heph->sorter);
-	evring_table_clear(&heph->classes, free_class);
+	evring_foreign_clear_classes(&heph->classes);
 	free(heph->index.notes.data);
 	free(heph->shape.data);
 	free(heph->payload.data);

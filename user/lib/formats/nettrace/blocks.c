@@ -149,7 +149,8 @@ int evring_nettrace_next_block(struct nettrace_blocks *blocks)
 	err = err ?: evring_input_need(input, 1, "the list of blocks");
 	if (!err && *input->data == NETTRACE_NULL) {
 		blocks->kind = NETTRACE_FILE_END;
-		return 0;
+		evring_input_consume(input, 1);
+		return evring_input_fill(input, 1);
 	}
 	err = err ?: read_kind(blocks) ?: read_bytes(input, &size, sizeof(size), "a block");
 	if (size > NETTRACE_MAX_BLOCK)

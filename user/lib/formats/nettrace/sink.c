@@ -118,8 +118,7 @@ static int declare(struct nettrace_sink *net, const struct evring_event *event, 
 	uint32_t *type;
 	int id;
 
-	net->sink.dropped |= evring_foreign_tags(event->class) | net->encoder.dropped |
-			     (event->source->host ? EVRING_DROPPED_HOST : 0);
+	net->sink.dropped |= evring_foreign_class_parts(event->class) & EVRING_DROPPED_TAGS;
 	if (record->failed)
 		return evring_no_memory();
 	type = evring_table_get(&net->types, record->data, record->size, sizeof(*type),
@@ -219,8 +218,7 @@ static int write_event(struct nettrace_sink *net, const struct evring_event *eve
 	evring_nettrace_put_payload(&net->encoder, event, with_pid);
 	if (payload->failed)
 		return evring_no_memory();
-	net->sink.dropped |= (has & ~KEPT_PARTS) | net->encoder.dropped |
-			     (event->channel ? EVRING_DROPPED_CHANNELS : 0);
+	net->sink.dropped |= (evring_event_parts(event) & ~KEPT_PARTS) | net->encoder.dropped;
 	/* Readers find fields only in 64 KiB, but the runtime's own layouts may be longer. */
 	if (payload->size > (nettrace_is_opaque(event->class, with_pid) ? NETTRACE_MAX_BLOCK / 2 :
 									  UINT16_MAX)) {

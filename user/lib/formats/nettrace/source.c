@@ -213,6 +213,9 @@ static int advance(struct nettrace_source *net)
 	if (got)
 		return got;
 	net->ended = blocks->kind == NETTRACE_FILE_END;
+	if (net->ended && blocks->input->available)
+		net->source.warning = "what follows the end of its trace is not read; "
+				      "name traces one by one instead of joining them";
 	if (blocks->kind == NETTRACE_STACKS)
 		return read_stacks(net);
 	return blocks->kind == NETTRACE_SEQUENCE_POINT ? read_sequence_point(net) : 0;

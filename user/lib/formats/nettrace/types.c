@@ -208,18 +208,11 @@ static int list_fields(struct type *type)
 	return 0;
 }
 
-int evring_nettrace_define(struct nettrace_types *types, struct nettrace_cursor metadata)
+static int read_metadata(struct type *type, struct nettrace_cursor metadata)
 {
-	uint64_t id = nettrace_number(&metadata, 4);
-	struct type *type = evring_table_get(&types->by_id, &id, sizeof(id), sizeof(*type),
-					     "kinds of event");
 	char nameless[sizeof(NETTRACE_NAMELESS "65535")];
 	uint8_t level;
 
-	if (!type)
-		return -errno;
-	if (type->header.flags)
-		return evring_fail(EBADMSG, "the metadata id %u is defined twice", (uint32_t)id);
 	type->header.flags = EVENTHEADER_FLAG_POINTER64 | EVENTHEADER_FLAG_LITTLE_ENDIAN |
 			     EVENTHEADER_FLAG_EXTENSION;
 	put_string(&type->provider, take_string(&metadata));
@@ -241,6 +234,38 @@ int evring_nettrace_define(struct nettrace_types *types, struct nettrace_cursor 
 	if (type->provider.failed || type->metadata.failed)
 		return evring_no_memory();
 	return list_fields(type);
+}
+
+static void free_type(void *value)
+{
+	struct type *type = value;
+
+	for (int form = 0; form < NR_FORMS; form++)
+		for (int nr_ids = 0; nr_ids < 3; nr_ids++)
+			free(type->variants[form][nr_ids].class);
+	free(type->provider.data);
+	free(type->metadata.data);
+	free(type->fields);
+}
+
+int evring_nettrace_define(struct nettrace_types *types, struct nettrace_cursor metadata)
+{
+	uint64_t id = nettrace_number(&metadata, 4);
+	struct type *type = evring_table_get(&types->by_id, &id, sizeof(id), sizeof(*type),
+					     "kinds of event");
+	int err;
+
+	if (!type)
+		return -errno;
+	if (type->header.flags)
+		return evring_fail(EBADMSG, "the metadata id %u is defined twice", (uint32_t)id);
+	err = read_metadata(type, metadata);
+	/* Events that wait to be sorted may yet ask for it. */
+	if (err) {
+		free_type(type);
+		evring_table_remove(&types->by_id, type);
+	}
+	return err;
 }
 
 static void put_date(struct evring_buffer *out, uint64_t date)
@@ -360,18 +385,6 @@ int evring_nettrace_decode(struct nettrace_types *types, uint32_t id, unsigned i
 	event->payload = types->payload.data;
 	event->payload_size = types->payload.size;
 	return types->payload.failed ? evring_no_memory() : 0;
-}
-
-static void free_type(void *value)
-{
-	struct type *type = value;
-
-	for (int form = 0; form < NR_FORMS; form++)
-		for (int nr_ids = 0; nr_ids < 3; nr_ids++)
-			free(type->variants[form][nr_ids].class);
-	free(type->provider.data);
-	free(type->metadata.data);
-	free(type->fields);
 }
 
 void evring_nettrace_types_clear(struct nettrace_types *types)

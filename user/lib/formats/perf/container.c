@@ -8,6 +8,7 @@
 #include <time.h>
 #include "container.h"
 #include "error.h"
+#include "temporary.h"
 
 /* perf refuses attributes larger than its own, so they have the size of Linux 4.1's. */
 #define ATTR_SIZE	PERF_ATTR_SIZE_VER5
@@ -220,8 +221,8 @@ int evring_perf_container_open(struct perf_container *container, const char *pat
 		container->records = container->output.file;
 		return evring_output_write(&container->output, &blank, sizeof(blank));
 	}
-	container->records = tmpfile();
-	return container->records ? 0 : evring_fail(errno, "cannot make a temporary file: %m");
+	container->records = evring_temporary_file();
+	return container->records ? 0 : -errno;
 }
 
 int evring_perf_container_finish(struct perf_container *container)

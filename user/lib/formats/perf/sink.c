@@ -308,7 +308,7 @@ static int perf_write(struct evring_sink *sink, const struct evring_event *event
 		has &= ~EVRING_CONTEXT_PID;
 	origin.tid = has & EVRING_CONTEXT_TID ? event->tid : -1;
 	origin.pid = has & EVRING_CONTEXT_PID ? event->pid : origin.tid;
-	sink->dropped |= event->has & ~has;
+	sink->dropped |= evring_event_parts(event) & ~(has | EVRING_DROPPED_HOST);
 	if (event->class)
 		return write_event(perf, event, &origin, has);
 

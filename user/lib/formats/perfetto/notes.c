@@ -2,6 +2,7 @@
 #include "error.h"
 #include "notes.h"
 #include "print/spell.h"
+#include "symbols.h"
 
 /* Tags, lengths and numbers: of one note, and of a packet around its notes. */
 #define NOTE_BOUND	32
@@ -87,6 +88,14 @@ static void set_pointer(union note *note, uint64_t number)
 	note->pointer.value = number;
 }
 
+/* Its text is what has been added since @start. */
+static void set_string(struct perfetto_notes *notes, union note *note, size_t start)
+{
+	note->string.base.descriptor = &evring__pb__string_note__descriptor;
+	note->string.value.data = notes->text.data + start;
+	note->string.value.len = notes->text.size - start;
+}
+
 static void set_value(struct perfetto_notes *notes, union note *note,
 		      const struct evring_value *value)
 {
@@ -100,9 +109,7 @@ static void set_value(struct perfetto_notes *notes, union note *note,
 		note->sint.value = value->s;
 	} else if (value->type != EVRING_ITEM_UNSIGNED) {
 		evring_buffer_put_value(&notes->text, value);
-		note->string.base.descriptor = &evring__pb__string_note__descriptor;
-		note->string.value.data = notes->text.data + start;
-		note->string.value.len = notes->text.size - start;
+		set_string(notes, note, start);
 	} else if (value->format == EVENTHEADER_FORMAT_BOOL && value->u <= 1) {
 		note->any.value_case = EVRING__PB__NOTE__VALUE_BOOL_VALUE;
 		note->any.bool_value = (int)value->u;
@@ -188,13 +195,25 @@ static void add_fields(struct perfetto_notes *notes, const struct evring_event *
 	}
 }
 
-static void add_stack(struct perfetto_notes *notes, const uint8_t *stack, unsigned int depth)
+static void add_stack(struct perfetto_notes *notes, const struct evring_event *event)
 {
 	Evring__Pb__Note *list = &add(notes, &notes->top, label(notes, PERFETTO_STACK))->any;
 
-	list->array_values = take_links(notes, depth);
-	for (unsigned int i = 0; i < depth; i++)
-		set_pointer(add(notes, list, 0), evring_load(stack + 8 * i, 8, false));
+	list->array_values = take_links(notes, event->stack_depth);
+	for (unsigned int i = 0; i < event->stack_depth; i++) {
+		char *text = (char *)notes->text.data + notes->text.size;
+		union note *note = add(notes, list, 0);
+		const struct evring_symbol *symbol;
+		uint64_t offset;
+
+		symbol = evring_frame_symbol(event, i, &offset);
+		if (symbol) {
+			notes->text.size += evring_spell_frame(text, symbol, offset) - text;
+			set_string(notes, note, (uint8_t *)text - notes->text.data);
+		} else {
+			set_pointer(note, evring_load(event->stack + 8UL * i, 8, false));
+		}
+	}
 }
 
 void evring_perfetto_note_event(struct perfetto_notes *notes, const struct evring_event *event,
@@ -203,13 +222,14 @@ void evring_perfetto_note_event(struct perfetto_notes *notes, const struct evrin
 	const struct evring_class *class = event->class;
 	size_t trailer = class->flags & EVRING_CLASS_TRAILER ? event->trailer_size : 0;
 	size_t depth = event->has & EVRING_CONTEXT_STACK ? event->stack_depth : 0;
+	size_t names = event->source->symbols ? depth * EVRING_MAX_SYMBOL : 0;
 	size_t count = count_values(event);
 	bool fits = count <= PERFETTO_MAX_VALUES;
 
 	/* The metadata's size covers the name that a stop adds. */
 	if (!reserve(notes, (fits ? count : 0) + depth,
 		     fits ? count_between(class, 0, class->nr_fields) : 0,
-		     event->payload_size + trailer + class->metadata_size +
+		     event->payload_size + trailer + names + class->metadata_size +
 		     2 * EVENTHEADER_ACTIVITY_ID_SIZE))
 		return;
 	if (fits)
@@ -233,7 +253,7 @@ void evring_perfetto_note_event(struct perfetto_notes *notes, const struct evrin
 	if (event->has & EVRING_HAS_SUBSTREAM)
 		add_number(notes, label(notes, PERFETTO_SUBSTREAM), event->substream);
 	if (depth)
-		add_stack(notes, event->stack, depth);
+		add_stack(notes, event);
 }
 
 void evring_perfetto_note_stop(struct perfetto_notes *notes, const struct evring_event *event,

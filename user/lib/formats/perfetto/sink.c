@@ -10,6 +10,8 @@
 
 #define TYPE(name)	EVRING__PB__EVENT__TYPE__TYPE_##name
 #define THREAD_PARTS	(EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | EVRING_CONTEXT_COMM)
+#define UNWRITTEN	(EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT | EVRING_DROPPED_HOST | \
+			 EVRING_DROPPED_CHANNELS)
 
 /* The interned names of a class. */
 struct kind {
@@ -98,10 +100,7 @@ static struct kind *make_kind(struct perfetto_sink *perfetto, const struct evrin
 	free(keys);
 	evring_perfetto_sched_init(writer, &kind->sched, class);
 	perfetto->sink.dropped |=
-		evring_foreign_tags(class) | (class->nr_fields ? EVRING_DROPPED_TYPES : 0) |
-		(event->source->host ? EVRING_DROPPED_HOST : 0) |
-		(class->names.keyword ? EVRING_DROPPED_KEYWORDS : 0) |
-		(class->header.id || class->header.version ? EVRING_DROPPED_IDS : 0);
+		evring_foreign_class_parts(class) | (class->nr_fields ? EVRING_DROPPED_TYPES : 0);
 	return kind;
 }
 
@@ -146,8 +145,7 @@ static int write_event(struct perfetto_sink *perfetto, const struct evring_event
 	if (!slot || !*slot)
 		return evring_no_memory();
 	kind = *slot;
-	*dropped |= (event->has & (EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT)) |
-		    (event->channel ? EVRING_DROPPED_CHANNELS : 0);
+	*dropped |= evring_event_parts(event) & UNWRITTEN;
 	if (!(event->has & EVRING_CONTEXT_TID))
 		*dropped |= event->has & THREAD_PARTS;
 
