@@ -75,7 +75,7 @@ static bool is_wanted(const struct evring_class *class)
 static void refresh_class(struct evring_class *class)
 {
 	struct evring_binding *only, *plain = NULL;
-	const struct evring_filter_step *gate = NULL;
+	const struct evring_filter_gate *gate = NULL;
 
 	only = hlist_entry_safe(class->bindings.first, struct evring_binding, link);
 	if (only && !only->link.next && only->filters)

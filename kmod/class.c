@@ -110,7 +110,7 @@ void evring_class_put(struct evring_class *class)
 	hash_del_rcu(&class->hash_link);
 	xa_erase(&evring_classes, class->index);
 	memory_used -= class->memory;
-	/* Only sites count there, and none is left. */
+	/* Whatever counts there holds a reference. */
 	free_percpu(class->unwatched);
 	kvfree_rcu(class, rcu);
 }

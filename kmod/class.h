@@ -18,7 +18,7 @@ extern struct mutex evring_lock;
 #define EVRING_CLASS_ANY_EVENT	BIT(30)
 
 struct evring_binding;
-struct evring_filter_step;
+struct evring_filter_gate;
 
 /* Events that came where RCU was not watching, and so could not reach a binding. */
 struct evring_unwatched {
@@ -30,7 +30,7 @@ struct evring_class {
 	/* The only binding, if that needs nothing but the common path. */
 	struct evring_binding __rcu *plain;
 	/* Or, if its filter starts so, a test of the fixed fields that every record must pass. */
-	const struct evring_filter_step __rcu *gate;
+	const struct evring_filter_gate __rcu *gate;
 	struct hlist_head bindings;
 	struct evring_unwatched __percpu *unwatched;
 

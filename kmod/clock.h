@@ -3,8 +3,8 @@
  * CLOCK_MONOTONIC for writers, in any context, with preemption disabled.
  *
  * The kernel's NMI-safe clock costs as much as the rest of a write. So on x86 a
- * CPU that has just read it carries that reading forward with its cycle counter,
- * for a short while, and only as long as the two are seen to agree. Both may step
+ * CPU that reads it often carries a reading forward with its cycle counter, for
+ * a short while, and only as long as the two are seen to agree. Both may step
  * back by a few nanoseconds, which the ring hides.
  */
 #ifndef _EVRING_CLOCK_H
@@ -18,9 +18,11 @@
 #include <asm/tsc.h>
 
 struct evring_clock {
-	u64 cycles;	/* the counter, when the kernel's clock was last read */
+	u64 cycles;	/* the counter, when it was last tied to the kernel's clock */
 	u64 ns;		/* what that clock said */
 	u64 span;	/* for how many cycles to go on from there; or 0 */
+	u64 last_read;	/* of the kernel's clock, with or without the counter */
+	bool busy;	/* that read came soon after the one before */
 	bool changing;
 };
 
@@ -30,9 +32,9 @@ DECLARE_PER_CPU(struct evring_clock, evring_clock);
 extern u64 evring_ns_per_cycle;		/* shifted left by that */
 
 void evring_clock_init(void);
-u64 evring_clock_anchor(void);
+u64 evring_clock_read(void);
 
-/* Fail rather than make a call. */
+/* Fail rather than make a call, across which the caller would have to save registers. */
 static __always_inline bool evring_try_now(u64 *now)
 {
 	u64 cycles = rdtsc_ordered();
@@ -50,7 +52,9 @@ static __always_inline u64 evring_now(void)
 {
 	u64 now;
 
-	return evring_try_now(&now) ? now : evring_clock_anchor();
+	if (this_cpu_read(evring_clock.span) && evring_try_now(&now))
+		return now;
+	return evring_clock_read();
 }
 #else
 static inline void evring_clock_init(void)

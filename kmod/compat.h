@@ -3,6 +3,7 @@
 #ifndef _EVRING_COMPAT_H
 #define _EVRING_COMPAT_H
 
+#include <linux/atomic.h>
 #include <linux/context_tracking.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
@@ -21,6 +22,19 @@
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 #define vm_flags_mod(vma, set, clear)	((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0) && !defined(try_cmpxchg_local)
+#ifdef CONFIG_X86
+#define try_cmpxchg_local(word, old, new) __raw_try_cmpxchg(word, old, new, sizeof(*(word)), "")
+#else
+#define try_cmpxchg_local(word, old, new) ({		\
+	typeof(*(word)) *__old = (old), __was = *__old;	\
+							\
+	*__old = cmpxchg_local(word, __was, new);	\
+	*__old == __was;				\
+})
+#endif
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)

@@ -306,22 +306,17 @@ static long device_ioctl(struct file *file, unsigned int number, unsigned long a
 	void __user *user = (void __user *)argument;
 	unsigned int index = _IOC_NR(number);
 	const struct command *command;
-	int size, error;
+	size_t size;
+	int error;
 
 	if (number != EVRING_IOC(index) || index >= ARRAY_SIZE(commands))
 		return -ENOTTY;
 	command = &commands[array_index_nospec(index, ARRAY_SIZE(commands))];
 	if (!command->run)
 		return -ENOTTY;
-	size = evring_request_in(&call.request, min_t(size_t, command->size, sizeof(call.request)),
-				 command->known_flags, user);
-	if (size < 0)
-		return size;
-	/* No structure has grown yet, so a shorter one belongs to no release. */
-	if (size < command->size)
-		return -EINVAL;
-
-	error = run(command, &call);
+	size = min_t(size_t, command->size, sizeof(call.request));
+	error = evring_request_in(&call.request, size, command->known_flags, user) ?:
+		run(command, &call);
 	if (!error && command->traits & REPLIES && copy_to_user(user, &call.request, size))
 		error = -EFAULT;
 	if (call.new_file && error) {

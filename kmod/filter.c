@@ -18,7 +18,7 @@ struct evring_filters {
 	enum evring_verdict least;	/* from the rules that have no filter */
 	u32 sources;			/* a bit for each that a step uses */
 	size_t memory;
-	struct evring_filter_step gate;
+	struct evring_filter_gate gate;
 	unsigned int nr_programs;
 	struct program programs[];
 };
@@ -77,10 +77,8 @@ static void find_gate(struct evring_filters *filters, const struct evring_class 
 	if (filters->least != EVRING_REJECT || filters->nr_programs != 1)
 		return;
 	first = filters->programs[0].steps;
-	if (first->source == EVRING_FROM_OFFSET && first->next[false] == EVRING_FILTER_REJECT) {
-		filters->gate = *first;
-		filters->gate.at += ids_size(class);
-	}
+	if (first->source == EVRING_FROM_OFFSET && first->next[false] == EVRING_FILTER_REJECT)
+		evring_gate_init(&filters->gate, first, ids_size(class));
 }
 
 struct evring_filters *evring_filters_compile(struct evring_channel *channel,
@@ -126,9 +124,9 @@ void evring_filters_free(struct evring_filters *filters, struct evring_channel *
 	kvfree(filters);
 }
 
-const struct evring_filter_step *evring_filters_gate(const struct evring_filters *filters)
+const struct evring_filter_gate *evring_filters_gate(const struct evring_filters *filters)
 {
-	return filters->gate.source == EVRING_FROM_OFFSET ? &filters->gate : NULL;
+	return filters->gate.step.source == EVRING_FROM_OFFSET ? &filters->gate : NULL;
 }
 
 static void describe_context(struct evring_filter_input *input, const struct evring_origin *origin)

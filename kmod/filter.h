@@ -18,7 +18,7 @@ struct evring_filters *evring_filters_compile(struct evring_channel *channel,
 void evring_filters_free(struct evring_filters *filters, struct evring_channel *channel);
 
 /* A test that all records pass, of a number at its offset in a site's packed struct; or NULL. */
-const struct evring_filter_step *evring_filters_gate(const struct evring_filters *filters);
+const struct evring_filter_gate *evring_filters_gate(const struct evring_filters *filters);
 
 enum evring_verdict evring_filters_run(const struct evring_filters *filters,
 				       const struct evring_class *class,

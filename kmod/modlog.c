@@ -9,6 +9,8 @@
 #include <linux/uaccess.h>
 #include "modlog.h"
 
+#define MAX_UNREAD	(16 << 20)
+
 struct evring_modlog_entry {
 	struct list_head link;
 	size_t size;
@@ -63,7 +65,7 @@ static bool append(struct evring_modlog *log, struct module *module, enum module
 	size_t size = describe(NULL, 0, module, state, time);
 	struct evring_modlog_entry *entry;
 
-	if (log->size + size > EVRING_MAX_MODULE_LOG)
+	if (log->size + size > MAX_UNREAD)
 		return false;
 	entry = kvmalloc(struct_size(entry, text, size + 1), GFP_KERNEL | __GFP_NOWARN);
 	if (!entry)

@@ -51,6 +51,6 @@ size_t evring_flatten(u8 *to, size_t room, const struct evring_payload *payload)
 		part.fixed_size = part.spans[--part.nr_spans].at;
 	if (!part.nr_spans)
 		part.fixed_size = min_t(size_t, part.fixed_size, room);
-	evring_put_payload(to, &part);
+	evring_put_payload(to, &part, false);
 	return evring_payload_size(&part);
 }

@@ -34,16 +34,19 @@ size_t evring_flatten(u8 *to, size_t room, const struct evring_payload *payload)
 	__builtin_memcpy((to) + (size) - (width), (from) + (size) - (width), width); \
 } while (0)
 
-/* Payloads are short, and a call to memcpy() would cost more than the copy. */
-static __always_inline u8 *evring_copy(u8 *to, const u8 *from, size_t size)
+/*
+ * Payloads are short, and a call to memcpy() would cost more than the copy. With
+ * @is_short, a constant that promises at most 32 bytes, there is no call at all.
+ */
+static __always_inline u8 *evring_move(u8 *to, const u8 *from, size_t size, bool is_short)
 {
-	if (likely(size - 8 <= 8)) {
-		EVRING_COPY_ENDS(to, from, size, 8);
-	} else if (size > 16) {
-		if (size > 32)
-			evring_copy_long(to, from, size);
-		else
+	if (likely(size >= 8)) {
+		if (likely(size <= 16))
+			EVRING_COPY_ENDS(to, from, size, 8);
+		else if (is_short || size <= 32)
 			EVRING_COPY_ENDS(to, from, size, 16);
+		else
+			evring_copy_long(to, from, size);
 	} else if (size >= 4) {
 		EVRING_COPY_ENDS(to, from, size, 4);
 	} else if (size >= 2) {
@@ -52,6 +55,11 @@ static __always_inline u8 *evring_copy(u8 *to, const u8 *from, size_t size)
 		*to = *from;
 	}
 	return to + size;
+}
+
+static __always_inline u8 *evring_copy(u8 *to, const u8 *from, size_t size)
+{
+	return evring_move(to, from, size, false);
 }
 
 static __always_inline u64 evring_payload_size(const struct evring_payload *payload)
@@ -64,24 +72,28 @@ static __always_inline u64 evring_payload_size(const struct evring_payload *payl
 	return size;
 }
 
-static __always_inline void evring_put_payload(u8 *to, const struct evring_payload *payload)
+/* @is_short is a constant: whether the fixed part is a struct evring_short. */
+static __always_inline void evring_put_payload(u8 *to, const struct evring_payload *payload,
+					       bool is_short)
 {
-	u32 i, done = 0;
+	size_t at = payload->nr_spans ? payload->spans[0].at : payload->fixed_size;
+	u32 i;
 
+	to = evring_move(to, payload->fixed, at, is_short);
 	for (i = 0; i < payload->nr_spans; i++) {
 		const struct evring_span span = payload->spans[i];
+		u8 *next = to + span.size;
 
-		to = evring_copy(to, payload->fixed + done, span.at - done);
-		done = span.at;
+		/* What follows the span goes first, to leave less to keep across a call. */
+		at = i + 1 < payload->nr_spans ? payload->spans[i + 1].at : payload->fixed_size;
+		if (at != span.at)
+			next = evring_move(next, payload->fixed + span.at, at - span.at, is_short);
 		if (unlikely(span.layout))
 			evring_put_laid_out(to, span.data, span.size, span.layout);
 		else
 			evring_copy(to, span.data, span.size);
-		to += span.size;
+		to = next;
 	}
-	/* A string is often the last field. */
-	if (!payload->nr_spans || done != payload->fixed_size)
-		evring_copy(to, payload->fixed + done, payload->fixed_size - done);
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include <linux/uaccess.h>
 #include <evring/abi.h>
 
-/* Fill @request, of @size bytes, and return how many of them the caller knows, or an error. */
+/* Fill @request, of @size bytes, from a caller whose own may be longer. */
 static inline int evring_request_in(void *request, size_t size, u32 known_flags, void __user *from)
 {
 	struct evring_ioc_control *start = request;
@@ -15,14 +15,15 @@ static inline int evring_request_in(void *request, size_t size, u32 known_flags,
 
 	if (get_user(user_size, (u32 __user *)from))
 		return -EFAULT;
-	if (user_size < sizeof(*start))
+	/* No structure has grown yet, so a shorter one belongs to no release. */
+	if (user_size < size)
 		return -EINVAL;
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
 	error = copy_struct_from_user(request, size, from, user_size);
 	if (error)
 		return error;
-	return start->flags & ~known_flags ? -EINVAL : min_t(size_t, size, user_size);
+	return start->flags & ~known_flags ? -EINVAL : 0;
 }
 
 #endif

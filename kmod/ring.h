@@ -48,6 +48,7 @@
 #include <linux/minmax.h>
 #include <linux/string.h>
 #include <asm/local.h>
+#include "compat.h"
 #else
 #include "ring_shim.h"
 #endif
@@ -162,13 +163,15 @@ static inline void evring_ring_set_frozen(struct evring_ring *ring, bool frozen)
 
 static __always_inline bool evring_replace_local(u64 *word, u64 old, u64 new)
 {
-	bool replaced;
-
-	/* Not every architecture's cmpxchg_local() restrains the compiler. */
+	/* Not every architecture's cmpxchg restrains the compiler. */
 	barrier();
-	replaced = cmpxchg_local(word, old, new) == old;
+	if (likely(try_cmpxchg_local(word, &old, new))) {
+		barrier();
+		return true;
+	}
+	/* Once in each branch, since no flag survives it. */
 	barrier();
-	return replaced;
+	return false;
 }
 
 static __always_inline u8 *evring_put_short_header(u8 *record,
@@ -206,19 +209,21 @@ static __always_inline bool evring_ring_try_reserve(struct evring_ring *ring,
 	size += type->header_size;
 	/* Not @head: if that is further on, there may be packets to publish. */
 	head = READ_ONCE(ring->settled);
+	if (unlikely((head & ring->fill_mask) + size >= READ_ONCE(ring->limit) ||
+		     now - READ_ONCE(ring->stamp) >= BIT_ULL(EVRING_TIME_BITS)))
+		goto leave;
 	floor = READ_ONCE(ring->floor);
 	claim->head = head + size + EVRING_HEAD_EVENT;
-	/* A writer that gets in after these reads fails one of the replacements. */
-	if (unlikely((head & ring->fill_mask) + size >= READ_ONCE(ring->limit) || now < floor ||
-		     now - READ_ONCE(ring->stamp) >= BIT_ULL(EVRING_TIME_BITS) ||
-		     !evring_replace_local(&ring->floor, floor, now) ||
-		     !evring_replace_local(&ring->head, head, claim->head))) {
-		WRITE_ONCE(ring->nest, 0);
-		return false;
-	}
+	/* A writer that gets in after any of these reads fails one of the replacements. */
+	if (unlikely(now < floor || !evring_replace_local(&ring->floor, floor, now) ||
+		     !evring_replace_local(&ring->head, head, claim->head)))
+		goto leave;
 	WRITE_ONCE(ring->stamp, now);
 	claim->body = evring_put_short_header(ring->data + (u32)head, type, now);
 	return true;
+leave:
+	WRITE_ONCE(ring->nest, 0);
+	return false;
 }
 
 /* After evring_ring_try_reserve(), which closes no packet. */

@@ -44,14 +44,14 @@ static long ring_ioctl(struct file *file, unsigned int command, unsigned long ar
 {
 	void __user *user = (void __user *)argument;
 	struct evring_ioc_take request;
-	int size;
+	int error;
 
 	if (command != EVRING_IOC_TAKE)
 		return -ENOTTY;
-	size = evring_request_in(&request, sizeof(request), 0, user);
-	if (size < 0)
-		return size;
-	if (size < sizeof(request) || request.max > EVRING_TAKE_MAX)
+	error = evring_request_in(&request, sizeof(request), 0, user);
+	if (error)
+		return error;
+	if (request.max > EVRING_TAKE_MAX)
 		return -EINVAL;
 	/* Packets that the caller cannot hear of would be lost without a count. */
 	if (copy_to_user(user, &request, sizeof(request)))

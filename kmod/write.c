@@ -33,7 +33,7 @@ static __always_inline void write_record(const struct evring_binding *binding,
 	}
 	evring_put_payload(context ? evring_copy(claim.body, context->bytes, context->size) :
 				     evring_put_plain_context(claim.body, binding->context),
-			   payload);
+			   payload, false);
 	if (likely(quick))
 		evring_ring_commit_quickly(ring, &claim);
 	else
@@ -84,23 +84,25 @@ static noinline void write_bindings(struct evring_class *class,
 }
 
 /* The common path. If it fails, it has neither written nor counted anything. */
-static __always_inline bool write_plain(const struct evring_binding *binding, unsigned int cpu,
-					u64 now, const struct evring_payload payload)
+static __always_inline bool write_plain(const struct evring_binding *binding,
+					struct evring_ring *ring, u64 now,
+					const struct evring_payload payload, bool is_short)
 {
 	u64 size = binding->context_size + evring_payload_size(&payload);
-	struct evring_ring *ring = binding->rings[cpu];
 	struct evring_claim claim = {};
 
 	if (!evring_ring_try_reserve(ring, &binding->type, size, now, &claim))
 		return false;
-	evring_put_payload(evring_put_plain_context(claim.body, binding->context), &payload);
+	evring_put_payload(evring_put_plain_context(claim.body, binding->context), &payload,
+			   is_short);
 	evring_ring_commit_quickly(ring, &claim);
 	return true;
 }
 
 /* Tracepoints, and sites after a pause, mostly need no more than the common path. */
-void evring_write_class(struct evring_class *class, const struct evring_payload *payload,
-			const struct evring_origin *origin)
+static __always_inline void write_class(struct evring_class *class,
+					const struct evring_payload *payload,
+					const struct evring_origin *origin)
 {
 	struct evring_payload flat = { payload->fixed, payload->fixed_size };
 	unsigned int cpu = raw_smp_processor_id();
@@ -113,76 +115,95 @@ void evring_write_class(struct evring_class *class, const struct evring_payload 
 	binding = rcu_dereference_raw_check(class->plain);
 	if (!binding || payload->nr_spans || origin->task || origin->time ||
 	    (origin->skip_own && is_consumer(binding)) ||
-	    !write_plain(binding, cpu, evring_now(), flat))
+	    !write_plain(binding, binding->rings[cpu], evring_now(), flat, false))
 		write_bindings(class, payload, origin);
 }
 
-static noinline void write_site(const struct evring_site *site, const void *fixed,
-				const struct evring_span *spans)
+void evring_write_class(struct evring_class *class, const struct evring_payload *payload,
+			const struct evring_origin *origin)
 {
-	struct evring_payload payload = { fixed, site->fixed_size, site->nr_spans, spans };
-
-	evring_write_class(site->class, &payload, &(struct evring_origin){});
-	preempt_enable_notrace();
+	write_class(class, payload, origin);
 }
 
-/* Return false, with preemption disabled, to leave the event to write_site(). */
-static __always_inline bool write_quickly(const struct evring_site *site, const void *fixed,
-					  const struct evring_span *spans, u32 nr_spans)
+/* Here and below, nothing is copied to the stack, so a canary would guard nothing. */
+static noinline __no_stack_protector void write_site(const struct evring_site *site,
+						     const void *fixed,
+						     const struct evring_span *spans)
 {
+	struct evring_payload payload = { fixed, site->fixed_size, site->nr_spans, spans };
+	static const struct evring_origin here;
+
+	write_class(site->class, &payload, &here);
+}
+
+/* With preemption disabled. Return false to leave the event to write_site(). */
+static __always_inline bool write_quickly(const struct evring_site *site, const void *fixed,
+					  bool is_short, const struct evring_span *spans,
+					  u32 nr_spans)
+{
+	unsigned int cpu = raw_smp_processor_id();
+	const struct evring_filter_gate *gate;
 	const struct evring_binding *binding;
-	const struct evring_filter_step *gate;
-	unsigned int cpu;
+	struct evring_ring *ring;
 	u64 now;
 
-	preempt_disable_notrace();
-	cpu = raw_smp_processor_id();
 	if (!evring_rcu_holds(cpu))
 		return false;
 	binding = rcu_dereference_raw_check(site->class->plain);
-	if (likely(binding)) {
-		struct evring_payload payload = { fixed, site->fixed_size, nr_spans, spans };
-
-		if (unlikely(!evring_try_now(&now) || !write_plain(binding, cpu, now, payload)))
-			return false;
-	} else {
+	if (unlikely(!binding)) {
 		gate = rcu_dereference_raw_check(site->class->gate);
-		if (!gate || evring_filter_number(gate, fixed + gate->at))
-			return false;
+		return gate && (is_short || site->fixed_size >= 8) &&
+		       !evring_gate_passes(gate, fixed);
 	}
-	preempt_enable_notrace();
-	return true;
+	ring = binding->rings[cpu];
+	return likely(evring_try_now(&now)) &&
+	       write_plain(binding, ring, now,
+			   (struct evring_payload){ fixed, site->fixed_size, nr_spans, spans },
+			   is_short);
 }
 
 void __evring_write(const struct evring_site *site, const void *fixed)
 {
-	if (!write_quickly(site, fixed, NULL, 0))
+	preempt_disable_notrace();
+	if (!write_quickly(site, fixed, false, NULL, 0))
 		write_site(site, fixed, NULL);
+	preempt_enable_notrace();
 }
 EXPORT_SYMBOL_GPL(__evring_write);
 
 void __evring_write_spans(const struct evring_site *site, const void *fixed,
 			  const struct evring_span *spans)
 {
-	if (!write_quickly(site, fixed, spans, site->nr_spans))
+	preempt_disable_notrace();
+	if (!write_quickly(site, fixed, false, spans, site->nr_spans))
 		write_site(site, fixed, spans);
+	preempt_enable_notrace();
 }
 EXPORT_SYMBOL_GPL(__evring_write_spans);
 
-/* These two only read from the stack, so a canary would guard nothing. */
 __no_stack_protector void __evring_write_short(const struct evring_site *site,
 					       struct evring_short fixed)
 {
-	if (!write_quickly(site, &fixed, NULL, 0))
+	preempt_disable_notrace();
+	if (!write_quickly(site, &fixed, true, NULL, 0))
 		write_site(site, &fixed, NULL);
+	preempt_enable_notrace();
 }
 EXPORT_SYMBOL_GPL(__evring_write_short);
 
-__no_stack_protector void __evring_write_span(const struct evring_site *site, const void *data,
-					      u32 size, u32 at, struct evring_short fixed)
+/* Apart, so that the common path builds no span in memory. */
+static noinline void write_site_span(const struct evring_site *site, const void *data, size_t size,
+				     size_t at, const void *fixed)
 {
-	/* Two spans, so that the first can stay in registers. */
-	if (!write_quickly(site, &fixed, &(struct evring_span){ data, size, at }, 1))
-		write_site(site, &fixed, &(struct evring_span){ data, size, at });
+	write_site(site, fixed, &(struct evring_span){ data, size, at });
+}
+
+__no_stack_protector void __evring_write_span(const struct evring_site *site, const void *data,
+					      size_t size, size_t at, struct evring_short fixed)
+{
+	preempt_disable_notrace();
+	if (!write_quickly(site, &fixed, true, &(struct evring_span){ data, size, at }, 1))
+		write_site_span(site, data, size, at, &fixed);
+	preempt_enable_notrace();
 }
 EXPORT_SYMBOL_GPL(__evring_write_span);

@@ -349,8 +349,7 @@ struct evring_ioc_emit {
 	__u32 reserved;
 };
 
-#define EVRING_MAX_SYMBOL		511		/* bytes in a name */
-#define EVRING_MAX_MODULE_LOG		(16 << 20)	/* unread bytes */
+#define EVRING_MAX_SYMBOL		511	/* bytes in a name */
 
 /*
  * Read on in a text that lists a module's functions each time they change, from

@@ -237,6 +237,34 @@ static inline bool evring_filter_number(const struct evring_filter_step *step, c
 	return evring_filter_passes(step, (__s64)value >> step->sign_shift);
 }
 
+/* A step of EVRING_FROM_OFFSET that reads 8 bytes, and so takes any size without a branch. */
+struct evring_filter_gate {
+	struct evring_filter_step step;
+	__u8 above, below;		/* bits to shift out, and to shift back by */
+};
+
+/* @skip bytes come before the fields. */
+static inline void evring_gate_init(struct evring_filter_gate *gate,
+				    const struct evring_filter_step *step, size_t skip)
+{
+	size_t end = skip + step->at + step->size, after = end < 8 ? 8 - end : 0;
+
+	gate->step = *step;
+	gate->step.at = end + after - 8;
+	gate->below = 64 - 8 * step->size;
+	gate->above = step->big_endian ? gate->below - 8 * after : 8 * after;
+	if (!step->sign_shift)
+		gate->step.mask &= ~0ULL >> gate->below;
+}
+
+/* @bytes hold the field, and are 8 at least. */
+static inline bool evring_gate_passes(const struct evring_filter_gate *gate, const __u8 *bytes)
+{
+	__u64 word = evring_load(bytes + gate->step.at, 8, gate->step.big_endian);
+
+	return evring_filter_passes(&gate->step, (__s64)(word << gate->above) >> gate->below);
+}
+
 /* Going back only to the last star keeps this within the product of the two lengths. */
 static inline bool evring_filter_text(const struct evring_filter_step *step, const char *text,
 				      size_t size)

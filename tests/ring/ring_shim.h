@@ -45,15 +45,16 @@
 
 #ifdef __x86_64__
 /* As in the kernel: one instruction, which no signal can split, and no lock prefix. */
-#define cmpxchg_local(p, old, new) ({							\
-	u64 _seen = (old);								\
-	asm volatile("cmpxchgq %2, %1" : "+a" (_seen), "+m" (*(p)) : "r" ((u64)(new))	\
-		     : "memory");							\
-	_seen;										\
+#define try_cmpxchg_local(p, old, new) ({						\
+	bool _same;									\
+	asm volatile("cmpxchgq %3, %2" : "=@ccz" (_same), "+a" (*(old)), "+m" (*(p))	\
+		     : "r" ((u64)(new)) : "memory");					\
+	_same;										\
 })
 #define local_inc(p)		({ asm volatile("incq %0" : "+m" (*(p))); })
 #else
-#define cmpxchg_local		uatomic_cmpxchg
+#define try_cmpxchg_local(p, old, new) \
+	__atomic_compare_exchange_n(p, old, new, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
 #define local_inc		uatomic_inc
 #endif
 

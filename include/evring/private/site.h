@@ -14,7 +14,7 @@
  * Every site refers to this symbol. Renumber it with any change to this file's
  * structures, so that a module built against the old ones fails to load.
  */
-#define __evring_site_ops evring_site_layout_1
+#define __evring_site_ops evring_site_layout_2
 extern const struct kernel_param_ops __evring_site_ops;
 
 struct evring_provider {
@@ -33,7 +33,7 @@ struct evring_site {
 	struct evring_class *class;		/* set while the module is loaded */
 	struct list_head link;
 
-	u32 fixed_size;
+	size_t fixed_size;
 	u8 nr_spans;
 	u8 nr_activity_ids;
 	bool test_only;				/* evring_enabled() */
@@ -59,8 +59,8 @@ struct evring_layout {
  */
 struct evring_span {
 	const void *data;
-	u32 size;				/* in the record */
-	u32 at;					/* offset in the packed struct */
+	size_t size;				/* in the record */
+	size_t at;				/* offset in the packed struct */
 	const struct evring_layout *layout;	/* NULL to copy the bytes as they are */
 };
 
@@ -77,7 +77,7 @@ void __evring_write_spans(const struct evring_site *site, const void *fixed,
 			  const struct evring_span *spans);
 /* The same for a short packed struct, with no span, or with one that has no layout. */
 void __evring_write_short(const struct evring_site *site, struct evring_short fixed);
-void __evring_write_span(const struct evring_site *site, const void *data, u32 size, u32 at,
+void __evring_write_span(const struct evring_site *site, const void *data, size_t size, size_t at,
 			 struct evring_short fixed);
 __printf(3, 4)
 void __evring_printf(const struct evring_site *site, const char *function, const char *format, ...);
