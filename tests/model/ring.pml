@@ -193,8 +193,8 @@ inline try_reserve_and_commit_quickly()
 	:: nest == 0 ->
 		nest = 1;
 		old = settled;
-		seen = floor;
-		ok = USED(old) < CAPACITY && !(old & URGENT) && now >= seen && now - stamp < GAP;
+		ok = USED(old) < CAPACITY && !(old & URGENT) && now - stamp < GAP;
+		d_step { seen = floor; ok = ok && now >= seen };
 		if :: d_step { ok -> replace(floor, seen, now); seen = 0 } :: else fi;
 		if :: ok -> claim(old + 1) :: else fi;
 		if

@@ -113,7 +113,8 @@ int main(void)
 	       PACKET_SIZE * NR_PACKETS >> 20);
 	printf("%-16s %7s %15s %18s\n", "", "writers", "CPU ns an event", "million a second");
 	measure("clock alone", clock_alone, 1);
-	measure("ring alone", ring_alone, 1);
+	for (int count = 1; count <= MAX_WRITERS; count++)
+		measure("ring alone", ring_alone, count);
 	for (int count = 1; count <= MAX_WRITERS; count++)
 		measure("ring and clock", ring_and_clock, count);
 	return 0;

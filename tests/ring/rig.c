@@ -80,7 +80,7 @@ static u64 read_clock(struct rig *rig, s64 step)
 
 	do {
 		clock = READ_ONCE(rig->clock);
-	} while (now > clock && cmpxchg_local(&rig->clock, clock, now) != clock);
+	} while (now > clock && !try_cmpxchg_local(&rig->clock, &clock, now));
 	return now;
 }
 

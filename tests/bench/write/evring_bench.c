@@ -47,6 +47,7 @@ ALONE(tracepoint_string_alone, const char *, trace_bench_string(a, b))
 	LOOP(site_small, SITE_SMALL((u32)i, i))					\
 	LOOP(site_string, SITE_STRING((u32)i, text))					\
 	LOOP(site_large, SITE_LARGE(bytes, size))				\
+	LOOP(site_stamped, SITE_SMALL((u32)i, ktime_get_ns()))			\
 	LOOP(site_small_called, site_small_alone(i, i))				\
 	LOOP(site_string_called, site_string_alone(i, text))			\
 	LOOP(tracepoint_small, trace_bench_small(i, i))				\

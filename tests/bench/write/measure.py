@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The half of write.bench that runs as root on the kernel being measured."""
 import argparse
+import operator
 import os
 import statistics
 import sys
@@ -19,6 +20,7 @@ PARAMETERS = Path("/sys/module/evring_bench/parameters")
 EVENTS = 40_000
 ISOLATED_EVENTS = 200
 ISOLATED_GAP_US = 150
+STAMPED_EVENTS = 3000
 DRAINED_BURST = 1000
 # The least that an event of each shape can take.
 PAYLOADS = {"small": 12, "string": 36, "large": 256}
@@ -159,6 +161,21 @@ class Bench:
         compare("a kernel tracepoint", self.cost(tracepoint, "tracepoint_small").ns,
                 self.cost(ftrace, "tracepoint_small").ns)
 
+    def clock(self) -> None:
+        """Each event carries a reading of the clock, so its time lies before the next one's."""
+        print("An event's time beside the readings of CLOCK_MONOTONIC around it: "
+              "the least margins,\nin nanoseconds. A negative one is an error of that size")
+        row("", "before", "after")
+        for label, burst, gap_us in (("in a burst", STAMPED_EVENTS, 0), ("in short bursts", 20, 50),
+                                     ("isolated", 1, ISOLATED_GAP_US)):
+            with scratch_folder():
+                with site("small") as recording:
+                    run_loop("site_stamped", STAMPED_EVENTS, burst, gap_us)
+                check(recording, STAMPED_EVENTS)
+                times, stamps = zip(*tracers.monotonic_times("b"))
+            row(label, str(min(map(operator.sub, times, stamps))),
+                str(min(map(operator.sub, stamps[1:], times))))
+
     def drained(self) -> None:
         print(f"The small event, drained to a tmpfs with default buffers: all CPU time in "
               f"{self.unit},\nthe highest rate without loss in millions a "
@@ -221,7 +238,7 @@ def drain(tracer: Tracer, loop: str, count: int) -> Drained:
 
 
 def main() -> None:
-    tables = ["events", "disabled", "cases", "drained"]
+    tables = ["events", "disabled", "cases", "clock", "drained"]
     parser = argparse.ArgumentParser(prog="write.bench")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--times", action="store_true", help=argparse.SUPPRESS)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 TRACEFS = Path("/sys/kernel/tracing")
@@ -95,6 +96,16 @@ def recorder(recording: Recording, *command: str | Path) -> Iterator[list[str]]:
 def count_events(recording: Recording, path: str) -> None:
     info = json.loads(run("evring", "info", "--json", path))
     recording.events, recording.lost = info["recorded"], info["lost"]
+
+
+def monotonic_times(field: str) -> Iterator[tuple[int, int]]:
+    """Each event of evring.trace: its time by CLOCK_MONOTONIC, and the value of a field."""
+    metadata = Path("evring.trace/metadata").read_text()
+    seconds, rest = re.findall(r"\toffset(?:_s)? = (-?\d+)", metadata)
+    for event in map(json.loads, run("evring", "print", "--json").splitlines()):
+        date, _, fraction = event["time"].rstrip("Z").partition(".")
+        whole = int(datetime.fromisoformat(date + "Z").timestamp()) - int(seconds)
+        yield whole * 10**9 + int(fraction) - int(rest), int(event["fields"][field])
 
 
 @contextmanager
