@@ -45,8 +45,18 @@ static bool scan_date(const char *text, int64_t *ns)
 	       !__builtin_add_overflow(midnight, *ns, ns);
 }
 
-struct cli_time cli_parse_time(const char *option, const char *text)
+static char *trim(char *text)
 {
+	size_t size = strlen(text);
+
+	while (size && isspace((unsigned char)text[size - 1]))
+		text[--size] = '\0';
+	return text + strspn(text, " \t\r\n");
+}
+
+struct cli_time cli_parse_time(const char *option, const char *argument)
+{
+	const char *text = trim(strdupa(argument));
 	bool plus = text[0] == '+', bare = !text[strspn(text, "0123456789.")];
 	uint64_t duration;
 	int64_t ns;

@@ -148,11 +148,11 @@ static void add_alternative(char **filter, const char *field, uint64_t low, uint
 /* Spaces separate too, as in the output of pidof. */
 static void add_ranges(char **filter, const char *option, const char *list, const char *field)
 {
-	char *copy = strdupa(list), *rest, *item = strtok_r(copy, "\n, ", &rest);
+	char *copy = strdupa(list), *rest, *item = strtok_r(copy, "\r\n\t, ", &rest);
 
 	if (!item)
 		cli_usage_error("%s is empty; give numbers, such as 3 or 0,4-7", option);
-	for (; item; item = strtok_r(NULL, "\n, ", &rest)) {
+	for (; item; item = strtok_r(NULL, "\r\n\t, ", &rest)) {
 		char *dash = strchr(item + 1, '-');
 		uint64_t low;
 
