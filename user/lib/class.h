@@ -23,4 +23,12 @@ struct evring_class *evring_class_new(const char *tracepoint, const struct evrin
 /* @entry is checked against the @size bytes that are there. */
 struct evring_class *evring_class_from_entry(const struct evring_class_entry *entry, size_t size);
 
+/* What follows the keyword in the name of its tracepoint. */
+static inline const char *evring_class_options(const struct evring_class *class)
+{
+	const char *keyword = strchr(strrchr(class->names.tracepoint, '_'), 'K') + 1;
+
+	return keyword + strspn(keyword, "0123456789abcdef");
+}
+
 #endif

@@ -84,6 +84,11 @@ static inline int64_t evring_event_wall_time(const struct evring_event *event, u
 	return time + (event->source->has_epoch ? event->source->epoch_offset : 0);
 }
 
+static inline size_t evring_event_trailer_size(const struct evring_event *event)
+{
+	return event->class->flags & EVRING_CLASS_TRAILER ? event->trailer_size : 0;
+}
+
 static inline void evring_event_walk_init(const struct evring_event *event,
 					  struct evring_walk *walk)
 {

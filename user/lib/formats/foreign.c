@@ -63,9 +63,8 @@ void evring_foreign_clear_classes(struct evring_table *classes)
 
 uint32_t evring_foreign_class_parts(const struct evring_class *class)
 {
-	const char *keyword = strchr(strrchr(class->names.tracepoint, '_'), 'K') + 1;
 	bool any = class->header.tag || class->flags & EVRING_CLASS_EXTENSIONS ||
-		   keyword[strspn(keyword, "0123456789abcdef")];
+		   *evring_class_options(class);
 
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		any |= class->fields[i].tag != 0;

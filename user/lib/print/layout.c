@@ -82,14 +82,13 @@ static char *put_json_annotations(char *out, const struct evring_class *class, c
 static char *put_json_header(char *out, const struct evring_class *class, char **keys)
 {
 	struct eventheader header = evring_class_header(class);
-	const char *options = strchr(strrchr(class->names.tracepoint, '_'), 'K') + 1;
+	const char *options = evring_class_options(class);
 
 	out = put_json_hex(stpcpy(out, "}"), ",\"keyword\":", class->names.keyword);
 	out = put_json_number(out, ",\"opcode\":", header.opcode);
 	out = put_json_number(out, ",\"id\":", header.id);
 	out = put_json_number(out, ",\"version\":", header.version);
 	out = put_json_hex(out, ",\"tag\":", header.tag);
-	options += strspn(options, "0123456789abcdef");
 	if (*options)
 		out = put_string(stpcpy(out, ",\"options\":"), options);
 	out = put_json_attributes(out, (const char *)class->metadata);

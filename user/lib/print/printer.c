@@ -224,11 +224,6 @@ static char *put_stack(struct printer *printer, char *out, const struct evring_e
 	return stpcpy(out, "]");
 }
 
-static size_t trailer_size(const struct evring_event *event)
-{
-	return event->class->flags & EVRING_CLASS_TRAILER ? event->trailer_size : 0;
-}
-
 /* What follows the fields. In text, a bar keeps it apart from fields of the same names. */
 static char *put_tail(struct printer *printer, char *out, const struct evring_event *event,
 		      const struct evring_layout *layout, bool json)
@@ -245,7 +240,7 @@ static char *put_tail(struct printer *printer, char *out, const struct evring_ev
 		out = put_stack(printer, put_key(out, json, "stack"), event, !json, json);
 	if (event->has & EVRING_CONTEXT_STACK && json && event->source->symbols)
 		out = put_stack(printer, put_key(out, json, "stack_symbols"), event, true, json);
-	if (trailer_size(event)) {
+	if (evring_event_trailer_size(event)) {
 		struct evring_value bytes = {
 			.type = EVRING_ITEM_BYTES, .format = EVENTHEADER_FORMAT_BYTES,
 			.data = event->trailer, .size = event->trailer_size,
@@ -267,7 +262,8 @@ SPECIALIZED char *put_event(struct printer *printer, char *out, const struct evr
 	out = put_context(put_piece(printer, out, &layout->host), event, json);
 	out = put_piece(printer, out, &layout->name[!!(event->has & EVRING_HAS_LEVEL)]);
 	out = put_fields(printer, out, event, layout, json);
-	if (json || layout->header.size || event->class->nr_activity_ids || trailer_size(event) ||
+	if (json || layout->header.size || event->class->nr_activity_ids ||
+	    evring_event_trailer_size(event) ||
 	    event->has & (EVRING_HAS_DURATION | EVRING_CONTEXT_STACK))
 		out = put_tail(printer, out, event, layout, json);
 	return json ? evring_spell_literal(out, "}\n") : evring_spell_literal(out, "\n");
@@ -319,8 +315,8 @@ static int printer_write(struct evring_sink *sink, const struct evring_event *ev
 	if (slot && !*slot)
 		*slot = evring_layout_new(event->class, event->source->host, printer->flags);
 	layout = slot ? *slot : NULL;
-	if (!layout || fit(printer, layout->size +
-			   (event->payload_size + trailer_size(event)) * EVRING_TEXT_GROWTH))
+	if (!layout || fit(printer, layout->size + EVRING_TEXT_GROWTH *
+			   (event->payload_size + evring_event_trailer_size(event))))
 		return -ENOMEM;
 	if (printer->flags & EVRING_PRINT_JSON)
 		printer->out = put_event(printer, printer->out, event, layout, true);

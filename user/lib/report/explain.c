@@ -2,34 +2,13 @@
 /* What happened during the slowest activities. */
 #include <search.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include "report.h"
 
-/* Each event is shown to every such activity that it falls in, so this bounds the time. */
-#define MAX_EXPLAINED	256
 /* More events of one name than this are common, and are only counted. */
 #define MAX_ALIKE	3
 
 /* Between the first two lie the levels from critical to warning. */
 enum rank { RANK_BOUNDARY, RANK_OWN = EVRING_WARNING + 1, RANK_OTHER };
-
-struct cpu_state {
-	uint64_t key;			/* host and CPU */
-	int64_t since;
-	struct evring_task task;
-};
-
-struct explainer {
-	/* By their beginnings. Those from @nr_ended to @nr_begun are under way. */
-	struct activity *activities[MAX_EXPLAINED];
-	unsigned int count, nr_begun, nr_ended;
-	void *cpus;
-
-	struct evring_sink *printer;
-	FILE *memory;
-	char *text;
-	size_t text_size;
-};
 
 void evring_explanation_free(struct explanation *explanation)
 {
@@ -77,7 +56,7 @@ int evring_explain_begin(struct evring_report *report)
 		for (unsigned int i = 0; i < report->nr_kinds; i++) {
 			struct kind *kind = report->names[i]->kind;
 
-			if (place < kind->nr_slowest && explainer->count < MAX_EXPLAINED &&
+			if (place < kind->nr_slowest && explainer->count < REPORT_MAX_EXPLAINED &&
 			    add_activity(report, &kind->slowest[place]))
 				return -ENOMEM;
 		}
@@ -226,113 +205,6 @@ static void settle_events(struct explanation *explanation)
 }
 
 /*
- * Tasks
- */
-
-/* Both trees have a 64-bit key first. */
-static int by_number(const void *left, const void *right)
-{
-	return memcmp(left, right, sizeof(uint64_t));
-}
-
-/* Find the item with the key of @item, or add a copy of @item. */
-static void *find_or_add(void **tree, const void *item, size_t size)
-{
-	void **found = tfind(item, tree, by_number), *copy;
-
-	if (found)
-		return *found;
-	copy = malloc(size);
-	if (copy && tsearch(memcpy(copy, item, size), tree, by_number))
-		return copy;
-	free(copy);
-	return NULL;
-}
-
-static uint64_t cpu_key(uint32_t host, uint32_t cpu)
-{
-	return (uint64_t)host << 32 | cpu;
-}
-
-/* @state tells who had a CPU until @time. */
-static int credit(const struct activity *activity, const struct cpu_state *state, int64_t time)
-{
-	struct explanation *explanation = activity->explanation;
-	int64_t begin = MAX(state->since, activity->begin);
-
-	for (unsigned int i = 0; i < explanation->nr_cpus && begin < time; i++) {
-		struct task_time *use;
-
-		if (cpu_key(activity->key.host, explanation->cpus[i].cpu) != state->key)
-			continue;
-		use = find_or_add(&explanation->cpus[i].tree, &(struct task_time){ state->task, 0 },
-				  sizeof(*use));
-		if (!use)
-			return evring_no_memory();
-		use->task = state->task;
-		use->ns += time - begin;
-	}
-	return 0;
-}
-
-static int note_switch(struct explainer *explainer, const struct report_class *class,
-		       const struct evring_event *event)
-{
-	struct cpu_state first = { .key = cpu_key(class->host, event->cpu), .since = INT64_MIN };
-	int64_t time = report_time(event);
-	struct evring_task tasks[2];
-	struct cpu_state *state;
-	int error = 0;
-
-	if (!(event->has & EVRING_HAS_CPU) || evring_scheduler_tasks(event, tasks) < 2)
-		return 0;
-	state = find_or_add(&explainer->cpus, &first, sizeof(first));
-	if (!state)
-		return evring_no_memory();
-	state->task = tasks[0];
-	/* A CPU's first switch also tells who had it during the activities that are over. */
-	for (unsigned int i = state->since == INT64_MIN ? 0 : explainer->nr_ended;
-	     i < explainer->nr_begun && !error; i++)
-		error = credit(explainer->activities[i], state,
-			       MIN(time, explainer->activities[i]->end));
-	state->task = tasks[1];
-	state->since = time;
-	return error;
-}
-
-static int settle_cpus(struct explainer *explainer, const struct activity *activity)
-{
-	for (unsigned int i = 0; i < activity->explanation->nr_cpus; i++) {
-		uint64_t key = cpu_key(activity->key.host, activity->explanation->cpus[i].cpu);
-		struct cpu_state **state = tfind(&key, &explainer->cpus, by_number);
-
-		if (state && credit(activity, *state, activity->end))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static void rank_task(const void *node, VISIT visit, void *context)
-{
-	const struct task_time *task = *(void *const *)node;
-	struct cpu_use *use = context;
-	unsigned int at = use->nr_tasks;
-
-	if (visit != postorder && visit != leaf)
-		return;
-	if (at == REPORT_MAX_TASKS) {
-		use->other_ns += MIN(task->ns, use->tasks[at - 1].ns);
-		if (task->ns <= use->tasks[--at].ns)
-			return;
-	} else {
-		use->nr_tasks++;
-	}
-	for (; at && use->tasks[at - 1].ns < task->ns; at--)
-		use->tasks[at] = use->tasks[at - 1];
-	use->tasks[at] = *task;
-}
-
-/*
  * The pass
  */
 
@@ -351,7 +223,7 @@ static int move_to(struct explainer *explainer, int64_t time)
 			continue;
 		activities[i] = activities[explainer->nr_ended];
 		activities[explainer->nr_ended++] = activity;
-		error = settle_cpus(explainer, activity) ?: error;
+		error = evring_cpus_settle(explainer, activity) ?: error;
 	}
 	return error;
 }
@@ -380,7 +252,7 @@ int evring_explain_event(struct evring_report *report, const struct report_class
 	if (!class)
 		note_loss(explainer, event);
 	else if (class->is_switch)
-		error = error ?: note_switch(explainer, class, event);
+		error = error ?: evring_cpus_switch(explainer, class, event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
 		error = note_event(explainer, explainer->activities[i], class, event);
 	return error ?: explainer->nr_ended == explainer->count && time > report->needed_until;
@@ -398,8 +270,7 @@ int evring_explain_finish(struct evring_report *report)
 		struct explanation *explanation = explainer->activities[i]->explanation;
 
 		settle_events(explanation);
-		for (unsigned int cpu = 0; cpu < explanation->nr_cpus; cpu++)
-			twalk_r(explanation->cpus[cpu].tree, rank_task, &explanation->cpus[cpu]);
+		evring_cpus_rank(explanation);
 	}
 	evring_sink_free(explainer->printer);
 	if (explainer->memory)

@@ -191,7 +191,6 @@ int evring_report_end_pass(struct evring_report *report)
 	int result;
 
 	evring_class_map_clear(&report->classes, free);
-	report->classes = (struct evring_class_map){};
 	if (report->pass >= PASS_EXPLAIN) {
 		report->pass = PASS_NONE;
 		return evring_explain_finish(report);

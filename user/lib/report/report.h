@@ -19,6 +19,8 @@
 
 #define REPORT_MAX_LINES	24	/* events listed for one activity */
 #define REPORT_MAX_TASKS	8	/* listed for one of its CPUs */
+/* Each event is shown to every explained activity that it falls in, so this bounds the time. */
+#define REPORT_MAX_EXPLAINED	256
 
 /* Why a start or a stop is not part of a pair. */
 enum unpaired {
@@ -108,6 +110,18 @@ struct explanation {
 	struct event_count counts[];		/* by name's index; in the end, the most first */
 };
 
+struct explainer {
+	/* By their beginnings. Those from @nr_ended to @nr_begun are under way. */
+	struct activity *activities[REPORT_MAX_EXPLAINED];
+	unsigned int count, nr_begun, nr_ended;
+	void *cpus;
+
+	struct evring_sink *printer;
+	FILE *memory;
+	char *text;
+	size_t text_size;
+};
+
 enum report_pass { PASS_PAIR, PASS_PAIR_AGAIN, PASS_EXPLAIN, PASS_NONE };
 
 struct evring_report {
@@ -156,6 +170,13 @@ int evring_explain_event(struct evring_report *report, const struct report_class
 			 const struct evring_event *event);
 int evring_explain_finish(struct evring_report *report);
 void evring_explanation_free(struct explanation *explanation);
+
+/* cpus.c */
+int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
+		       const struct evring_event *event);
+/* @activity has ended: credit the tasks that have its CPUs now. */
+int evring_cpus_settle(struct explainer *explainer, const struct activity *activity);
+void evring_cpus_rank(struct explanation *explanation);
 
 /* write.c */
 void evring_report_put(const struct evring_report *report, FILE *file);

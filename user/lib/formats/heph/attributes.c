@@ -135,7 +135,7 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 			evring_buffer_put_be(&builder->packet, walk.count, 2);
 		}
 	}
-	if (event->class->flags & EVRING_CLASS_TRAILER && event->trailer_size)
+	if (evring_event_trailer_size(event))
 		put_trailer(builder, event);
 	builder->path.size = 0;
 }

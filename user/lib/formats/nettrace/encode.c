@@ -288,7 +288,7 @@ void evring_nettrace_put_payload(struct nettrace_encoder *encoder, const struct 
 {
 	const struct evring_class *class = event->class;
 	bool opaque = nettrace_is_opaque(class, with_pid);
-	size_t trailer_size = class->flags & EVRING_CLASS_TRAILER ? event->trailer_size : 0;
+	size_t trailer_size = evring_event_trailer_size(event);
 	struct evring_walk walk;
 	enum evring_step step;
 

@@ -220,7 +220,7 @@ void evring_perfetto_note_event(struct perfetto_notes *notes, const struct evrin
 				const uint64_t *iids, bool with_opcode)
 {
 	const struct evring_class *class = event->class;
-	size_t trailer = class->flags & EVRING_CLASS_TRAILER ? event->trailer_size : 0;
+	size_t trailer = evring_event_trailer_size(event);
 	size_t depth = event->has & EVRING_CONTEXT_STACK ? event->stack_depth : 0;
 	size_t names = event->source->symbols ? depth * EVRING_MAX_SYMBOL : 0;
 	size_t count = count_values(event);
