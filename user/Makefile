@@ -5,7 +5,7 @@
 
 PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs libzstd
 PACKAGES += libelf libkdumpfile
-PACKAGES += babeltrace2 libprotobuf-c
+PACKAGES += babeltrace2 libprotobuf-c liblzma libcrypto
 
 PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
@@ -20,7 +20,7 @@ endif
 EVRING_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -pthread \
 	-I$(top)/include $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
 	-isystem $(out)/schema $(CPPFLAGS) $(CFLAGS) $(VARIANT)
-EVRING_LIBS := $(LDFLAGS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+EVRING_LIBS := $(LDFLAGS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lbz2 -lm
 
 objects = $(patsubst %.c,$(out)/%.o,$(sort $(shell find $(1) -name '*.c')))
 schema := $(out)/schema/perfetto.pb-c

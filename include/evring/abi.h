@@ -36,6 +36,7 @@ enum evring_loss {
 	EVRING_LOSS_OVERWRITTEN,	/* newer events took its place */
 	EVRING_LOSS_IO,			/* the consumer could not store it */
 	EVRING_LOSS_NETWORK,		/* it did not reach the relay */
+	EVRING_LOSS_DELETED,		/* its piece made way for newer ones */
 };
 
 /* Counters have room for this many causes. */

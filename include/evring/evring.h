@@ -85,6 +85,36 @@ bool evring_rules_match(const struct evring_rules *rules, unsigned int index,
 			const struct evring_class *cls);
 
 /*
+ * Storage: how a recording or a CTF sink keeps its packets
+ *
+ * Either may have tcp://HOST:PORT or udp://HOST:PORT for a path, to send to a relay.
+ */
+
+struct evring_key;
+
+/* It lasts as long as the process, and from now on opens the traces that it encrypted. */
+const struct evring_key *evring_key_load(const char *path);
+
+#define EVRING_STORAGE_ENCRYPT	0x1
+
+/* Start from EVRING_STORAGE_DEFAULTS. Later releases may add members at the end. */
+struct evring_storage_options {
+	uint32_t size;
+	uint32_t flags;
+	const char *compression;	/* "zstd", "gzip", "bzip2", "xz" or NULL */
+	const char *checksum;		/* "crc32", "md5", "sha1" or NULL */
+	const struct evring_key *key;	/* to encrypt with, and to prove oneself to a relay */
+
+	/* Unless these are 0, a recording goes to numbered traces under its path. */
+	uint64_t rotate_size;
+	uint64_t rotate_ns;
+	uint64_t max_size;		/* of all together; the oldest are deleted */
+};
+
+#define EVRING_STORAGE_DEFAULTS \
+	{ sizeof(struct evring_storage_options), 0, NULL, NULL, NULL, 0, 0, 0 }
+
+/*
  * Recording
  *
  * These need evring.ko and CAP_SYS_ADMIN. One thread at a time may use a recorder.
@@ -135,8 +165,12 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 /* Overwrite in every channel, and write only snapshots: to numbered folders under the path. */
 #define EVRING_RECORD_FLIGHT	0x2
 
-/* On return tracing is on, and threads drain the rings to a trace at @path. */
-int evring_recorder_start(struct evring_recorder *recorder, const char *path, unsigned int flags);
+/*
+ * On return tracing is on, and threads drain the rings to a trace at @path. @storage
+ * may be NULL. Options that cannot work are -EINVAL.
+ */
+int evring_recorder_start(struct evring_recorder *recorder, const char *path, unsigned int flags,
+			  const struct evring_storage_options *storage);
 /* Readable when evring_recorder_update() has something to do or to report. */
 int evring_recorder_fd(const struct evring_recorder *recorder);
 /*
@@ -148,7 +182,7 @@ int evring_recorder_update(struct evring_recorder *recorder);
 int evring_recorder_snapshot(struct evring_recorder *recorder);
 /* The folder of a snapshot that has been saved; NULL past the last. Valid until the next call. */
 const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsigned int index);
-/* Lines on what was asked for but cannot be recorded; NULL past the last. */
+/* Lines on what cannot be recorded or, after the stop, be counted; NULL past the last. */
 const char *evring_recorder_warning(const struct evring_recorder *recorder, unsigned int index);
 /* Turn tracing off and finish the trace. Even after an error, the counts are final. */
 int evring_recorder_stop(struct evring_recorder *recorder);
@@ -213,7 +247,10 @@ struct evring_event;
 struct evring_reader *evring_reader_new(void);
 void evring_reader_free(struct evring_reader *reader);
 
-/* These come before the first evring_reader_next(). A @path of "-" is stdin. */
+/*
+ * These come before the first evring_reader_next(). A @path of "-" is stdin, and
+ * a relay's folder stands for all its traces.
+ */
 int evring_reader_add(struct evring_reader *reader, const char *path);
 /*
  * Start @recorder, which must outlive the reader, with no trace: its events come
@@ -422,8 +459,12 @@ struct evring_sink *evring_sink_print(FILE *file, unsigned int flags);
 
 /* The formats that can be written; NULL past the last. */
 const char *evring_format_name(unsigned int index);
-/* A trace at @path ("-" is stdout). A NULL @format is taken from the name of @path. */
-struct evring_sink *evring_sink_open(const char *path, const char *format, unsigned int flags);
+/*
+ * A trace at @path ("-" is stdout). A NULL @format is taken from the name of @path.
+ * @storage is for CTF, or NULL. Options that cannot work are EINVAL.
+ */
+struct evring_sink *evring_sink_open(const char *path, const char *format, unsigned int flags,
+				     const struct evring_storage_options *storage);
 
 /* The readers of the events must live until evring_sink_finish() has returned. */
 int evring_sink_write(struct evring_sink *sink, const struct evring_event *event);
@@ -434,6 +475,39 @@ int evring_sink_finish(struct evring_sink *sink);
 const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int index);
 /* Without a successful evring_sink_finish(), this removes the trace. */
 void evring_sink_free(struct evring_sink *sink);
+
+/*
+ * Relays: storing what other machines send
+ */
+
+#define EVRING_RELAY_INSECURE	0x1	/* take any sender, on any address */
+
+/* Start from EVRING_RELAY_DEFAULTS. Later releases may add members at the end. */
+struct evring_relay_options {
+	uint32_t size;
+	uint32_t flags;
+	const struct evring_key *key;	/* that senders must have, or NULL */
+	uint64_t max_size;		/* of one trace; 0 for no limit */
+	FILE *print;			/* where to print events as they come, or NULL */
+	uint32_t print_flags;		/* EVRING_PRINT_* */
+	/* Unless NULL, it gets a line on each sender's start, end or fault. Any thread calls it. */
+	void (*report)(const char *text, void *context);
+	void *context;
+};
+
+#define EVRING_RELAY_DEFAULTS \
+	{ sizeof(struct evring_relay_options), 0, NULL, 0, NULL, 0, NULL, NULL }
+
+struct evring_relay;
+
+struct evring_relay *evring_relay_new(const struct evring_relay_options *options);
+void evring_relay_free(struct evring_relay *relay);
+/* Return the URL with the port that it got, which lives as long as @relay. */
+const char *evring_relay_listen(struct evring_relay *relay, const char *url);
+/* Each recording gets a trace under @path, or goes on in the one that it has there. */
+int evring_relay_open(struct evring_relay *relay, const char *path);
+/* Serve senders until @stop_fd is readable. It runs only once. */
+int evring_relay_run(struct evring_relay *relay, int stop_fd);
 
 /*
  * Reports on activities

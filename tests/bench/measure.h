@@ -43,7 +43,7 @@ static void write_trace(const char *path, uint64_t count)
 	struct evring_source source = {
 		.path = path, .host = "bench", .has_epoch = true, .epoch_offset = 1700000000e9,
 	};
-	struct evring_sink *sink = evring_sink_open(path, "ctf", 0);
+	struct evring_sink *sink = evring_sink_open(path, "ctf", 0, NULL);
 	struct {
 		uint32_t queue;
 		uint64_t bytes;

@@ -107,7 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (recorded < 0)
 		return 0;
 	read_from(1ULL << size % 40, NULL, &converted);
-	assert(read_from(0, evring_sink_open(copy, "ctf", EVRING_SINK_FORCE), &converted) ==
+	assert(read_from(0, evring_sink_open(copy, "ctf", EVRING_SINK_FORCE, NULL), &converted) ==
 	       recorded);
 	assert(!converted || count(copy) == recorded);
 	assert(evring_check(trace, EVRING_CHECK_REPAIR, NULL, NULL) >= 0);

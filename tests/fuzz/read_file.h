@@ -41,10 +41,10 @@ static void use_events(struct evring_reader *reader)
 	struct evring_sink *sinks[] = {
 		evring_sink_print(null, EVRING_PRINT_COLOR),
 		evring_sink_print(null, EVRING_PRINT_JSON),
-		evring_sink_open("/dev/null", "perf", 0),
-		evring_sink_open("/dev/null", "heph", 0),
-		evring_sink_open("/dev/null", "nettrace", 0),
-		evring_sink_open("/dev/null", "perfetto", 0),
+		evring_sink_open("/dev/null", "perf", 0, NULL),
+		evring_sink_open("/dev/null", "heph", 0, NULL),
+		evring_sink_open("/dev/null", "nettrace", 0, NULL),
+		evring_sink_open("/dev/null", "perfetto", 0, NULL),
 	};
 	const int nr_sinks = sizeof(sinks) / sizeof(sinks[0]);
 	const struct evring_event *event;

@@ -33,7 +33,7 @@ static struct evring_event event_of(const struct evring_class *class, uint64_t t
 
 static int convert(const struct evring_event *events, size_t count)
 {
-	struct evring_sink *sink = evring_sink_open("t", "ctf", 0);
+	struct evring_sink *sink = evring_sink_open("t", "ctf", 0, NULL);
 	int err = sink ? 0 : -EIO;
 
 	for (size_t i = 0; i < count && !err; i++)

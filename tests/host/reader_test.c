@@ -107,7 +107,7 @@ static int write_random(const char *path, const char *format, unsigned int seed,
 	static const uint64_t stack[] = { 0xffffffff81000010, 0xffffffffc0000020 };
 	static struct wire wire;
 	struct evring_source source = { .host = "box", .has_epoch = true, .epoch_offset = -7 };
-	struct evring_sink *sink = evring_sink_open(path, format, EVRING_SINK_FORCE);
+	struct evring_sink *sink = evring_sink_open(path, format, EVRING_SINK_FORCE, NULL);
 	struct evring_sink *printer = evring_sink_print(json, EVRING_PRINT_JSON);
 	bool bare = !strcmp(format, "dat");
 	struct evring_decoder decoder = {};

@@ -21,7 +21,7 @@ CASE(empty_recordings_lose_nothing)
 		options.buffer_size = 16384;
 		require(recorder && rules && evring_rules_add(rules, "Test_Cases:Pair") >= 0 &&
 			evring_recorder_add_channel(recorder, &options, rules) >= 0 &&
-			!evring_recorder_start(recorder, "trace", EVRING_RECORD_FORCE) &&
+			!evring_recorder_start(recorder, "trace", EVRING_RECORD_FORCE, NULL) &&
 			!evring_recorder_stop(recorder), "%s", evring_error());
 		evring_recorder_free(recorder);
 		evring_rules_free(rules);

@@ -7,7 +7,8 @@ static const char help[] =
 	"Verify the packets, sequence numbers, times, counts and metadata of a trace\n"
 	"(default " CLI_DEFAULT_TRACE "). Damage is listed by file and offset; it exits 1.\n\n"
 	"      --repair   cut each file at its damage, so that other CTF readers accept the\n"
-	"                 trace; what is cut is kept in the trace's evring/ folder\n";
+	"                 trace; what is cut is kept in the trace's evring/ folder\n"
+	CLI_KEY_HELP;
 
 static void show(enum evring_finding finding, const char *text, void *context)
 {
@@ -23,6 +24,7 @@ int cli_check(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "repair", no_argument, NULL, CLI_OPTION_OWN },
+		CLI_KEY_OPTION,
 		{}
 	};
 	unsigned int flags = 0;

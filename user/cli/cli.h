@@ -27,6 +27,7 @@ int cli_live(int argc, char **argv);
 int cli_print(int argc, char **argv);
 int cli_record(int argc, char **argv);
 int cli_recover(int argc, char **argv);
+int cli_relay(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_snapshot(int argc, char **argv);
 int cli_status(int argc, char **argv);
@@ -76,6 +77,12 @@ const char *cli_nearest_hint(const struct cli_nearest *nearest, const char *pref
  */
 int cli_getopt(int argc, char **argv, const char *shorts, const struct option *longs,
 	       const char *help);
+/* cli_getopt() takes this one itself. Any key opens its traces, and the last is in @cli_key. */
+#define CLI_OPTION_KEY_FILE 0x1f0
+#define CLI_KEY_OPTION { "key-file", required_argument, NULL, CLI_OPTION_KEY_FILE }
+#define CLI_KEY_HELP "      --key-file FILE  the key of an encrypted trace; may be repeated\n"
+extern const struct evring_key *cli_key;
+
 /* The one optional TRACE operand after the options. */
 const char *cli_trace_operand(int argc, char **argv);
 
@@ -83,6 +90,7 @@ const char *cli_trace_operand(int argc, char **argv);
 uint64_t cli_parse_number(const char *option, const char *text, uint64_t min, uint64_t max);
 /* Bytes, from 4096, 64K, 4m, 4MiB, "4 MB" or 1.5M. Units are powers of 1024. */
 uint64_t cli_parse_size(const char *option, const char *text);
+uint64_t cli_parse_nonzero_size(const char *option, const char *text);
 /* Nanoseconds, from 2 or 0.5 (seconds), 500ms, 1m or 1h30m. */
 uint64_t cli_parse_duration(const char *option, const char *text);
 /* The same, but return false instead of exiting. */

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 #include "selection.h"
+#include "storage.h"
 
 #define PROGRESS_EVENTS		4096
 #define PROGRESS_PERIOD_MS	250
@@ -14,12 +15,14 @@ static const char help[] =
 	"usage: evring convert [OPTION...] IN OUT\n"
 	"\n"
 	"Write a trace, or a part of it, in another format. - is stdin or stdout.\n"
-	"IN may also be a CTF directory from LTTng, barectf or perf.\n"
+	"IN may also be a CTF directory from LTTng, barectf or perf. For ctf and heph,\n"
+	"OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
 	"  -t, --to FORMAT      ctf (evring's own), dat, heph, nettrace, perf or\n"
 	"                       perfetto; the default is what OUT's name ends in: .trace\n"
 	"                       or .ctf, .dat, .heph, .nettrace, .data, .pftrace\n"
 	"  -f, --force          replace a trace at OUT\n"
+	CLI_STORAGE_HELP
 	CLI_SELECTION_HELP;
 
 static volatile sig_atomic_t stop_signal;
@@ -93,14 +96,16 @@ static void warn_of_dropped(const struct evring_sink *sink)
 }
 
 static int convert(struct cli_selection *selection, const char *path, const char *format,
-		   unsigned int flags)
+		   unsigned int flags, const struct evring_storage_options *storage)
 {
 	struct evring_sink *sink;
 	uint64_t events;
 	int status;
 
 	catch_signals();
-	sink = evring_sink_open(path, format, flags);
+	sink = evring_sink_open(path, format, flags, storage);
+	if (!sink && errno == EINVAL)
+		cli_usage_error("%s", evring_error());
 	if (!sink && errno == ENOTSUP)
 		cli_usage_error("--to: %s", evring_error());
 	if (!sink)
@@ -126,9 +131,11 @@ int cli_convert(int argc, char **argv)
 		{ "to", required_argument, NULL, 't' },
 		{ "format", required_argument, NULL, 't' },
 		{ "force", no_argument, NULL, 'f' },
+		CLI_STORAGE_OPTIONS,
 		CLI_SELECTION_OPTIONS,
 		{}
 	};
+	struct evring_storage_options storage = EVRING_STORAGE_DEFAULTS;
 	struct cli_selection selection = {};
 	const char *format = NULL;
 	unsigned int flags = 0;
@@ -139,14 +146,17 @@ int cli_convert(int argc, char **argv)
 			format = optarg;
 		else if (option == 'f')
 			flags |= EVRING_SINK_FORCE;
-		else
+		else if (!cli_storage_option(&storage, option, optarg))
 			cli_selection_option(&selection, option, optarg);
 	}
 	if (argc - optind != 2)
 		cli_usage_error("convert takes one input and one output");
+	/* Otherwise a key is only the input's. */
+	if (storage.flags & EVRING_STORAGE_ENCRYPT || strstr(argv[optind + 1], "://"))
+		storage.key = cli_key;
 
 	status = cli_selection_open(&selection, argv + optind, 1) ?:
-		 convert(&selection, argv[optind + 1], format, flags);
+		 convert(&selection, argv[optind + 1], format, flags, &storage);
 	cli_selection_close(&selection);
 	if (stop_signal && status) {
 		signal(stop_signal, SIG_DFL);

@@ -13,7 +13,8 @@
 static const char help[] =
 	"usage: evring info [--json] [TRACE]\n\n"
 	"Show what is in a trace (default " CLI_DEFAULT_TRACE "), what was lost and why.\n\n"
-	"      --json   write one JSON object\n";
+	"      --json   write one JSON object\n"
+	CLI_KEY_HELP;
 
 static const char *const explanations[EVRING_LOSS_SLOTS] = {
 	[EVRING_LOSS_FULL] = "the buffer had no room; raise --buffer-size, or record less",
@@ -230,6 +231,7 @@ int cli_info(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, CLI_OPTION_OWN },
+		CLI_KEY_OPTION,
 		{}
 	};
 	const struct evring_summary *summary;

@@ -11,6 +11,7 @@ static const struct command {
 	{ "list", cli_list, "show the events that can be recorded" },
 	{ "record", cli_record, "record events to a trace" },
 	{ "live", cli_live, "print events as they happen" },
+	{ "relay", cli_relay, "store what other machines record" },
 	{ "emit", cli_emit, "write an event to the running recordings" },
 	{ "status", cli_status, "show the running recordings" },
 	{ "snapshot", cli_snapshot, "have a flight recorder save what it holds" },

@@ -8,6 +8,8 @@
 
 #define MAX_OPTIONS 64
 
+const struct evring_key *cli_key;
+
 static _Noreturn void bad_long_option(const char *word, const struct option *longs)
 {
 	char *name = strndupa(word + 2, strcspn(word + 2, "=") % EVRING_MAX_PATTERN);
@@ -40,7 +42,12 @@ int cli_getopt(int argc, char **argv, const char *shorts, const struct option *l
 		all[i + 1] = longs[i];
 	snprintf(letters, sizeof(letters), "%s:h%s", in_order ? "+" : "", shorts + in_order);
 
-	option = getopt_long(argc, argv, letters, all, NULL);
+	while ((option = getopt_long(argc, argv, letters, all, NULL)) == CLI_OPTION_KEY_FILE) {
+		cli_key = evring_key_load(optarg);
+		if (!cli_key)
+			exit(cli_fail());
+		before = optind;
+	}
 	if (option == 'h') {
 		fputs(help, stdout);
 		exit(cli_close_stdout(CLI_DONE));
@@ -60,6 +67,13 @@ const char *cli_trace_operand(int argc, char **argv)
 		cli_usage_error("%s takes one trace, but '%s' is a second", argv[0],
 				argv[optind + 1]);
 	return optind < argc ? argv[optind] : CLI_DEFAULT_TRACE;
+}
+
+/* To the library, 0 means the default. */
+uint64_t cli_parse_nonzero_size(const char *option, const char *text)
+{
+	return cli_parse_size(option, text) ?:
+	       (cli_usage_error("%s cannot be 0; give a size such as 64K or 4M", option), 0);
 }
 
 uint8_t cli_parse_level(const char *option, const char *text)

@@ -50,13 +50,6 @@ static uint32_t parse_context(const char *text)
 	return context;
 }
 
-static uint64_t parse_size(const char *option, const char *text)
-{
-	/* To the library, 0 means the default. */
-	return cli_parse_size(option, text) ?:
-	       (cli_usage_error("%s cannot be 0; give a size such as 64K or 4M", option), 0);
-}
-
 void cli_plan_init(struct cli_plan *plan)
 {
 	*plan = (struct cli_plan){ .nr_channels = 1 };
@@ -101,10 +94,10 @@ bool cli_plan_option(struct cli_plan *plan, int option, const char *argument)
 		channel->options.flags = parse_mode(argument);
 		return true;
 	case 'b':
-		channel->options.buffer_size = parse_size("--buffer-size", argument);
+		channel->options.buffer_size = cli_parse_nonzero_size("--buffer-size", argument);
 		return true;
 	case CLI_OPTION_PACKET_SIZE:
-		channel->options.packet_size = parse_size("--packet-size", argument);
+		channel->options.packet_size = cli_parse_nonzero_size("--packet-size", argument);
 		return true;
 	case CLI_OPTION_CONTEXT:
 		channel->options.context = parse_context(argument);
@@ -216,7 +209,7 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 {
 	struct known_classes known = { recorder, 0, NULL };
 
-	for (unsigned int i = 0; !stopped && evring_recorder_warning(recorder, i); i++)
+	for (unsigned int i = 0; evring_recorder_warning(recorder, i); i++)
 		cli_warn("%s", evring_recorder_warning(recorder, i));
 	while (evring_recorder_class(recorder, known.nr_recorded))
 		known.nr_recorded++;

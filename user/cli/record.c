@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring record: events to a trace. */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/param.h>
 #include "recording.h"
+#include "storage.h"
 
 #define METER_PERIOD	1000000000ULL
 #define NS_PER_MS	1000000ULL
 #define MAX_FLUSH_MS	3600000
+/* Below these, the default size of a packet is too large. */
+#define SMALL_PIECE	(1 << 20)
+#define SMALL_CAP	(8 * SMALL_PIECE)
 
 static const char help[] =
 	"usage: evring record [-o DIR] -e RULE... [OPTION...] [-- COMMAND [ARGUMENT...]]\n\n"
@@ -18,10 +24,23 @@ static const char help[] =
 	"                       numbered folder: on a trigger, 'evring snapshot', SIGUSR1\n"
 	"                       or evring_snapshot() in the kernel, and at the end\n"
 	"      --trigger RULE   like -e, but such an event also takes a snapshot\n"
-	"  -o, --output DIR     default " CLI_DEFAULT_TRACE "\n"
-	"  -f, --force          replace the trace that is there\n";
+	"  -o, --output DIR     default " CLI_DEFAULT_TRACE "; or an 'evring relay', as\n"
+	"                       tcp://HOST:PORT or udp://HOST:PORT\n"
+	"  -f, --force          replace the trace that is there\n"
+	CLI_STORAGE_HELP
+	"      --key-file FILE  the key to encrypt with, or that the relay asks for\n"
+	"      --rotate-size SIZE  start another numbered trace under DIR at this size\n"
+	"      --rotate-time TIME  or after this long\n"
+	"      --max-size SIZE  rotate, and delete the oldest traces to stay within SIZE\n";
 
-enum { OPTION_FLUSH_PERIOD = CLI_OPTION_AFTER_PLAN, OPTION_FLIGHT, OPTION_TRIGGER };
+enum {
+	OPTION_FLUSH_PERIOD = CLI_OPTION_AFTER_PLAN,
+	OPTION_FLIGHT,
+	OPTION_TRIGGER,
+	OPTION_ROTATE_SIZE,
+	OPTION_ROTATE_TIME,
+	OPTION_MAX_SIZE,
+};
 
 static const struct option options[] = {
 	CLI_PLAN_OPTIONS,
@@ -30,6 +49,11 @@ static const struct option options[] = {
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
 	{ "output", required_argument, NULL, 'o' },
 	{ "force", no_argument, NULL, 'f' },
+	CLI_STORAGE_OPTIONS,
+	CLI_KEY_OPTION,
+	{ "rotate-size", required_argument, NULL, OPTION_ROTATE_SIZE },
+	{ "rotate-time", required_argument, NULL, OPTION_ROTATE_TIME },
+	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{}
 };
 
@@ -37,6 +61,7 @@ struct recording {
 	struct cli_plan plan;
 	const char *path;
 	unsigned int flags;
+	struct evring_storage_options storage;
 	struct evring_recorder *recorder;
 	struct cli_run run;
 	struct cli_meter meter;
@@ -63,6 +88,44 @@ static void add_trigger(struct recording *recording, const char *list)
 	recording->has_trigger = true;
 }
 
+static bool take_storage_option(struct evring_storage_options *storage, int option)
+{
+	switch (option) {
+	case OPTION_ROTATE_SIZE:
+		storage->rotate_size = cli_parse_nonzero_size("--rotate-size", optarg);
+		return true;
+	case OPTION_MAX_SIZE:
+		storage->max_size = cli_parse_nonzero_size("--max-size", optarg);
+		return true;
+	case OPTION_ROTATE_TIME:
+		storage->rotate_ns = cli_parse_duration("--rotate-time", optarg);
+		if (!storage->rotate_ns)
+			cli_usage_error("--rotate-time cannot be 0; give a time such as 10s or 1h");
+		return true;
+	}
+	return cli_storage_option(storage, option, optarg);
+}
+
+/* A piece should hold several packets, and one lost datagram costs a whole packet. */
+static void shrink_packets(struct recording *recording)
+{
+	const struct evring_storage_options *storage = &recording->storage;
+	uint64_t piece = storage->rotate_size ?: storage->max_size / (SMALL_CAP / SMALL_PIECE);
+	uint64_t size = EVRING_MIN_PACKET_SIZE;
+
+	if ((!piece || piece >= SMALL_PIECE) && strncasecmp(recording->path, "udp:", 4) != 0)
+		return;
+	while (size * 8 <= piece)
+		size *= 2;
+	for (unsigned int i = 0; i < recording->plan.nr_channels; i++) {
+		struct evring_channel_options *channel = &recording->plan.channels[i].options;
+		uint64_t buffer = channel->buffer_size;
+
+		if (!channel->packet_size && (!buffer || buffer >= 16 * size))
+			channel->packet_size = MAX(size, buffer / (EVRING_MAX_PACKETS / 2));
+	}
+}
+
 static void parse_options(struct recording *recording, int argc, char **argv)
 {
 	struct cli_plan *plan = &recording->plan;
@@ -81,7 +144,7 @@ static void parse_options(struct recording *recording, int argc, char **argv)
 			add_trigger(recording, optarg);
 		else if (option == OPTION_FLUSH_PERIOD)
 			flush_ms = parse_flush_period(optarg);
-		else
+		else if (!take_storage_option(&recording->storage, option))
 			cli_plan_option(plan, option, optarg);
 		if (option == CLI_OPTION_MODE)
 			discards |= !plan->channels[plan->nr_channels - 1].options.flags;
@@ -95,6 +158,8 @@ static void parse_options(struct recording *recording, int argc, char **argv)
 		cli_usage_error("--output needs the name of a folder, since a trace is one");
 	for (unsigned int i = 0; flush_ms && i < plan->nr_channels; i++)
 		plan->channels[i].options.flush_ms = flush_ms;
+	recording->storage.key = cli_key;
+	shrink_packets(recording);
 }
 
 static void announce_snapshots(struct recording *recording)
@@ -153,7 +218,11 @@ static int record(struct recording *recording)
 
 	if (cli_run_prepare(&recording->run, plan))
 		return CLI_FAILED;
-	if (evring_recorder_start(recording->recorder, recording->path, recording->flags))
+	status = evring_recorder_start(recording->recorder, recording->path, recording->flags,
+				       &recording->storage);
+	if (status == -EINVAL)
+		cli_usage_error("%s", evring_error());
+	if (status)
 		return cli_fail();
 	cli_plan_warn(plan, recording->recorder, false);
 	cli_note("recording to %s%s", recording->path,
@@ -171,7 +240,10 @@ static int record(struct recording *recording)
 
 int cli_record(int argc, char **argv)
 {
-	struct recording recording = { .path = CLI_DEFAULT_TRACE };
+	struct recording recording = {
+		.path = CLI_DEFAULT_TRACE,
+		.storage = EVRING_STORAGE_DEFAULTS,
+	};
 	int status;
 
 	cli_plan_init(&recording.plan);

@@ -13,6 +13,7 @@ enum {
 
 #define CLI_SELECTION_OPTIONS						\
 	CLI_RULE_OPTIONS,						\
+	CLI_KEY_OPTION,							\
 	{ "begin", required_argument, NULL, CLI_OPTION_BEGIN },		\
 	{ "end", required_argument, NULL, CLI_OPTION_END }
 #define CLI_SELECTION_HELP								\
@@ -21,7 +22,8 @@ enum {
 	"      --begin TIME     skip what is earlier: a time as print shows it, a time\n" \
 	"                       of day in UTC (13:05:02.5), or an offset from the\n"	\
 	"                       first event (+1.5, 200ms)\n"				\
-	"      --end TIME       skip what is later\n"
+	"      --end TIME       skip what is later\n"					\
+	CLI_KEY_HELP
 
 /* Starts zeroed. */
 struct cli_selection {

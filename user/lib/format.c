@@ -10,6 +10,8 @@
 #include "formats/nettrace/nettrace.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
+#include "net/address.h"
+#include "net/shelf.h"
 
 /* Probed in this order, so those with a magic number come first. */
 static const struct evring_format formats[] = {
@@ -37,7 +39,9 @@ static const struct evring_format *probe(struct evring_input *input)
 	for_each_format(format)
 		if (format->probe && format->probe(input))
 			return format;
-	if (input->directory)
+	if (input->directory && evring_is_shelf(input->path))
+		evring_fail(EINVAL, "%s holds a relay's traces; name one of them", input->path);
+	else if (input->directory)
 		evring_fail(EINVAL, "the directory %s is not a trace", input->path);
 	else if (!input->available)
 		evring_fail(EINVAL, "%s is empty", input->path);
@@ -116,9 +120,26 @@ static bool may_replace(const char *path, const struct evring_format *format)
 	return is_trace;
 }
 
-struct evring_sink *evring_sink_open(const char *path, const char *name, unsigned int flags)
+static struct evring_sink *open_sink(const struct evring_format *format, const char *path,
+				     const struct evring_sink_options *options)
 {
-	const struct evring_sink_options options = { .force = flags & EVRING_SINK_FORCE };
+	bool is_ctf = format->open_sink == evring_ctf_open_sink;
+
+	if (!is_ctf && (evring_schemes_any(&options->schemes) || options->schemes.key))
+		evring_fail(EINVAL, "only CTF has compression, checksums and keys; %s",
+			    "leave them out, or use --to ctf");
+	else if (!is_ctf && format->open_sink != evring_heph_open_sink && evring_is_url(path))
+		evring_fail(EINVAL, "only ctf and heph can be sent; write %s to a file",
+			    format->name);
+	else if (may_replace(path, format))
+		return format->open_sink(path, options);
+	return NULL;
+}
+
+struct evring_sink *evring_sink_open(const char *path, const char *name, unsigned int flags,
+				     const struct evring_storage_options *storage)
+{
+	struct evring_sink_options options = { .force = flags & EVRING_SINK_FORCE };
 	char names[256] = "";
 	size_t used = 0;
 
@@ -126,12 +147,18 @@ struct evring_sink *evring_sink_open(const char *path, const char *name, unsigne
 		evring_fail(EINVAL, "unknown flags for a sink: %#x", flags);
 		return NULL;
 	}
+	if (evring_schemes_choose(&options.schemes, path, storage))
+		return NULL;
+	if (storage && (storage->rotate_size || storage->rotate_ns || storage->max_size)) {
+		evring_fail(EINVAL, "only a recording rotates");
+		return NULL;
+	}
+	name = name ?: evring_is_url(path) ? "ctf" : NULL;
 	for_each_format(format) {
 		if (!format->open_sink)
 			continue;
 		if (name ? !strcasecmp(name, format->name) : has_suffix(path, format->suffixes))
-			return may_replace(path, format) ? format->open_sink(path, &options) :
-							   NULL;
+			return open_sink(format, path, &options);
 		used += snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
 				 format->name);
 	}

@@ -4,6 +4,7 @@
 #define EVRING_LIB_FORMAT_H
 
 #include "input.h"
+#include "scheme/schemes.h"
 #include "source.h"
 
 /* A probe finds this many bytes of a file available, unless it is shorter. */
@@ -11,6 +12,7 @@
 
 struct evring_sink_options {
 	bool force;
+	struct evring_schemes schemes;
 };
 
 struct evring_format {

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "error.h"
+#include "net/plug.h"
 #include "output.h"
 #include "owner.h"
 
@@ -75,7 +76,14 @@ int evring_output_open(struct evring_output *output, const char *path, bool forc
 		.path = strdup(strcmp(path, "-") ? path : "stdout"),
 		.force = force,
 	};
-	fd = output->path ? open_descriptor(output, path) : evring_no_memory();
+	if (!output->path)
+		fd = evring_no_memory();
+	else if (!evring_is_url(path))
+		fd = open_descriptor(output, path);
+	else if (evring_plug_open(path, &output->file, &output->datagrams))
+		fd = -errno;
+	else
+		return 0;
 	if (fd >= 0) {
 		output->file = fdopen(fd, "w");
 		if (output->file)
@@ -90,6 +98,11 @@ int evring_output_open(struct evring_output *output, const char *path, bool forc
 int evring_output_write(struct evring_output *output, const void *data, size_t size)
 {
 	return !size || fwrite_unlocked(data, size, 1, output->file) ? 0 : fail_to_write(output);
+}
+
+int evring_output_end_packet(struct evring_output *output)
+{
+	return output->datagrams && fflush(output->file) ? fail_to_write(output) : 0;
 }
 
 int evring_output_commit(struct evring_output *output)

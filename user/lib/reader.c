@@ -4,6 +4,7 @@
 #include "class_map.h"
 #include "format.h"
 #include "filter/filter.h"
+#include "net/shelf.h"
 #include "record/live.h"
 #include "scheduler.h"
 
@@ -98,9 +99,15 @@ static int add_lane(struct evring_reader *reader, struct evring_source *source)
 	return 0;
 }
 
-int evring_reader_add(struct evring_reader *reader, const char *path)
+static int add_trace(const char *path, void *reader)
 {
 	return make_room(reader) ?: add_lane(reader, evring_source_open(path));
+}
+
+int evring_reader_add(struct evring_reader *reader, const char *path)
+{
+	return evring_is_shelf(path) ? evring_shelf_each(path, add_trace, reader) :
+				       add_trace(path, reader);
 }
 
 int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder *recorder)

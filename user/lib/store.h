@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Writing a trace directory from finished packets and their classes. */
+/* Writing a trace, to a directory or a relay, from finished packets and their classes. */
 #ifndef EVRING_LIB_STORE_H
 #define EVRING_LIB_STORE_H
 
 #include "class.h"
+#include "scheme/schemes.h"
 
 struct evring_store;
 struct evring_stream;
@@ -26,6 +27,7 @@ struct evring_trace_desc {
 	unsigned int nr_cpus;		/* each CPU's number is below this */
 	unsigned int nr_channels;
 	const struct evring_channel_desc *channels;
+	struct evring_schemes schemes;
 };
 
 /* Whether evring_store_create() may use @path. It changes nothing. */
@@ -90,6 +92,17 @@ struct evring_stream_totals {
 /* Any thread may ask, at any time. */
 void evring_stream_totals(const struct evring_stream *stream, struct evring_stream_totals *totals);
 
+/* What has been stored, and what went missing after it left the ring. */
+struct evring_store_totals {
+	uint64_t events;
+	uint64_t bytes;
+	uint64_t lost[EVRING_LOSS_SLOTS];
+	bool unconfirmed;	/* a relay has not said what reached it */
+};
+
+/* Add to @totals. Once all streams are there, any thread may ask at any time. */
+void evring_store_totals(const struct evring_store *store, struct evring_store_totals *totals);
+
 /*
  * Write the final packets and the last word on the classes (@entries, as for
  * evring_store_classes()), even on a disk that has filled up, and free the store
@@ -98,6 +111,15 @@ void evring_stream_totals(const struct evring_stream *stream, struct evring_stre
  */
 int evring_store_close(struct evring_store *store, const void *entries, size_t size,
 		       const char *incomplete);
+
+/* The same in two steps, with the final totals to be had between them. */
+int evring_store_finish(struct evring_store *store, const void *entries, size_t size,
+			const char *incomplete);
+void evring_store_free(struct evring_store *store);
+/* Before the end: another piece of a series follows this one. */
+void evring_store_set_continued(struct evring_store *store);
+/* Of all files in its directory. */
+uint64_t evring_store_disk_size(const struct evring_store *store);
 
 /* Free the store and remove its trace. */
 void evring_store_discard(struct evring_store *store);

@@ -40,11 +40,11 @@ static void tell(struct check *check, enum evring_finding finding, const char *t
 #define tell_of(check, finding, ...) (evring_set_error(__VA_ARGS__), \
 				      tell(check, finding, evring_error()))
 
-static int replace(const struct check *check, int dir_fd, const char *name,
-		   int (*print)(const struct ctf_trace *trace, FILE *out))
+static int write_description(const struct check *check)
 {
-	long size = evring_ctf_folder_replace(&check->dir.folder, dir_fd, name, print,
-					      &check->dir.trace);
+	const struct ctf_folder *folder = &check->dir.folder;
+	long size = evring_ctf_folder_replace(folder, folder->private_fd, CTF_DESCRIPTION,
+					      evring_ctf_print_description, &check->dir.trace);
 
 	return size < 0 ? (int)size : 0;
 }
@@ -60,8 +60,7 @@ static int admit_loss(struct check *check)
 	check->lost_data = true;
 	trace->closed = false;
 	return evring_ctf_set_text(&trace->incomplete, why ?: "damaged parts were cut from it") ?:
-	       replace(check, check->dir.folder.private_fd, CTF_DESCRIPTION,
-		       evring_ctf_print_description);
+	       write_description(check);
 }
 
 /* Copy the file @fd, from @offset on, to a new one whose name goes to @copy. */
@@ -92,36 +91,40 @@ static int set_aside(const struct check *check, int fd, const char *name, off_t 
 	return err;
 }
 
-/* Make a file again from the classes that are sound, keeping any old one. */
-static int rebuild(struct check *check, int dir_fd, const char *name,
-		   int (*print)(const struct ctf_trace *trace, FILE *out))
+/* Make a file again from what is sound, keeping any old one. Return its size. */
+static long rebuild(struct check *check, int dir_fd, const char *name,
+		    int (*print)(const void *data, FILE *out), const void *data)
 {
 	const struct ctf_folder *folder = &check->dir.folder;
 	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW), err;
 	char copy[NAME_MAX];
+	long size;
 
 	if (fd < 0 && errno != ENOENT)
 		return evring_ctf_folder_fail(folder, dir_fd, name, "read");
 	err = fd < 0 ? 0 : set_aside(check, fd, name, 0, copy);
 	if (fd >= 0)
 		close(fd);
-	err = err ?: replace(check, dir_fd, name, print);
-	if (!err)
+	size = err ?: evring_ctf_folder_replace(folder, dir_fd, name, print, data);
+	if (size >= 0)
 		tell_of(check, EVRING_FOUND_REPAIR, "wrote %s/%s%s again%s%s", folder->path,
 			dir_fd == folder->fd ? "" : CTF_PRIVATE "/", name,
 			fd < 0 ? "" : "; the old one is " CTF_PRIVATE "/", fd < 0 ? "" : copy);
-	return err;
+	return size;
 }
 
 static int check_classes(struct check *check)
 {
+	long size;
+
 	if (!*check->dir.classes_damage)
 		return 0;
 	tell(check, EVRING_FOUND_DAMAGE, check->dir.classes_damage);
 	if (!check->repair)
 		return 0;
-	return admit_loss(check) ?: rebuild(check, check->dir.folder.private_fd, CTF_CLASSES,
-					    evring_ctf_print_classes);
+	size = admit_loss(check) ?: rebuild(check, check->dir.folder.private_fd, CTF_CLASSES,
+					    evring_ctf_print_classes, &check->dir.trace);
+	return size < 0 ? (int)size : 0;
 }
 
 static int check_symbols(struct check *check)
@@ -186,8 +189,10 @@ static int check_metadata(struct check *check)
 		return 0;
 	tell_of(check, EVRING_FOUND_DAMAGE, "%s/%s: offset %ld: %s", folder->path, CTF_METADATA,
 		offset, fault);
-	return check->repair ? rebuild(check, folder->fd, CTF_METADATA,
-				       evring_ctf_print_metadata) : 0;
+	if (check->repair)
+		size = rebuild(check, folder->fd, CTF_METADATA, evring_ctf_print_metadata,
+			       &check->dir.trace);
+	return check->repair && size < 0 ? (int)size : 0;
 }
 
 /* End the file at the damage. A packet that this splits keeps its whole events. */
@@ -242,25 +247,95 @@ static int repair_stream(struct check *check, struct ctf_stream_file *stream,
 	return 0;
 }
 
+/* Return 1 with all records of the next packet read, 0 at the end, or an error. */
+static int read_packet(struct ctf_cursor *cursor)
+{
+	int got = evring_ctf_cursor_packet(cursor);
+	struct ctf_record record;
+
+	while (got > 0 && cursor->at != cursor->end)
+		got = ctf_cursor_record(cursor, &record) ?: 1;
+	return got;
+}
+
+static int put_sealed(const struct evring_seal *seal, const struct evring_packet *header,
+		      const void *body, FILE *out)
+{
+	struct evring_packet *packet = evring_seal(seal, header, body);
+
+	if (!packet)
+		return -ENOMEM;
+	fwrite(packet, packet->packet_size / 8, 1, out);
+	free(packet);
+	return 0;
+}
+
+/* The sound packets of a sealed stream, numbered anew, with the others' events as loss. */
+static int print_sound_packets(const void *data, FILE *out)
+{
+	struct ctf_cursor cursor = *(const struct ctf_cursor *)data;
+	const struct ctf_trace *trace = &cursor.dir->trace;
+	struct evring_packet header;
+	uint64_t sequence = 0;
+	int got, err = 0;
+
+	while (!err && ((got = read_packet(&cursor)) > 0 || cursor.goes_on)) {
+		if (got < 0)
+			continue;
+		if (!sequence && cursor.packet.sequence) {
+			header = evring_ctf_leading_packet(trace, &cursor.stream->file,
+							   cursor.packet.timestamp_begin);
+			header.instance = cursor.packet.instance;
+			err = put_sealed(&trace->seal, &header, "", out);
+			sequence++;
+		}
+		header = *cursor.plain.packet;
+		memcpy(header.lost, cursor.packet.lost, sizeof(header.lost));
+		header.events_discarded = cursor.packet.events_discarded;
+		header.sequence = sequence++;
+		header.nr_events = cursor.nr_events;
+		err = err ?: put_sealed(&trace->seal, &header, cursor.plain.packet + 1, out);
+	}
+	evring_ctf_cursor_release(&cursor);
+	return err ?: got == -EBADMSG ? 0 : got;
+}
+
+static int repair_sealed(struct check *check, struct ctf_stream_file *stream)
+{
+	struct ctf_cursor start;
+	char name[CTF_NAME_SIZE];
+	long size = admit_loss(check);
+
+	evring_ctf_cursor_init(&start, &check->dir, stream);
+	if (!size)
+		size = rebuild(check, check->dir.folder.fd, evring_ctf_file_name(&stream->file, name),
+			       print_sound_packets, &start);
+	if (size >= 0)
+		stream->file.size = size;
+	return size < 0 ? (int)size : 0;
+}
+
 static int check_stream(struct check *check, struct ctf_stream_file *stream)
 {
+	int got, nr_damaged = check->nr_damaged;
 	struct ctf_cursor cursor;
-	struct ctf_record record;
-	int got;
 
 	evring_ctf_cursor_init(&cursor, &check->dir, stream);
 	do {
-		got = cursor.at == cursor.end ? evring_ctf_cursor_packet(&cursor) :
-						ctf_cursor_record(&cursor, &record) ?: 1;
-	} while (got > 0);
+		got = read_packet(&cursor);
+		/* A busy recorder is in the middle of a write. */
+		if (got == -EBADMSG && !(cursor.torn && check->dir.busy))
+			tell(check, EVRING_FOUND_DAMAGE, evring_error());
+	} while (got > 0 || cursor.goes_on);
 	evring_ctf_cursor_release(&cursor);
-	if (got != -EBADMSG)
+	if (got && got != -EBADMSG)
 		return got;
-	/* The recorder is in the middle of a write. */
-	if (cursor.torn && check->dir.busy)
+	if (!check->repair || check->nr_damaged == nr_damaged)
 		return 0;
-	tell(check, EVRING_FOUND_DAMAGE, evring_error());
-	return check->repair ? repair_stream(check, stream, &cursor) : 0;
+	if (cursor.sealed && (!cursor.torn || check->nr_damaged > nr_damaged + 1) &&
+	    !stream->missing)
+		return repair_sealed(check, stream);
+	return repair_stream(check, stream, &cursor);
 }
 
 /* babeltrace2 takes every visible file for a stream. */
@@ -304,7 +379,7 @@ static int close_trace(struct check *check)
 			err = evring_ctf_add_file(trace, &check->dir.streams[i].file);
 	trace->nr_listed_classes = trace->nr_classes;
 	trace->closed = true;
-	return err ?: replace(check, private_fd, CTF_DESCRIPTION, evring_ctf_print_description);
+	return err ?: write_description(check);
 }
 
 /* @piece is the trace's name in a series, or NULL. */

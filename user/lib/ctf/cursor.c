@@ -51,6 +51,7 @@ void evring_ctf_cursor_init(struct ctf_cursor *cursor, const struct ctf_dir *dir
 		.channel = channel,
 		.by_id = channel->by_id,
 		.nr_ids = channel->nr_ids,
+		.sealed = evring_schemes_any(&dir->trace.seal.schemes),
 		.context_size = evring_ctf_context_size(channel->has),
 	};
 	if (channel->has & EVRING_CONTEXT_STACK)
@@ -59,7 +60,9 @@ void evring_ctf_cursor_init(struct ctf_cursor *cursor, const struct ctf_dir *dir
 
 void evring_ctf_cursor_release(struct ctf_cursor *cursor)
 {
+	free(cursor->plain.packet);
 	free(cursor->buffer);
+	cursor->plain = (struct evring_unsealed){};
 	cursor->buffer = NULL;
 	cursor->capacity = 0;
 	cursor->buffered = 0;
@@ -107,59 +110,18 @@ static long fetch(struct ctf_cursor *cursor, uint64_t offset, size_t size, size_
 	return got < (ssize_t)size ? got : (long)size;
 }
 
-/* What is wrong with a header by itself, or NULL. */
 static const char *header_fault(const struct ctf_cursor *cursor, const struct evring_packet *packet)
 {
-	const struct ctf_trace *trace = &cursor->dir->trace;
 	const struct ctf_file *file = &cursor->stream->file;
 
-	if (packet->magic != EVRING_PACKET_MAGIC)
-		return "no packet starts here";
-	if (memcmp(packet->uuid, trace->uuid, sizeof(trace->uuid)) != 0)
-		return "the packet belongs to another trace";
-	if (packet->channel != file->channel || packet->cpu != file->cpu ||
-	    packet->channel >= trace->nr_channels)
-		return "the packet belongs to another channel or CPU";
-	if (packet->content_size < 8 * HEADER_SIZE || packet->content_size > packet->packet_size ||
-	    packet->packet_size > 8ULL * EVRING_MAX_PACKET_SIZE ||
-	    (packet->content_size | packet->packet_size) % 8)
-		return "the packet's size is impossible";
-	if (packet->compression_scheme || packet->encryption_scheme || packet->checksum_scheme)
-		return "the packet names a scheme that this version of the format does not have";
-	if (packet->timestamp_begin > packet->timestamp_end || packet->timestamp_end > INT64_MAX ||
-	    (trace->epoch_offset > 0 &&
-	     (int64_t)packet->timestamp_end > INT64_MAX - trace->epoch_offset))
-		return "the packet's times are impossible";
-	if (packet->events_discarded != ctf_sum_loss(packet))
-		return "the packet's loss counts do not add up";
-	return NULL;
+	return evring_ctf_header_fault(&cursor->dir->trace, packet) ?:
+	       packet->channel == file->channel && packet->cpu == file->cpu ? NULL :
+	       "the packet belongs to another channel or CPU";
 }
 
-/* What is wrong with @packet as the one after the cursor's, or NULL. */
 static const char *order_fault(const struct ctf_cursor *cursor, const struct evring_packet *packet)
 {
-	const struct evring_packet *before = &cursor->packet;
-	uint64_t skipped = ctf_skipped_events(packet) - ctf_skipped_events(before);
-
-	if (!before->magic)
-		return packet->sequence || packet->first_event || packet->events_discarded ?
-		       "the stream's first packet is missing" : NULL;
-	if (before->flags & EVRING_PACKET_LAST)
-		return "a packet follows the stream's last";
-	if (packet->instance != before->instance)
-		return "the packet belongs to another stream";
-	if (packet->sequence <= before->sequence)
-		return "the packet's sequence number does not rise";
-	if (packet->sequence != before->sequence + 1 && !skipped && !cursor->channel->overwrite)
-		return "the sequence numbers show that packets are missing";
-	if (packet->timestamp_begin < before->timestamp_end)
-		return "the packet begins before the previous one ends";
-	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		if (packet->lost[cause] < before->lost[cause])
-			return "a loss count falls";
-	if (packet->first_event != before->first_event + before->nr_events + skipped)
-		return "the count of events does not follow from the previous packet";
-	return NULL;
+	return evring_ctf_order_fault(&cursor->dir->trace, &cursor->packet, packet);
 }
 
 /* Return 1 if a whole header was there. */
@@ -196,9 +158,8 @@ static bool is_packet(struct ctf_cursor *cursor, uint64_t offset, struct evring_
 	       !header_fault(cursor, &next) && next.sequence > packet->sequence;
 }
 
-/* Find the first packet that starts from @offset on and before @limit. Return its offset or 0. */
-static uint64_t find_packet(struct ctf_cursor *cursor, uint64_t offset, uint64_t limit,
-			    struct evring_packet *packet)
+/* The first offset from @offset on and before @limit where a packet seems to start, or 0. */
+static uint64_t find_start(struct ctf_cursor *cursor, uint64_t offset, uint64_t limit)
 {
 	struct evring_packet start = { .magic = EVRING_PACKET_MAGIC };
 	const size_t start_size = offsetof(struct evring_packet, channel), window = 8192;
@@ -216,7 +177,7 @@ static uint64_t find_packet(struct ctf_cursor *cursor, uint64_t offset, uint64_t
 			continue;
 		}
 		offset += found - data;
-		return offset < limit && is_packet(cursor, offset, packet) ? offset : 0;
+		return offset < limit ? offset : 0;
 	}
 	return 0;
 }
@@ -231,8 +192,8 @@ int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time)
 	while (high > cursor->next_offset + near) {
 		uint64_t middle = cursor->next_offset + (high - cursor->next_offset) / 2;
 
-		offset = find_packet(cursor, middle, high, &packet);
-		if (offset && packet.timestamp_end < time)
+		offset = find_start(cursor, middle, high);
+		if (offset && is_packet(cursor, offset, &packet) && packet.timestamp_end < time)
 			enter(cursor, offset, &packet);
 		else
 			high = middle;
@@ -251,7 +212,8 @@ int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time)
 
 static uint64_t position(const struct ctf_cursor *cursor)
 {
-	return cursor->buffer_offset + (cursor->at - cursor->buffer);
+	return cursor->sealed ? cursor->offset :
+				cursor->buffer_offset + (cursor->at - cursor->buffer);
 }
 
 static bool is_cut_off(const struct ctf_cursor *cursor)
@@ -271,15 +233,117 @@ static int end_of_file(struct ctf_cursor *cursor)
 	return 0;
 }
 
+static int open_packet(struct ctf_cursor *cursor, uint64_t offset,
+		       const struct evring_packet *packet, const uint8_t *data, size_t size)
+{
+	enter(cursor, offset, packet);
+	cursor->at = data + HEADER_SIZE;
+	cursor->end = data + size;
+	cursor->nr_events = 0;
+	cursor->in_packet = true;
+	return 1;
+}
+
+/* What the file has of a plain packet is read, even if that is not all. */
+static int next_plain(struct ctf_cursor *cursor, const struct evring_packet *packet)
+{
+	const char *fault = header_fault(cursor, packet) ?: order_fault(cursor, packet);
+	uint64_t offset = cursor->next_offset;
+	size_t size = packet->content_size / 8;
+	const uint8_t *data;
+	long got;
+
+	if (fault)
+		return damage(cursor, offset, "%s", fault);
+	got = fetch(cursor, offset, size, size < READ_AHEAD ? READ_AHEAD : size + HEADER_SIZE,
+		    &data);
+	if (got < (long)HEADER_SIZE)
+		return got < 0 ? (int)got : tear(cursor, offset);
+	return open_packet(cursor, offset, packet, data, got);
+}
+
+/* Report evring_error() of the packet at the cursor, and go on at @next, unless that is 0. */
+static int pass_over(struct ctf_cursor *cursor, uint64_t next)
+{
+	uint64_t number = cursor->packet.magic ? cursor->packet.sequence + 1 : 0;
+	int err = damage(cursor, cursor->next_offset, "packet %" PRIu64 " is damaged: %s",
+			 number + cursor->nr_passed, evring_error());
+
+	cursor->goes_on = next;
+	cursor->next_offset = next ?: cursor->next_offset;
+	cursor->nr_passed++;
+	return err;
+}
+
+static void add_io_loss(struct evring_packet *packet, uint64_t count)
+{
+	packet->lost[EVRING_LOSS_IO] += count;
+	packet->events_discarded += count;
+}
+
+/* Count what was passed over as I/O loss. Return what keeps @packet from following, or NULL. */
+static const char *bridge(struct ctf_cursor *cursor, struct evring_packet *packet)
+{
+	struct evring_packet before = cursor->packet;
+	uint64_t gap;
+
+	add_io_loss(packet, cursor->missing);
+	if (!cursor->nr_passed || (!before.magic && !packet->sequence))
+		return order_fault(cursor, packet);
+	gap = packet->first_event - ctf_skipped_events(packet) -
+	      (before.first_event + before.nr_events - ctf_skipped_events(&before));
+	if ((int64_t)gap < 0 || packet->sequence <= before.sequence)
+		return "it comes a second time, or too late";
+	add_io_loss(packet, gap);
+	before.magic = packet->magic;
+	before.instance = packet->instance;
+	before.sequence = packet->sequence - 1;
+	return evring_ctf_order_fault(&cursor->dir->trace, &before, packet);
+}
+
+/* A sealed packet vouches for itself, so damage to one does not cost those after it. */
+static int next_sealed(struct ctf_cursor *cursor, struct evring_packet *packet)
+{
+	uint64_t offset = cursor->next_offset, file_size = cursor->stream->file.size, next;
+	uint64_t stored_io = packet->lost[EVRING_LOSS_IO];
+	const char *fault = header_fault(cursor, packet);
+	size_t size = packet->packet_size / 8;
+	const uint8_t *data = NULL;
+	long got = fault ? 0 : fetch(cursor, offset, size, size + READ_AHEAD, &data);
+	int err;
+
+	if (got < 0)
+		return (int)got;
+	err = fault || (size_t)got < size ?
+	      evring_fail(EBADMSG, "%s", fault ?: "the packet's size is impossible") :
+	      evring_unseal(&cursor->dir->trace.seal, packet, data + HEADER_SIZE, &cursor->plain);
+	if (err == -EBADMSG) {
+		next = find_start(cursor, offset + 1, file_size);
+		return !next && !fault && (size_t)got < size ? tear(cursor, offset) :
+							       pass_over(cursor, next);
+	}
+	fault = err ? NULL : bridge(cursor, packet);
+	if (fault) {
+		evring_set_error("%s", fault);
+		/* The first time, whole packets may be missing before a sound one. */
+		return pass_over(cursor, cursor->nr_passed ? offset + size : offset);
+	}
+	if (err)
+		return err;
+	cursor->missing = packet->lost[EVRING_LOSS_IO] - stored_io;
+	cursor->nr_passed = 0;
+	return open_packet(cursor, offset, packet, (const uint8_t *)cursor->plain.packet,
+			   cursor->plain.packet->content_size / 8);
+}
+
 int evring_ctf_cursor_packet(struct ctf_cursor *cursor)
 {
 	static const struct evring_packet zeros;
 	uint64_t offset = cursor->next_offset;
 	struct evring_packet packet;
-	const char *fault;
-	size_t size;
-	long got;
+	int got;
 
+	cursor->goes_on = false;
 	if (cursor->in_packet && is_cut_off(cursor))
 		return tear(cursor, position(cursor));
 	if (cursor->in_packet && cursor->nr_events != cursor->packet.nr_events)
@@ -291,27 +355,12 @@ int evring_ctf_cursor_packet(struct ctf_cursor *cursor)
 
 	got = read_header(cursor, offset, offset ? READ_AHEAD : 2 * HEADER_SIZE, &packet);
 	if (got < 0)
-		return (int)got;
+		return got;
 	/* After a power cut, a file may be longer than what reached the disk. */
-	if (!got || !memcmp(&packet, &zeros, sizeof(packet)))
+	if (!got || (!memcmp(&packet, &zeros, sizeof(packet)) &&
+		     !(cursor->sealed && find_start(cursor, offset + 1, cursor->stream->file.size))))
 		return tear(cursor, offset);
-	fault = header_fault(cursor, &packet) ?: order_fault(cursor, &packet);
-	if (fault)
-		return damage(cursor, offset, "%s", fault);
-
-	size = packet.content_size / 8;
-	got = fetch(cursor, offset, size, size < READ_AHEAD ? READ_AHEAD : size + HEADER_SIZE,
-		    &cursor->at);
-	if (got < (long)HEADER_SIZE) {
-		cursor->end = cursor->at;
-		return got < 0 ? (int)got : tear(cursor, offset);
-	}
-	enter(cursor, offset, &packet);
-	cursor->end = cursor->at + got;
-	cursor->at += HEADER_SIZE;
-	cursor->nr_events = 0;
-	cursor->in_packet = true;
-	return 1;
+	return cursor->sealed ? next_sealed(cursor, &packet) : next_plain(cursor, &packet);
 }
 
 /* Each of these passes on a NULL @at, and gives NULL if the bytes are not there. */

@@ -32,10 +32,16 @@ struct ctf_cursor {
 	size_t capacity, buffered;
 	uint64_t buffer_offset;
 
+	bool sealed;			/* the trace has schemes */
+	struct evring_unsealed plain;	/* the packet, without them */
+	uint32_t nr_passed;		/* damaged places since the last sound packet */
+	uint64_t missing;		/* events in all those; @packet has them as I/O loss */
+
 	/* After -EBADMSG */
 	uint64_t damage_offset;		/* all before it is sound */
 	bool in_packet;			/* the header at @offset is sound too */
 	bool torn;			/* the file just stops, as after a crash */
+	bool goes_on;			/* more packets can be asked for */
 };
 
 void evring_ctf_cursor_init(struct ctf_cursor *cursor, const struct ctf_dir *dir,
@@ -47,6 +53,17 @@ int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time);
 /* When no record is left: return 1 with the next packet, 0 at the end, or an error. */
 int evring_ctf_cursor_packet(struct ctf_cursor *cursor);
 int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *record);
+
+/* Move on to a plain packet that lies in memory. The cursor must not be released. */
+static inline void ctf_cursor_borrow(struct ctf_cursor *cursor, const struct evring_packet *packet)
+{
+	cursor->previous = cursor->packet;
+	cursor->packet = *packet;
+	cursor->buffer = (uint8_t *)packet;
+	cursor->at = (const uint8_t *)(packet + 1);
+	cursor->end = (const uint8_t *)packet + packet->content_size / 8;
+	cursor->time = packet->timestamp_begin;
+}
 
 static inline uint32_t ctf_get32(const uint8_t *at)
 {

@@ -78,8 +78,25 @@ static void put_contents(bool *ok, json_object *root, const struct ctf_trace *tr
 	}
 }
 
-int evring_ctf_print_description(const struct ctf_trace *trace, FILE *out)
+static void put_storage(bool *ok, json_object *root, const struct ctf_trace *trace)
 {
+	const struct evring_seal *seal = &trace->seal;
+
+	for (enum evring_stage stage = 0; stage < EVRING_NR_STAGES; stage++)
+		put_text(ok, root, evring_stage_name(stage),
+			 evring_scheme_name(stage, seal->schemes.of[stage]));
+	put_text(ok, root, "key_id", *seal->key_id ? seal->key_id : NULL);
+	if (trace->relayed)
+		put(ok, root, "relayed", json_object_new_boolean(true));
+	if (trace->continued)
+		put(ok, root, "continued", json_object_new_boolean(true));
+	if (trace->earliest)
+		put_number(ok, root, "earliest", trace->earliest);
+}
+
+int evring_ctf_print_description(const void *data, FILE *out)
+{
+	const struct ctf_trace *trace = data;
 	json_object *root = json_object_new_object(), *channels;
 	char uuid[UUID_STR_LEN];
 	const char *text;
@@ -94,6 +111,7 @@ int evring_ctf_print_description(const struct ctf_trace *trace, FILE *out)
 		put(&ok, root, "epoch_offset", json_object_new_int64(trace->epoch_offset));
 	put_number(&ok, root, "begin", trace->begin);
 	put_number(&ok, root, "cpus", trace->nr_cpus);
+	put_storage(&ok, root, trace);
 	channels = put(&ok, root, "channels", json_object_new_array());
 	for (uint32_t i = 0; i < trace->nr_channels; i++)
 		put_channel(&ok, channels, &trace->channels[i]);
@@ -136,6 +154,31 @@ static uint64_t get_number(const char **bad, json_object *object, const char *ke
 	if (json_object_get_int64(value) >= 0 && json_object_get_uint64(value) <= max)
 		return json_object_get_uint64(value);
 	*bad = key;
+	return 0;
+}
+
+static bool get_flag(const char **bad, json_object *object, const char *key)
+{
+	return json_object_get_boolean(get(bad, object, key, json_type_boolean, false));
+}
+
+static int get_storage(const char **bad, json_object *root, struct ctf_trace *trace)
+{
+	struct evring_seal *seal = &trace->seal;
+
+	for (enum evring_stage stage = 0; stage < EVRING_NR_STAGES; stage++) {
+		const char *name = get_text(bad, root, evring_stage_name(stage));
+
+		if (evring_scheme_parse(stage, name, &seal->schemes.of[stage]))
+			return evring_fail(ENOTSUP, "its %s is '%.40s', which %s",
+					   evring_stage_name(stage), name,
+					   "this evring does not know; use a newer one");
+	}
+	snprintf(seal->key_id, sizeof(seal->key_id), "%s", get_text(bad, root, "key_id") ?: "");
+	trace->relayed = get_flag(bad, root, "relayed");
+	trace->continued = get_flag(bad, root, "continued");
+	if (get(bad, root, "earliest", json_type_int, false))
+		trace->earliest = get_number(bad, root, "earliest", INT64_MAX);
 	return 0;
 }
 
@@ -210,7 +253,8 @@ static int get_trace(json_object *root, struct ctf_trace *trace)
 	trace->epoch_offset = json_object_get_int64(epoch);
 	trace->begin = get_number(&bad, root, "begin", UINT64_MAX);
 	trace->nr_cpus = get_number(&bad, root, "cpus", CTF_MAX_CPUS);
-	err = evring_ctf_set_text(&trace->host, get_text(&bad, root, "host")) ?:
+	err = get_storage(&bad, root, trace) ?:
+	      evring_ctf_set_text(&trace->host, get_text(&bad, root, "host")) ?:
 	      evring_ctf_set_text(&trace->kernel, get_text(&bad, root, "kernel")) ?:
 	      evring_ctf_set_text(&trace->incomplete, get_text(&bad, root, "incomplete"));
 	for (size_t i = 0; err >= 0 && channels && i < json_object_array_length(channels); i++)

@@ -32,19 +32,42 @@ long evring_ctf_read_file(const struct ctf_folder *folder, int dir_fd, const cha
 	return size;
 }
 
-static int load_description(struct ctf_dir *dir)
+static int load_description(const struct ctf_folder *folder, struct ctf_trace *trace)
 {
-	const struct ctf_folder *folder = &dir->folder;
 	char *text;
 	long size = evring_ctf_read_file(folder, folder->private_fd, CTF_DESCRIPTION,
 					 MAX_DESCRIPTION, &text);
-	int err = size < 0 ? (int)size : evring_ctf_parse_description(&dir->trace, text, size);
+	int err = size < 0 ? (int)size : evring_ctf_parse_description(trace, text, size);
 
 	free(text);
 	if (size >= 0 && err)
 		return evring_fail(-err, "%s/%s/%s: %s", folder->path, CTF_PRIVATE, CTF_DESCRIPTION,
 				   evring_error());
 	return err;
+}
+
+int evring_ctf_peek(const char *path, struct ctf_trace *trace)
+{
+	struct ctf_folder folder;
+	int err;
+
+	*trace = (struct ctf_trace){};
+	err = evring_ctf_folder_open(&folder, path) ?: load_description(&folder, trace);
+	evring_ctf_folder_close(&folder);
+	return err;
+}
+
+static int find_key(struct ctf_dir *dir)
+{
+	struct evring_seal *seal = &dir->trace.seal;
+	struct evring_schemes schemes = seal->schemes;
+
+	if (!schemes.of[EVRING_ENCRYPTION])
+		return 0;
+	schemes.key = evring_key_find(dir->trace.uuid, seal->key_id);
+	if (!schemes.key)
+		return evring_fail(errno, "cannot read %s: %s", dir->folder.path, evring_error());
+	return evring_seal_init(seal, &schemes, dir->trace.uuid);
 }
 
 static int compare_streams(const void *left, const void *right)
@@ -169,7 +192,7 @@ int evring_ctf_dir_open(struct ctf_dir *dir, const char *path, bool lock)
 
 	if (!err && lock)
 		err = evring_ctf_folder_lock(&dir->folder);
-	err = err ?: load_description(dir);
+	err = err ?: load_description(&dir->folder, &dir->trace) ?: find_key(dir);
 	if (err)
 		return err;
 	dir->busy = !lock && !dir->trace.closed && evring_ctf_folder_is_busy(&dir->folder);

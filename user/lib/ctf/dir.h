@@ -24,6 +24,8 @@ struct ctf_dir {
 /* Start with zeros. Even after a failure, call evring_ctf_dir_close(). */
 int evring_ctf_dir_open(struct ctf_dir *dir, const char *path, bool lock);
 void evring_ctf_dir_close(struct ctf_dir *dir);
+/* Read only the description. Even after a failure, release @trace. */
+int evring_ctf_peek(const char *path, struct ctf_trace *trace);
 /* Why the trace is incomplete, as far as its description tells; or NULL. */
 const char *evring_ctf_dir_incomplete(const struct ctf_dir *dir);
 

@@ -155,6 +155,8 @@ static int survey_folder(const struct ctf_folder *folder, bool remove);
 
 static bool is_piece(const struct ctf_folder *folder, const char *name)
 {
+	if (!strncmp(name, CTF_DELETED, strlen(CTF_DELETED)))
+		name += strlen(CTF_DELETED);
 	return !name[strspn(name, "0123456789")] && folder->private_fd >= 0 &&
 	       !faccessat(folder->private_fd, CTF_SERIES, F_OK, AT_SYMLINK_NOFOLLOW);
 }
@@ -308,14 +310,21 @@ static int make_path(struct ctf_folder *folder)
 	return fd < 0 ? unusable(folder) : 0;
 }
 
-int evring_ctf_folder_create(struct ctf_folder *folder, const char *path, bool force)
+int evring_ctf_folder_make(struct ctf_folder *folder, const char *path)
 {
 	int err = init(folder, path);
-	bool made;
 
 	folder->uid = evring_sudo_id("SUDO_UID");
 	folder->gid = evring_sudo_id("SUDO_GID");
-	err = err ?: make_path(folder) ?: claim(folder, force) ?: survey_folder(folder, true);
+	return err ?: make_path(folder);
+}
+
+int evring_ctf_folder_create(struct ctf_folder *folder, const char *path, bool force)
+{
+	int err = evring_ctf_folder_make(folder, path) ?: claim(folder, force) ?:
+		  survey_folder(folder, true);
+	bool made;
+
 	if (err < 0)
 		return err;
 	/* The old one may be another user's. */
@@ -334,6 +343,39 @@ void evring_ctf_folder_remove(const struct ctf_folder *folder)
 	unlinkat(folder->fd, CTF_PRIVATE, AT_REMOVEDIR);
 	if (folder->made)
 		rmdir(folder->path);
+}
+
+int evring_ctf_folder_remove_piece(const struct ctf_folder *folder, const char *name)
+{
+	if (faccessat(folder->fd, name, F_OK, AT_SYMLINK_NOFOLLOW) && errno == ENOENT)
+		return 0;
+	return survey_piece(&(struct survey){ folder, folder->fd, true, 0 }, name);
+}
+
+struct measure {
+	int dir_fd;
+	uint64_t size;
+};
+
+static int measure_file(const char *name, void *data)
+{
+	struct measure *measure = data;
+	struct stat status;
+
+	if (!fstatat(measure->dir_fd, name, &status, AT_SYMLINK_NOFOLLOW))
+		measure->size += status.st_size;
+	return 0;
+}
+
+uint64_t evring_ctf_folder_size(const struct ctf_folder *folder)
+{
+	struct measure measure = { folder->fd, 0 };
+
+	measure_file(".", &measure);
+	evring_ctf_folder_list(folder, measure.dir_fd, measure_file, &measure);
+	measure.dir_fd = folder->private_fd;
+	evring_ctf_folder_list(folder, measure.dir_fd, measure_file, &measure);
+	return measure.size;
 }
 
 struct move {
@@ -372,8 +414,7 @@ int evring_ctf_folder_new_file(const struct ctf_folder *folder, int dir_fd, cons
 }
 
 long evring_ctf_folder_replace(const struct ctf_folder *folder, int dir_fd, const char *name,
-			       int (*print)(const struct ctf_trace *trace, FILE *out),
-			       const struct ctf_trace *trace)
+			       int (*print)(const void *data, FILE *out), const void *data)
 {
 	long size;
 	FILE *out;
@@ -388,7 +429,7 @@ long evring_ctf_folder_replace(const struct ctf_folder *folder, int dir_fd, cons
 		close(fd);
 		return evring_no_memory();
 	}
-	err = print(trace, out);
+	err = print(data, out);
 	if (!err && (fflush(out) || ferror(out)))
 		err = evring_ctf_folder_fail(folder, dir_fd, name, "write");
 	size = ftell(out);

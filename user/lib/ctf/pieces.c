@@ -7,13 +7,16 @@
 #include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "dir.h"
 #include "pieces.h"
 
 #define WINDOW		3
-#define NAME_SIZE	sizeof("/4294967295/" CTF_PRIVATE "/" CTF_DESCRIPTION)
+/* More are opened while a later piece is known to hold earlier events. */
+#define MAX_WINDOW	64
+#define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295/" CTF_PRIVATE "/" CTF_DESCRIPTION)
 
 struct piece {
 	struct evring_source *source;
@@ -29,10 +32,12 @@ struct pieces {
 	struct ctf_trace trace;			/* a channel for each origin */
 	void *class_tree;			/* of its classes' entries */
 	uint32_t *numbers;
+	uint32_t nr_deleted;			/* the piece with this number stands in for them */
+	uint64_t *earliest;			/* in the pieces from each index on */
 	size_t count, next;
 	char *path;
 
-	struct piece window[WINDOW];		/* oldest first */
+	struct piece window[MAX_WINDOW];	/* oldest first */
 	unsigned int nr_open;
 	bool has_clock, seeks;
 	uint64_t seek_time;
@@ -67,8 +72,10 @@ static int final_result(const struct pieces *pieces)
 
 static const char *path_in(struct pieces *pieces, size_t index, const char *file)
 {
-	snprintf(pieces->path, strlen(pieces->folder.path) + NAME_SIZE, "%s/%04u%s",
-		 pieces->folder.path, pieces->numbers[index], file);
+	snprintf(pieces->path, strlen(pieces->folder.path) + NAME_SIZE, "%s/%s%04u%s",
+		 pieces->folder.path,
+		 pieces->nr_deleted && pieces->numbers[index] == pieces->nr_deleted ? CTF_DELETED : "",
+		 pieces->numbers[index], file);
 	return pieces->path;
 }
 
@@ -262,7 +269,9 @@ static int pieces_next(struct evring_source *source, const struct evring_event *
 		}
 		if (!first || ready_time(piece) < ready_time(first))
 			first = piece;
-		piece++;
+		if (++piece == pieces->window + pieces->nr_open && pieces->next < pieces->count &&
+		    (int64_t)pieces->earliest[pieces->next] < ready_time(first))
+			fill_window(pieces, MIN(pieces->nr_open + 1, MAX_WINDOW));
 	}
 	if (!first)
 		return final_result(pieces);
@@ -321,6 +330,7 @@ static void pieces_close(struct evring_source *source)
 	evring_ctf_trace_release(&pieces->trace);
 	evring_ctf_folder_close(&pieces->folder);
 	free(pieces->numbers);
+	free(pieces->earliest);
 	free(pieces->path);
 	free(pieces);
 }
@@ -344,13 +354,16 @@ bool evring_pieces_probe(const struct evring_input *input)
 
 static int list_piece(const char *name, void *data)
 {
-	uint32_t number = strtoul(name, NULL, 10);
+	size_t prefix = strncmp(name, CTF_DELETED, strlen(CTF_DELETED)) ? 0 : strlen(CTF_DELETED);
+	uint32_t number = strtoul(name + prefix, NULL, 10);
 	struct pieces *pieces = data;
 	char canonical[NAME_SIZE];
 
 	snprintf(canonical, sizeof(canonical), "%04u", number);
-	if (strcmp(name, canonical) != 0)
+	if (strcmp(name + prefix, canonical) != 0)
 		return 0;
+	if (prefix)
+		pieces->nr_deleted = MAX(pieces->nr_deleted, number);
 	if (evring_ctf_grow(&pieces->numbers, pieces->count, sizeof(number)))
 		return -ENOMEM;
 	pieces->numbers[pieces->count++] = number;
@@ -362,6 +375,40 @@ static int compare_numbers(const void *left, const void *right)
 	const uint32_t *a = left, *b = right;
 
 	return (*a > *b) - (*a < *b);
+}
+
+/* Of the numbers that were being deleted, keep only the stand-in's. */
+static void sort_numbers(struct pieces *pieces)
+{
+	size_t count = 0;
+
+	qsort(pieces->numbers, pieces->count, sizeof(*pieces->numbers), compare_numbers);
+	for (size_t i = 0; i < pieces->count; i++)
+		if (pieces->numbers[i] >= pieces->nr_deleted &&
+		    (!count || pieces->numbers[i] != pieces->numbers[count - 1]))
+			pieces->numbers[count++] = pieces->numbers[i];
+	pieces->count = count;
+}
+
+/* A piece that cannot be read is reported when its turn comes. */
+static int peek_at_pieces(struct pieces *pieces)
+{
+	uint64_t earliest = INT64_MAX;
+
+	pieces->earliest = calloc(pieces->count, sizeof(*pieces->earliest));
+	if (!pieces->earliest)
+		return evring_no_memory();
+	for (size_t i = pieces->count; i--;) {
+		struct ctf_trace trace;
+
+		evring_ctf_peek(path_in(pieces, i, ""), &trace);
+		if (trace.continued && i == pieces->count - 1)
+			note_incomplete(pieces, pieces->numbers[i] + 1, "it is missing");
+		earliest = MIN(earliest, trace.earliest ?: earliest);
+		pieces->earliest[i] = earliest;
+		evring_ctf_trace_release(&trace);
+	}
+	return 0;
 }
 
 static int list_pieces(struct pieces *pieces)
@@ -376,7 +423,7 @@ static int list_pieces(struct pieces *pieces)
 	if (busy)
 		pieces->source.incomplete = "it is still being recorded";
 	if (pieces->count) {
-		qsort(pieces->numbers, pieces->count, sizeof(*pieces->numbers), compare_numbers);
+		sort_numbers(pieces);
 		/* A piece is a folder for a moment before it is a trace. */
 		if (access(path_in(pieces, pieces->count - 1, "/" CTF_PRIVATE "/" CTF_DESCRIPTION),
 			   F_OK) && errno == ENOENT)
@@ -388,9 +435,9 @@ static int list_pieces(struct pieces *pieces)
 				   busy ? " yet; take one with 'evring snapshot'" :
 					  "; its recorder died first, or they were removed");
 	for (size_t i = 0; i < pieces->count; i++)
-		if (pieces->numbers[i] > i + 1)
-			note_incomplete(pieces, i + 1, "it is missing");
-	return 0;
+		if (pieces->numbers[i] > i + (pieces->nr_deleted ?: 1))
+			note_incomplete(pieces, i + (pieces->nr_deleted ?: 1), "it is missing");
+	return peek_at_pieces(pieces);
 }
 
 struct evring_source *evring_pieces_open(struct evring_input *input)

@@ -5,7 +5,7 @@
 #include "folder.h"
 #include "series.h"
 
-#define NAME_SIZE	sizeof("/4294967295")
+#define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295")
 
 struct evring_series {
 	struct ctf_folder folder;
@@ -37,6 +37,38 @@ const char *evring_series_path(struct evring_series *series, unsigned int index)
 	snprintf(series->path, strlen(series->folder.path) + NAME_SIZE, "%s/%04u",
 		 series->folder.path, index + 1);
 	return series->path;
+}
+
+const char *evring_series_staging_path(struct evring_series *series)
+{
+	stpcpy(stpcpy(series->path, series->folder.path), "/" CTF_STAGING);
+	return series->path;
+}
+
+static const char *piece_name(char name[NAME_SIZE], const char *prefix, unsigned int number)
+{
+	snprintf(name, NAME_SIZE, "%s%04u", prefix, number);
+	return name;
+}
+
+/* Readers ignore all that a stand-in stands for, so a crash at any point does no harm. */
+int evring_series_replace(struct evring_series *series, unsigned int from, unsigned int to)
+{
+	const struct ctf_folder *folder = &series->folder;
+	char name[NAME_SIZE];
+	int err;
+
+	if (renameat(folder->fd, CTF_STAGING, folder->fd, piece_name(name, CTF_DELETED, to)))
+		return evring_ctf_folder_fail(folder, folder->fd, name, "create");
+	err = evring_ctf_folder_remove_piece(folder, piece_name(name, CTF_DELETED, from));
+	while (!err && from < to)
+		err = evring_ctf_folder_remove_piece(folder, piece_name(name, "", ++from));
+	return err;
+}
+
+void evring_series_remove(struct evring_series *series)
+{
+	evring_ctf_folder_remove(&series->folder);
 }
 
 void evring_series_close(struct evring_series *series)

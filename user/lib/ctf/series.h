@@ -11,6 +11,11 @@ struct evring_series;
 struct evring_series *evring_series_create(const char *path, bool force);
 /* Where the trace with @index goes. Valid until the next call. */
 const char *evring_series_path(struct evring_series *series, unsigned int index);
+/* Where a stand-in is written before evring_series_replace(). Valid as long. */
+const char *evring_series_staging_path(struct evring_series *series);
+/* Have it stand for the first @to traces, and delete them; the first @from are gone already. */
+int evring_series_replace(struct evring_series *series, unsigned int from, unsigned int to);
+void evring_series_remove(struct evring_series *series);
 void evring_series_close(struct evring_series *series);
 
 #endif

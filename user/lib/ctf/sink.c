@@ -5,10 +5,12 @@
  * All records of a CTF stream have the same context fields, so each combination
  * of channel, host and parts that the events come with gets a channel of its own.
  */
+#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <uuid.h>
 #include "../class_map.h"
+#include "../net/address.h"
 #include "ctf.h"
 #include "dir.h"
 #include "pieces.h"
@@ -26,6 +28,9 @@ struct lane {
 	struct evring_packet *packet;
 	size_t size, capacity;
 	uint64_t time;			/* of the last record */
+	/* Copies of finished packets, until there are enough to keep the store's threads busy */
+	const struct evring_packet *held[EVRING_POOL_BATCH];
+	unsigned int nr_held;
 };
 
 struct channel {
@@ -162,8 +167,13 @@ static struct lane *find_lane(struct ctf_sink *ctf, struct channel *channel, uin
 
 	lane = malloc(sizeof(*lane));
 	if (lane)
-		*lane = (struct lane){ stream, calloc(1, HEADER_SIZE), HEADER_SIZE, HEADER_SIZE,
-				       begin };
+		*lane = (struct lane){
+			.stream = stream,
+			.packet = calloc(1, HEADER_SIZE),
+			.size = HEADER_SIZE,
+			.capacity = HEADER_SIZE,
+			.time = begin,
+		};
 	if (lane && lane->packet)
 		return channel->by_cpu[cpu] = lane;
 	free(lane);
@@ -237,6 +247,41 @@ static const struct binding *find_binding(struct ctf_sink *ctf, const struct cha
 	return *slot = binding;
 }
 
+static int write_packets(struct lane *lane, const struct evring_packet *const *packets,
+			 unsigned int count)
+{
+	return evring_ctf_store_catch_up(lane->stream->store) ?:
+	       evring_stream_write(lane->stream, packets, count);
+}
+
+static void drop_held(struct lane *lane)
+{
+	while (lane->nr_held)
+		free((void *)lane->held[--lane->nr_held]);
+}
+
+static int write_held(struct lane *lane)
+{
+	int err = write_packets(lane, lane->held, lane->nr_held);
+
+	drop_held(lane);
+	return err;
+}
+
+static int pass_packet(struct lane *lane)
+{
+	const struct evring_pool *pool = lane->stream->store->pool;
+	void *copy;
+
+	if (!pool)
+		return write_packets(lane, &(const struct evring_packet *){ lane->packet }, 1);
+	copy = malloc(lane->size);
+	if (!copy)
+		return evring_no_memory();
+	lane->held[lane->nr_held++] = memcpy(copy, lane->packet, lane->size);
+	return lane->nr_held < evring_pool_width(pool) ? 0 : write_held(lane);
+}
+
 static int flush_packet(struct lane *lane)
 {
 	struct evring_packet *packet = lane->packet;
@@ -247,7 +292,7 @@ static int flush_packet(struct lane *lane)
 	packet->sequence++;
 	packet->timestamp_end = lane->time;
 	packet->content_size = 8 * lane->size;
-	err = evring_stream_write(lane->stream, &(const struct evring_packet *){ packet }, 1);
+	err = pass_packet(lane);
 	packet->first_event += packet->nr_events;
 	packet->nr_events = 0;
 	lane->size = HEADER_SIZE;
@@ -505,7 +550,7 @@ static int finish_channel(struct ctf_sink *ctf, const struct channel *channel)
 
 	for (uint32_t cpu = 0; cpu < channel->nr_cpus; cpu++) {
 		struct lane *lane = channel->by_cpu[cpu];
-		int err = lane ? flush_packet(lane) : 0;
+		int err = lane ? flush_packet(lane) ?: write_held(lane) : 0;
 
 		if (err)
 			return err;
@@ -513,6 +558,18 @@ static int finish_channel(struct ctf_sink *ctf, const struct channel *channel)
 			evring_stream_end(lane->stream, lane->time, no_more_loss);
 	}
 	return keep_class_loss(ctf, channel);
+}
+
+static int check_arrival(const struct evring_store *store)
+{
+	struct evring_store_totals totals = {};
+
+	evring_store_totals(store, &totals);
+	if (totals.lost[EVRING_LOSS_NETWORK] || totals.lost[EVRING_LOSS_IO])
+		return evring_fail(EIO, "the relay's trace counts %" PRIu64 " events as lost on %s",
+				   totals.lost[EVRING_LOSS_NETWORK] + totals.lost[EVRING_LOSS_IO],
+				   "their way to its disk; send it again, over tcp://");
+	return 0;
 }
 
 static int ctf_finish(struct evring_sink *sink)
@@ -528,11 +585,11 @@ static int ctf_finish(struct evring_sink *sink)
 		incomplete = incomplete ?: source->incomplete;
 	}
 	err = err ?: evring_ctf_store_used_symbols(&ctf->symbols, ctf->store) ?:
-	      evring_ctf_store_finish(ctf->store, NULL, 0, incomplete);
+	      evring_store_finish(ctf->store, NULL, 0, incomplete);
 	ctf->finished = !err;
 	if (!err && ctf->target.private_fd >= 0)
 		err = evring_ctf_folder_adopt(&ctf->target, &ctf->store->folder);
-	return err;
+	return err ?: check_arrival(ctf->store);
 }
 
 static void free_bindings(void *first)
@@ -548,9 +605,13 @@ static void free_channel(void *data)
 	struct channel *channel = data;
 
 	for (uint32_t cpu = 0; cpu < channel->nr_cpus; cpu++) {
-		if (channel->by_cpu[cpu])
-			free(channel->by_cpu[cpu]->packet);
-		free(channel->by_cpu[cpu]);
+		struct lane *lane = channel->by_cpu[cpu];
+
+		if (!lane)
+			continue;
+		drop_held(lane);
+		free(lane->packet);
+		free(lane);
 	}
 	free(channel->by_cpu);
 	free(channel);
@@ -561,7 +622,7 @@ static void ctf_close(struct evring_sink *sink)
 	struct ctf_sink *ctf = (struct ctf_sink *)sink;
 
 	if (ctf->finished)
-		evring_ctf_store_free(ctf->store);
+		evring_store_free(ctf->store);
 	else if (ctf->store)
 		evring_store_discard(ctf->store);
 	evring_ctf_folder_close(&ctf->target);
@@ -578,22 +639,26 @@ static const struct evring_sink_ops ctf_sink_ops = {
 };
 
 /* An old trace, which may even be the input, stays until the new one is whole. */
-static struct evring_store *open_store(struct ctf_folder *target, const char *path, bool force)
+static struct evring_store *open_store(struct ctf_folder *target, const char *path,
+				       const struct evring_sink_options *options)
 {
 	struct evring_store *store;
+	uuid_t uuid;
 	char *staging;
 
-	if (evring_ctf_folder_try(target, path, force))
+	uuid_generate(uuid);
+	*target = (struct ctf_folder){ .fd = -1, .private_fd = -1 };
+	if (!evring_is_url(path) && evring_ctf_folder_try(target, path, options->force))
 		return NULL;
 	if (target->private_fd < 0) {
 		evring_ctf_folder_close(target);
-		return evring_ctf_store_new(path, force);
+		return evring_ctf_store_new(path, options->force, uuid, &options->schemes);
 	}
 	if (asprintf(&staging, "%s/%s", target->path, CTF_STAGING) < 0) {
 		evring_no_memory();
 		return NULL;
 	}
-	store = evring_ctf_store_new(staging, true);
+	store = evring_ctf_store_new(staging, true, uuid, &options->schemes);
 	free(staging);
 	return store;
 }
@@ -613,11 +678,10 @@ struct evring_sink *evring_ctf_open_sink(const char *path,
 		return NULL;
 	}
 	ctf->sink.ops = &ctf_sink_ops;
-	ctf->store = open_store(&ctf->target, path, options->force);
+	ctf->store = open_store(&ctf->target, path, options);
 	if (!ctf->store) {
 		ctf_close(&ctf->sink);
 		return NULL;
 	}
-	uuid_generate(ctf->store->trace.uuid);
 	return &ctf->sink;
 }

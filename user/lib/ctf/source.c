@@ -59,23 +59,32 @@ static int final_result(const struct ctf_source *ctf)
 	return ctf->error ? evring_fail(-ctf->error, "%s", ctf->error_text) : 0;
 }
 
+/* The next packet that can be read. Return false if there is none. */
+static bool next_packet(struct ctf_source *ctf, struct ctf_cursor *cursor)
+{
+	int got;
+
+	do {
+		got = evring_ctf_cursor_packet(cursor);
+		if (got < 0)
+			note_damage(ctf, got, cursor->torn);
+	} while (cursor->goes_on);
+	return got > 0;
+}
+
 /* Return 1 with a report of loss, 0 with records to read, or -1 at the lane's end. */
 static int between_packets(struct ctf_source *ctf, struct ctf_slot *slot)
 {
 	struct ctf_lane *lane = slot->lane;
 	struct ctf_cursor *cursor = &lane->cursor;
 	unsigned int early = cursor->channel->converted ? 0 : CTF_CAUSES_BEFORE_PACKET;
-	int got;
 
 	if (lane->loss_due) {
 		lane->loss_due = false;
 		if (ctf_report_loss(slot, ~early, cursor->packet.timestamp_end))
 			return 1;
 	}
-	got = lane->error || ctf->winding_down ? 0 : evring_ctf_cursor_packet(cursor);
-	if (got <= 0) {
-		if (got)
-			note_damage(ctf, got, cursor->torn);
+	if (lane->error || ctf->winding_down || !next_packet(ctf, cursor)) {
 		evring_ctf_cursor_release(cursor);
 		return -1;
 	}
@@ -197,15 +206,12 @@ int evring_ctf_count(struct evring_source *source, struct ctf_tally *tallies, ui
 	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
 		struct ctf_cursor *cursor = &ctf->lanes[i].cursor;
 		struct ctf_tally tally = {};
-		int got;
+		int err = 0;
 
-		do {
-			got = evring_ctf_cursor_packet(cursor);
-			if (got > 0)
-				got = count_packet(cursor, &tally, by_class) ?: 1;
-		} while (got > 0);
-		if (got)
-			note_damage(ctf, got, cursor->torn);
+		while (!err && next_packet(ctf, cursor))
+			err = count_packet(cursor, &tally, by_class);
+		if (err)
+			note_damage(ctf, err, cursor->torn);
 		evring_ctf_cursor_release(cursor);
 		tallies[i] = tally;
 	}

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <sys/param.h>
+#include "../net/address.h"
 #include "writer.h"
 
 /* What closing needs on a full disk, beside new copies of the classes and metadata. */
@@ -17,8 +19,11 @@
 int evring_store_check_path(const char *path, bool force)
 {
 	struct ctf_folder folder;
-	int err = evring_ctf_folder_try(&folder, path, force);
+	int err;
 
+	if (evring_is_url(path))
+		return 0;
+	err = evring_ctf_folder_try(&folder, path, force);
 	evring_ctf_folder_close(&folder);
 	return err;
 }
@@ -34,7 +39,7 @@ int evring_ctf_store_failed(struct evring_store *store, int err)
 	return err;
 }
 
-void evring_ctf_store_free(struct evring_store *store)
+void evring_store_free(struct evring_store *store)
 {
 	for (uint32_t i = 0; i < store->nr_streams; i++) {
 		if (store->streams[i]->fd >= 0)
@@ -44,6 +49,8 @@ void evring_ctf_store_free(struct evring_store *store)
 	if (store->reserve_fd >= 0)
 		close(store->reserve_fd);
 	free(store->streams);
+	evring_pool_free(store->pool);
+	evring_link_free(store->link);
 	evring_ctf_trace_release(&store->trace);
 	evring_ctf_folder_close(&store->folder);
 	pthread_mutex_destroy(&store->lock);
@@ -57,28 +64,89 @@ void evring_store_discard(struct evring_store *store)
 
 	/* The caller is about to report why it gave up. */
 	snprintf(text, sizeof(text), "%s", evring_error());
-	evring_ctf_folder_remove(&store->folder);
-	evring_ctf_store_free(store);
+	if (store->folder.fd >= 0)
+		evring_ctf_folder_remove(&store->folder);
+	evring_store_free(store);
 	evring_fail(code, "%s", text);
 }
 
-struct evring_store *evring_ctf_store_new(const char *path, bool force)
+struct evring_store *evring_ctf_store_empty(void)
 {
 	struct evring_store *store = calloc(1, sizeof(*store));
-	int err;
 
 	if (!store) {
 		evring_no_memory();
 		return NULL;
 	}
 	pthread_mutex_init(&store->lock, NULL);
+	store->folder = (struct ctf_folder){ .fd = -1, .private_fd = -1 };
 	store->reserve_fd = -1;
-	err = evring_ctf_folder_create(&store->folder, path, force);
+	return store;
+}
+
+static int open_place(struct evring_store *store, const char *path, bool force)
+{
+	const struct evring_schemes *schemes = &store->trace.seal.schemes;
+
+	if (evring_schemes_any(schemes)) {
+		store->pool = evring_pool_new();
+		if (!store->pool)
+			return -errno;
+	}
+	if (!evring_is_url(path))
+		return evring_ctf_folder_create(&store->folder, path, force);
+	store->link = evring_link_open(path, store->trace.uuid, schemes->key);
+	return store->link ? 0 : -errno;
+}
+
+struct evring_store *evring_ctf_store_new(const char *path, bool force, const uint8_t uuid[16],
+					  const struct evring_schemes *schemes)
+{
+	struct evring_store *store = evring_ctf_store_empty();
+	int err;
+
+	if (!store)
+		return NULL;
+	memcpy(store->trace.uuid, uuid, sizeof(store->trace.uuid));
+	err = evring_seal_init(&store->trace.seal, schemes, uuid) ?: open_place(store, path, force);
 	if (!err)
 		return store;
-	evring_ctf_store_free(store);
+	evring_store_free(store);
 	errno = -err;
 	return NULL;
+}
+
+/* A relay gets the description and the classes in one message, and makes the metadata. */
+static int post_state(struct evring_store *store)
+{
+	uint64_t text_size = 0;
+	char *data = NULL;
+	size_t size;
+	FILE *out = open_memstream(&data, &size);
+	int err;
+
+	if (!out)
+		return evring_no_memory();
+	fwrite(&text_size, sizeof(text_size), 1, out);
+	err = evring_ctf_print_description(&store->trace, out);
+	fprintf(out, "%*s", (int)(-ftell(out) & 7), "");
+	text_size = ftell(out) - sizeof(text_size);
+	err |= evring_ctf_print_classes(&store->trace, out) | ferror(out);
+	if (fclose(out) || err) {
+		free(data);
+		return evring_no_memory();
+	}
+	store->nr_declared = store->trace.nr_classes;
+	store->nr_posted_channels = store->trace.nr_channels;
+	return evring_link_post(store->link, NET_STATE, memcpy(data, &text_size, sizeof(text_size)),
+				size);
+}
+
+int evring_ctf_store_catch_up(struct evring_store *store)
+{
+	return store->link && (store->nr_declared != store->trace.nr_classes ||
+			       store->nr_posted_channels != store->trace.nr_channels) ?
+	       post_state(store) : 0;
 }
 
 static int grow_reserve(struct evring_store *store)
@@ -97,10 +165,12 @@ static int grow_reserve(struct evring_store *store)
 
 static int write_description(struct evring_store *store)
 {
-	long size = evring_ctf_folder_replace(&store->folder, store->folder.private_fd,
-					      CTF_DESCRIPTION, evring_ctf_print_description,
-					      &store->trace);
+	long size;
 
+	if (store->link)
+		return post_state(store);
+	size = evring_ctf_folder_replace(&store->folder, store->folder.private_fd, CTF_DESCRIPTION,
+					 evring_ctf_print_description, &store->trace);
 	return size < 0 ? (int)size : 0;
 }
 
@@ -109,6 +179,8 @@ static int write_classes(struct evring_store *store)
 	const struct ctf_folder *folder = &store->folder;
 	long size;
 
+	if (store->link)
+		return evring_ctf_store_catch_up(store);
 	if (!store->metadata_size || store->nr_declared != store->trace.nr_classes) {
 		size = evring_ctf_folder_replace(folder, folder->fd, CTF_METADATA,
 						 evring_ctf_print_metadata, &store->trace);
@@ -138,7 +210,6 @@ int evring_ctf_store_describe(struct evring_store *store)
 
 static int copy_desc(struct ctf_trace *trace, const struct evring_trace_desc *desc)
 {
-	memcpy(trace->uuid, desc->uuid, sizeof(trace->uuid));
 	trace->has_epoch = true;
 	trace->epoch_offset = desc->epoch_offset;
 	trace->begin = desc->begin;
@@ -161,8 +232,11 @@ static int copy_desc(struct ctf_trace *trace, const struct evring_trace_desc *de
 	       evring_ctf_set_text(&trace->kernel, desc->kernel);
 }
 
-static int make_reserve(struct evring_store *store)
+int evring_ctf_store_reserve(struct evring_store *store)
 {
+	if (store->link)
+		return 0;
+	unlinkat(store->folder.private_fd, CTF_RESERVE, 0);
 	store->reserve_fd = evring_ctf_folder_new_file(&store->folder, store->folder.private_fd,
 						       CTF_RESERVE);
 	return store->reserve_fd < 0 ? store->reserve_fd : grow_reserve(store);
@@ -171,10 +245,10 @@ static int make_reserve(struct evring_store *store)
 struct evring_store *evring_store_create(const char *path, const struct evring_trace_desc *desc,
 					 bool force)
 {
-	struct evring_store *store = evring_ctf_store_new(path, force);
+	struct evring_store *store = evring_ctf_store_new(path, force, desc->uuid, &desc->schemes);
 
 	if (store && (copy_desc(&store->trace, desc) || evring_ctf_store_describe(store) ||
-		      make_reserve(store))) {
+		      evring_ctf_store_reserve(store))) {
 		evring_store_discard(store);
 		return NULL;
 	}
@@ -203,7 +277,8 @@ static int take_entries(struct evring_store *store, const void *entries, size_t 
 		const struct evring_class_entry *entry = entries;
 		int err = 0;
 
-		if (size < sizeof(*entry) || entry->size < sizeof(*entry) || entry->size > size)
+		if (size < sizeof(*entry) || entry->size < sizeof(*entry) || entry->size > size ||
+		    entry->size % 8)
 			return evring_fail(EINVAL, "malformed class entry");
 		if (!ctf_find_class(trace, entry->channel, entry->id))
 			err = evring_ctf_add_class(trace, entry, size);
@@ -245,12 +320,30 @@ int evring_store_base_classes(struct evring_store *store, const void *entries, s
 	return store_classes(store, entries, size, true);
 }
 
+int evring_ctf_store_adopt(struct evring_store *store, struct evring_stream *stream)
+{
+	int err;
+
+	pthread_mutex_lock(&store->lock);
+	err = evring_ctf_grow(&store->streams, store->nr_streams, sizeof(struct evring_stream *));
+	if (!err) {
+		store->streams[store->nr_streams++] = stream;
+		grow_reserve(store);
+	}
+	pthread_mutex_unlock(&store->lock);
+	if (!err)
+		return 0;
+	if (stream->fd >= 0)
+		close(stream->fd);
+	free(stream);
+	return err;
+}
+
 struct evring_stream *evring_store_stream_from(struct evring_store *store, unsigned int channel,
 					       unsigned int cpu,
 					       const struct evring_stream_base *base)
 {
 	struct evring_stream *stream;
-	int err;
 
 	if (channel >= store->trace.nr_channels || cpu >= CTF_MAX_CPUS) {
 		evring_fail(EINVAL, "the trace has no CPU %u in channel %u", cpu, channel);
@@ -272,19 +365,7 @@ struct evring_stream *evring_store_stream_from(struct evring_store *store, unsig
 		free(stream);
 		return NULL;
 	}
-
-	pthread_mutex_lock(&store->lock);
-	err = evring_ctf_grow(&store->streams, store->nr_streams, sizeof(struct evring_stream *));
-	if (!err) {
-		store->streams[store->nr_streams++] = stream;
-		grow_reserve(store);
-	}
-	pthread_mutex_unlock(&store->lock);
-	if (!err)
-		return stream;
-	close(stream->fd);
-	free(stream);
-	return NULL;
+	return evring_ctf_store_adopt(store, stream) ? NULL : stream;
 }
 
 struct evring_stream *evring_store_stream(struct evring_store *store, unsigned int channel,
@@ -295,8 +376,38 @@ struct evring_stream *evring_store_stream(struct evring_store *store, unsigned i
 	return evring_store_stream_from(store, channel, cpu, &base);
 }
 
-int evring_ctf_store_finish(struct evring_store *store, const void *entries, size_t size,
-			    const char *incomplete)
+void evring_store_totals(const struct evring_store *store, struct evring_store_totals *totals)
+{
+	struct evring_link_totals link = { .confirmed = true };
+
+	if (store->link)
+		evring_link_totals(store->link, &link);
+	for (uint32_t i = 0; i < store->nr_streams; i++) {
+		struct evring_stream_totals stream;
+
+		evring_stream_totals(store->streams[i], &stream);
+		totals->events += stream.events;
+		totals->bytes += stream.bytes;
+		totals->lost[EVRING_LOSS_IO] += stream.lost_io;
+	}
+	totals->events -= MIN(totals->events, link.lost_network + link.lost_io);
+	totals->lost[EVRING_LOSS_IO] += link.lost_io;
+	totals->lost[EVRING_LOSS_NETWORK] += link.lost_network;
+	totals->unconfirmed |= !link.confirmed;
+}
+
+uint64_t evring_store_disk_size(const struct evring_store *store)
+{
+	return evring_ctf_folder_size(&store->folder);
+}
+
+void evring_store_set_continued(struct evring_store *store)
+{
+	store->trace.continued = true;
+}
+
+int evring_store_finish(struct evring_store *store, const void *entries, size_t size,
+			const char *incomplete)
 {
 	struct ctf_trace *trace = &store->trace;
 	const char *unended = NULL;
@@ -311,6 +422,8 @@ int evring_ctf_store_finish(struct evring_store *store, const void *entries, siz
 
 		evring_ctf_stream_finish(stream);
 		evring_ctf_store_failed(store, evring_ctf_add_file(trace, &stream->file));
+		if (stream->earliest && (!trace->earliest || stream->earliest < trace->earliest))
+			trace->earliest = stream->earliest;
 		if (!stream->ended)
 			unended = "the recording ended without its final counts";
 	}
@@ -322,14 +435,16 @@ int evring_ctf_store_finish(struct evring_store *store, const void *entries, siz
 	trace->closed = true;
 	evring_ctf_store_failed(store, evring_ctf_set_text(&trace->incomplete, incomplete) ?:
 				write_description(store));
+	if (store->link)
+		evring_ctf_store_failed(store, evring_link_finish(store->link));
 	return store->error ? evring_fail(-store->error, "%s", store->error_text) : 0;
 }
 
 int evring_store_close(struct evring_store *store, const void *entries, size_t size,
 		       const char *incomplete)
 {
-	int err = evring_ctf_store_finish(store, entries, size, incomplete);
+	int err = evring_store_finish(store, entries, size, incomplete);
 
-	evring_ctf_store_free(store);
+	evring_store_free(store);
 	return err;
 }

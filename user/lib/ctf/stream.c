@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* One channel's packets from one CPU, appended to a file. */
+/* One channel's packets from one CPU, appended to a file or sent to a relay. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include "writer.h"
 
-#define BATCH		EVRING_TAKE_MAX
+#define HEADER_SIZE	sizeof(struct evring_packet)
+#define BATCH		EVRING_POOL_BATCH
 
 static uint64_t max_u64(uint64_t a, uint64_t b)
 {
@@ -63,26 +65,47 @@ static size_t write_parts(int fd, struct iovec *parts, unsigned int count, uint6
 	return total;
 }
 
-/* Append packets, and keep only those that arrive whole. Return how many did. */
-static unsigned int append(struct evring_stream *stream, struct evring_packet *headers,
-			   const void *const *bodies, unsigned int count)
+static const struct evring_packet *stored_header(const struct evring_outgoing *packet)
+{
+	return packet->sealed ?: &packet->header;
+}
+
+static const void *stored_body(const struct evring_outgoing *packet)
+{
+	return packet->sealed ? packet->sealed + 1 : packet->body;
+}
+
+static size_t stored_size(const struct evring_outgoing *packet)
+{
+	return stored_header(packet)->packet_size / 8;
+}
+
+static void advance(struct evring_stream *stream, const struct evring_outgoing *packet)
+{
+	stream->before = stream->now;
+	stream->now.last = packet->header;
+	stream->now.size += stored_size(packet);
+	stream->now.events += packet->header.nr_events;
+	if (packet->header.nr_events && !stream->earliest)
+		stream->earliest = packet->header.timestamp_begin ?: 1;
+}
+
+static unsigned int write_to_file(struct evring_stream *stream,
+				  const struct evring_outgoing *packets, unsigned int count)
 {
 	struct iovec parts[2 * BATCH], *part = parts;
 	unsigned int i;
 	size_t written;
 
 	for (i = 0; i < count; i++) {
-		*part++ = (struct iovec){ &headers[i], sizeof(*headers) };
-		*part++ = (struct iovec){ (void *)bodies[i],
-					  headers[i].packet_size / 8 - sizeof(*headers) };
+		*part++ = (struct iovec){ (void *)stored_header(&packets[i]), HEADER_SIZE };
+		*part++ = (struct iovec){ (void *)stored_body(&packets[i]),
+					  stored_size(&packets[i]) - HEADER_SIZE };
 	}
 	written = write_parts(stream->fd, parts, 2 * count, stream->now.size);
-	for (i = 0; i < count && written >= headers[i].packet_size / 8; i++) {
-		written -= headers[i].packet_size / 8;
-		stream->before = stream->now;
-		stream->now.last = headers[i];
-		stream->now.size += headers[i].packet_size / 8;
-		stream->now.events += headers[i].nr_events;
+	for (i = 0; i < count && written >= stored_size(&packets[i]); i++) {
+		written -= stored_size(&packets[i]);
+		advance(stream, &packets[i]);
 	}
 	if (i < count) {
 		stream_fail(stream);
@@ -92,28 +115,60 @@ static unsigned int append(struct evring_stream *stream, struct evring_packet *h
 	return i;
 }
 
+static unsigned int send_to_relay(struct evring_stream *stream,
+				  const struct evring_outgoing *packets, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		int err = evring_link_send(stream->store->link, stored_header(&packets[i]),
+					   stored_body(&packets[i]));
+
+		if (err) {
+			stream->error = evring_ctf_store_failed(stream->store, err);
+			return i;
+		}
+		advance(stream, &packets[i]);
+	}
+	return count;
+}
+
+/* Append packets, and keep only those that arrive whole. Return how many did. */
+static unsigned int append(struct evring_stream *stream, struct evring_outgoing *packets,
+			   unsigned int count)
+{
+	struct evring_store *store = stream->store;
+	bool seals = count && evring_schemes_any(&store->trace.seal.schemes) && !packets->sealed;
+	int err = seals ? evring_pool_seal(store->pool, &store->trace.seal, packets, count) : 0;
+	unsigned int stored = 0;
+
+	if (err)
+		stream->error = evring_ctf_store_failed(store, err);
+	else
+		stored = (store->link ? send_to_relay : write_to_file)(stream, packets, count);
+	for (unsigned int i = 0; seals && i < count; i++)
+		free((void *)packets[i].sealed);
+	return stored;
+}
+
 int evring_ctf_stream_start(struct evring_stream *stream)
 {
 	struct evring_store *store = stream->store;
-	struct evring_packet leading = {
-		.magic = EVRING_PACKET_MAGIC,
-		.channel = stream->file.channel,
-		.instance = stream->file.cpu,
-		.timestamp_begin = stream->base.time,
-		.timestamp_end = stream->base.time,
-		.content_size = 8 * sizeof(leading),
-		.packet_size = 8 * sizeof(leading),
-		.cpu = stream->file.cpu,
+	struct evring_outgoing leading = {
+		.header = evring_ctf_leading_packet(&store->trace, &stream->file, stream->base.time),
+		.body = "",
 	};
 	char name[CTF_NAME_SIZE];
 
-	memcpy(leading.uuid, store->trace.uuid, sizeof(leading.uuid));
+	/* A relay makes its own. */
+	if (store->link) {
+		stream->fd = -1;
+		stream->now.last = leading.header;
+		return 0;
+	}
 	evring_ctf_file_name(&stream->file, name);
 	stream->fd = evring_ctf_folder_new_file(&store->folder, store->folder.fd, name);
 	if (stream->fd < 0)
 		return stream->fd;
-	/* Readers give no number for loss that a file's first packet reports. */
-	if (!append(stream, &leading, &(const void *){ "" }, 1)) {
+	if (!append(stream, &leading, 1)) {
 		close(stream->fd);
 		unlinkat(store->folder.fd, name, 0);
 	}
@@ -161,28 +216,49 @@ static bool accept_packet(struct evring_stream *stream, const struct evring_pack
 	return true;
 }
 
-int evring_stream_write(struct evring_stream *stream, const struct evring_packet *const *packets,
-			unsigned int count)
+static int store_packets(struct evring_stream *stream, struct evring_outgoing *packets,
+			 unsigned int count)
 {
+	uint64_t lost = 0;
+
 	/* Pairs with the release in evring_store_lacks_classes(). */
 	if (!stream->error)
 		stream->error = __atomic_load_n(&stream->store->undescribed, __ATOMIC_ACQUIRE);
-
-	while (count) {
-		struct evring_packet headers[BATCH];
-		const void *bodies[BATCH];
-		unsigned int taken = 0, stored;
-		uint64_t lost = 0;
-
-		for (; count && taken < BATCH; packets++, count--)
-			if (accept_packet(stream, *packets, &headers[taken]))
-				bodies[taken++] = *packets + 1;
-		stored = stream->error ? 0 : append(stream, headers, bodies, taken);
-		while (stored < taken)
-			lost += headers[stored++].nr_events;
-		publish_totals(stream, lost);
-	}
+	for (unsigned int i = stream->error ? 0 : append(stream, packets, count); i < count; i++)
+		lost += packets[i].header.nr_events;
+	publish_totals(stream, lost);
 	return stream->error ? evring_fail(-stream->error, "%s", stream->store->error_text) : 0;
+}
+
+int evring_stream_write(struct evring_stream *stream, const struct evring_packet *const *packets,
+			unsigned int count)
+{
+	int err;
+
+	do {
+		struct evring_outgoing batch[BATCH];
+		unsigned int taken = 0;
+
+		for (; count && taken < BATCH; packets++, count--) {
+			batch[taken].body = *packets + 1;
+			batch[taken].sealed = NULL;
+			taken += accept_packet(stream, *packets, &batch[taken].header);
+		}
+		err = store_packets(stream, batch, taken);
+	} while (count);
+	return err;
+}
+
+int evring_ctf_stream_pass_on(struct evring_stream *stream, const struct evring_packet *plain,
+			      const struct evring_packet *sealed)
+{
+	struct evring_outgoing packet = { .body = plain + 1 };
+
+	if (!accept_packet(stream, plain, &packet.header))
+		return 0;
+	if (!memcmp(&packet.header, plain, HEADER_SIZE))
+		packet.sealed = sealed;
+	return store_packets(stream, &packet, 1);
 }
 
 void evring_stream_end(struct evring_stream *stream, uint64_t time,
@@ -224,15 +300,18 @@ static bool append_final(struct evring_stream *stream)
 	header.timestamp_begin = time;
 	header.timestamp_end = time;
 	ctf_put_extended(marker, EVRING_ID_MARKER, time);
-	return append(stream, &header, &(const void *){ marker }, 1);
+	return append(stream, &(struct evring_outgoing){ header, marker, NULL }, 1);
 }
 
 int evring_ctf_stream_finish(struct evring_stream *stream)
 {
-	bool done = (!stream->ended && !stream->totals.lost_io) || append_final(stream);
+	/* A stream that was resumed may have ended before. */
+	bool done = (!stream->ended && !stream->totals.lost_io) ||
+		    stream->now.last.flags & EVRING_PACKET_LAST || append_final(stream);
 
 	/* With no room even for the counts, the last packet makes way for them. */
-	if (!done && stream->before.size && !ftruncate(stream->fd, stream->before.size)) {
+	if (!done && stream->fd >= 0 && stream->before.size &&
+	    !ftruncate(stream->fd, stream->before.size)) {
 		uint64_t lost = stream->now.last.nr_events;
 
 		stream->now = stream->before;
@@ -241,7 +320,7 @@ int evring_ctf_stream_finish(struct evring_stream *stream)
 	}
 	publish_totals(stream, 0);
 	stream->file.size = stream->now.size;
-	if (close(stream->fd))
+	if (stream->fd >= 0 && close(stream->fd))
 		stream_fail(stream);
 	stream->fd = -1;
 	return stream->error;

@@ -30,13 +30,14 @@ int evring_ctf_pack_symbols(struct ctf_packed *packed, const char *text, size_t 
 	return 0;
 }
 
-static int print_symbols(const struct ctf_trace *trace, FILE *out)
+static int print_symbols(const void *data, FILE *out)
 {
+	const struct ctf_packed *packed = data;
 	struct ctf_packed last = {};
 	int err = evring_ctf_pack_symbols(&last, LAST_LINE, LAST_LINE_SIZE);
 
 	if (!err) {
-		fwrite(trace->symbols->data, 1, trace->symbols->size, out);
+		fwrite(packed->data, 1, packed->size, out);
 		fwrite(last.data, 1, last.size, out);
 	}
 	free(last.data);
@@ -45,17 +46,28 @@ static int print_symbols(const struct ctf_trace *trace, FILE *out)
 
 void evring_store_drop_symbols(struct evring_store *store)
 {
-	unlinkat(store->folder.private_fd, CTF_SYMBOLS, 0);
+	if (!store->link)
+		unlinkat(store->folder.private_fd, CTF_SYMBOLS, 0);
+}
+
+static int post_symbols(struct evring_link *link, const struct ctf_packed *packed)
+{
+	void *copy = malloc(packed->size);
+
+	return copy ? evring_link_post(link, NET_SYMBOLS, memcpy(copy, packed->data, packed->size),
+				       packed->size) : evring_no_memory();
 }
 
 int evring_store_symbols(struct evring_store *store, const struct ctf_packed *packed)
 {
 	long size;
 
+	if (store->link)
+		return evring_ctf_store_failed(store, post_symbols(store->link, packed));
 	/* All files are replaced through one temporary name. */
 	pthread_mutex_lock(&store->lock);
 	size = evring_ctf_folder_replace(&store->folder, store->folder.private_fd, CTF_SYMBOLS,
-					 print_symbols, &(struct ctf_trace){ .symbols = packed });
+					 print_symbols, packed);
 	pthread_mutex_unlock(&store->lock);
 	if (size >= 0)
 		return 0;

@@ -14,6 +14,7 @@ const char *evring_loss_name(enum evring_loss cause)
 		[EVRING_LOSS_OVERWRITTEN] = "overwritten",
 		[EVRING_LOSS_IO] = "io",
 		[EVRING_LOSS_NETWORK] = "network",
+		[EVRING_LOSS_DELETED] = "deleted",
 	};
 
 	return (unsigned int)cause < EVRING_LOSS_SLOTS ? names[cause] : NULL;
@@ -113,8 +114,10 @@ int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entr
 	return 0;
 }
 
-int evring_ctf_print_classes(const struct ctf_trace *trace, FILE *out)
+int evring_ctf_print_classes(const void *data, FILE *out)
 {
+	const struct ctf_trace *trace = data;
+
 	for (uint32_t i = 0; i < trace->nr_classes; i++)
 		fwrite(trace->classes[i]->entry, trace->classes[i]->entry->size, 1, out);
 	return 0;
@@ -146,6 +149,7 @@ void evring_ctf_trace_release(struct ctf_trace *trace)
 	free(trace->incomplete);
 	free(trace->host);
 	free(trace->kernel);
+	explicit_bzero(&trace->seal, sizeof(trace->seal));
 }
 
 size_t evring_ctf_context_size(uint32_t has)

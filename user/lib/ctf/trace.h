@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_CTF_TRACE_H
 #define EVRING_LIB_CTF_TRACE_H
 
+#include "../scheme/seal.h"
 #include "../source.h"
 
 #define CTF_FORMAT_VERSION	1
@@ -16,6 +17,7 @@
 #define CTF_TEMPORARY		"new"
 #define CTF_STAGING		".new"		/* a trace that is to replace this one */
 #define CTF_SERIES		"series"	/* the folder holds numbered traces instead */
+#define CTF_DELETED		"deleted-"	/* a trace that counts the pieces up to its number */
 #define CTF_CUT_PREFIX		"cut-"
 
 #define CTF_MAX_CHANNELS	1024
@@ -78,6 +80,10 @@ struct ctf_trace {
 	uint64_t begin;
 	char *host, *kernel;	/* or NULL */
 	uint32_t nr_cpus;
+	struct evring_seal seal;
+	bool relayed;		/* so packets without events may be missing too */
+	bool continued;		/* it is a piece that rotation closed, so another follows */
+	uint64_t earliest;	/* once it is closed, no event is before this; or 0 */
 
 	/* Once closed, the trace lists its files, so that none can go missing unnoticed. */
 	bool closed;
@@ -91,7 +97,6 @@ struct ctf_trace {
 	struct ctf_class **classes;
 	uint32_t nr_classes;
 	size_t nr_ids, class_bytes;
-	const struct ctf_packed *symbols;	/* only while they are being written */
 };
 
 /* Make room for element @count of an array that only this function has sized. */
@@ -128,8 +133,16 @@ static inline uint64_t ctf_sum_loss(const struct evring_packet *packet)
 static inline uint64_t ctf_skipped_events(const struct evring_packet *packet)
 {
 	return packet->lost[EVRING_LOSS_OVERWRITTEN] + packet->lost[EVRING_LOSS_IO] +
-	       packet->lost[EVRING_LOSS_NETWORK];
+	       packet->lost[EVRING_LOSS_NETWORK] + packet->lost[EVRING_LOSS_DELETED];
 }
+
+/* What is wrong with a header by itself, or NULL. */
+const char *evring_ctf_header_fault(const struct ctf_trace *trace,
+				    const struct evring_packet *packet);
+/* What is wrong with @packet as the one after @before, which is zeros at the start; or NULL. */
+const char *evring_ctf_order_fault(const struct ctf_trace *trace,
+				   const struct evring_packet *before,
+				   const struct evring_packet *packet);
 
 /* Write a record's header in its extended form. Return its end. */
 static inline uint8_t *ctf_put_extended(uint8_t *at, uint32_t id, uint64_t time)
@@ -149,10 +162,14 @@ size_t evring_ctf_context_size(uint32_t has);
 const char *evring_ctf_file_name(const struct ctf_file *file, char name[CTF_NAME_SIZE]);
 bool evring_ctf_parse_file_name(const char *name, struct ctf_file *file);
 
-/* Each gives the contents of one file. */
-int evring_ctf_print_description(const struct ctf_trace *trace, FILE *out);
-int evring_ctf_print_classes(const struct ctf_trace *trace, FILE *out);
-int evring_ctf_print_metadata(const struct ctf_trace *trace, FILE *out);
+/* Readers give no number for loss that a file's first packet reports, so that one is empty. */
+struct evring_packet evring_ctf_leading_packet(const struct ctf_trace *trace,
+					       const struct ctf_file *file, uint64_t time);
+
+/* Each gives the contents of one file of a struct ctf_trace. */
+int evring_ctf_print_description(const void *trace, FILE *out);
+int evring_ctf_print_classes(const void *trace, FILE *out);
+int evring_ctf_print_metadata(const void *trace, FILE *out);
 
 int evring_ctf_parse_description(struct ctf_trace *trace, const char *text, size_t size);
 

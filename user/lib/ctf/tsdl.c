@@ -144,8 +144,11 @@ static void print_preamble(FILE *out, const struct ctf_trace *trace)
 	int64_t rest = trace->epoch_offset % NSEC_PER_SEC;
 	char uuid[UUID_STR_LEN];
 
-	fputs("/* CTF 1.8 */\n\n"
-	      "typealias integer { size = 8; align = 8; signed = false; encoding = UTF8; }"
+	fputs("/* CTF 1.8 */\n\n", out);
+	/* Readers ignore the scheme fields and would misread, but they quote a syntax error. */
+	if (evring_schemes_hide(&trace->seal.schemes))
+		fputs("trace compressed_or_encrypted_so_use_evring_convert_to_ctf;\n\n", out);
+	fputs("typealias integer { size = 8; align = 8; signed = false; encoding = UTF8; }"
 	      " := c8;\n", out);
 	for (unsigned int bits = 8; bits <= 64; bits *= 2) {
 		print_aliases(out, bits, false);
@@ -432,8 +435,9 @@ static int print_event(struct printer *printer, const struct ctf_class *describe
 	return err;
 }
 
-int evring_ctf_print_metadata(const struct ctf_trace *trace, FILE *out)
+int evring_ctf_print_metadata(const void *data, FILE *out)
 {
+	const struct ctf_trace *trace = data;
 	char *text = NULL;
 	size_t size = 0;
 	struct printer printer = { .out = open_memstream(&text, &size) };

@@ -5,17 +5,22 @@
 
 #include <pthread.h>
 #include "../error.h"
+#include "../net/link.h"
+#include "../scheme/pool.h"
 #include "../store.h"
 #include "folder.h"
 
 struct evring_store {
 	struct ctf_folder folder;
+	struct evring_link *link;	/* instead of @folder, or NULL */
+	struct evring_pool *pool;	/* NULL if writers apply any schemes themselves */
 	struct ctf_trace trace;
 	pthread_mutex_t lock;		/* for all that follows, and @trace's classes */
 	struct evring_stream **streams;
 	uint32_t nr_streams;
 
 	uint32_t nr_declared;		/* classes in the metadata file */
+	uint32_t nr_posted_channels;
 	bool classes_changed;
 	long metadata_size;
 	int reserve_fd;
@@ -38,6 +43,7 @@ struct evring_stream {
 	int fd, error;
 	struct ctf_position now, before;	/* with and without the last packet */
 	struct evring_stream_totals totals;
+	uint64_t earliest;			/* of its packets with events, or 0 */
 
 	struct evring_stream_base base;
 	struct evring_stream_base next;		/* the ring's counts after all packets given */
@@ -45,18 +51,28 @@ struct evring_stream {
 	uint64_t end_time;
 };
 
-/* A store with a folder and no files yet. Fill in its @trace. */
-struct evring_store *evring_ctf_store_new(const char *path, bool force);
+/* A store with no files yet. Fill in the rest of its @trace. */
+struct evring_store *evring_ctf_store_new(const char *path, bool force, const uint8_t uuid[16],
+					  const struct evring_schemes *schemes);
+/* Go on with the trace that a relay left at @path. A torn packet is cut off. */
+struct evring_store *evring_ctf_store_resume(const char *path);
+/* One that has no folder either. */
+struct evring_store *evring_ctf_store_empty(void);
+/* Set space aside, to finish with on a full disk. */
+int evring_ctf_store_reserve(struct evring_store *store);
+/* Take @stream, even after a failure. */
+int evring_ctf_store_adopt(struct evring_store *store, struct evring_stream *stream);
 /* Keep @err and evring_error() for evring_store_close(), if it is the first. Return @err. */
 int evring_ctf_store_failed(struct evring_store *store, int err);
 /* Write all files but the streams, as they stand. */
 int evring_ctf_store_describe(struct evring_store *store);
-/* Write the last word. Unlike evring_store_close(), it leaves the store to be freed. */
-int evring_ctf_store_finish(struct evring_store *store, const void *entries, size_t size,
-			    const char *incomplete);
-void evring_ctf_store_free(struct evring_store *store);
+/* Send a relay the channels and classes that it lacks. A folder can wait until the end. */
+int evring_ctf_store_catch_up(struct evring_store *store);
 
 int evring_ctf_stream_start(struct evring_stream *stream);
+/* evring_stream_write() of one packet. Unless its header changes, @sealed is what is stored. */
+int evring_ctf_stream_pass_on(struct evring_stream *stream, const struct evring_packet *plain,
+			      const struct evring_packet *sealed);
 /* Write the final packet, and close the file. */
 int evring_ctf_stream_finish(struct evring_stream *stream);
 

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <urcu-pointer.h>
 #include "drain.h"
 #include "error.h"
-
-#define STACK_SIZE (256 << 10)
 
 struct worker {
 	struct evring_drain *drain;
@@ -20,7 +16,7 @@ struct worker {
 
 struct evring_drain {
 	struct evring_session *session;
-	struct evring_outlet *outlet;
+	struct evring_spool *spool;
 	int alarm;
 	struct worker *first_failed;
 	unsigned int nr_workers;
@@ -38,7 +34,7 @@ static void report(struct worker *worker, int error)
 	eventfd_write(worker->drain->alarm, 1);
 }
 
-/* After a failed write this goes on, so that the outlet can count what it drops. */
+/* After a failed write this goes on, so that the spool can count what it drops. */
 static void drain_batch(struct worker *worker, struct evring_tap *tap)
 {
 	int error = evring_tap_take(tap);
@@ -47,7 +43,7 @@ static void drain_batch(struct worker *worker, struct evring_tap *tap)
 		tap->count = 0;
 		tap->ended = true;
 	} else if (tap->count) {
-		error = evring_outlet_write(worker->drain->outlet, tap);
+		error = evring_spool_write(worker->drain->spool, tap);
 	}
 	if (error)
 		report(worker, error);
@@ -79,31 +75,22 @@ static void *work(void *argument)
 
 static int start_workers(struct evring_drain *drain, unsigned int count)
 {
-	pthread_attr_t attributes;
-	sigset_t all, before;
 	int error = 0;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	/* Signals are the caller's business. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	while (!error && drain->nr_workers < count) {
 		struct worker *worker = &drain->workers[drain->nr_workers];
 
 		worker->drain = drain;
 		worker->taps = drain->session->taps +
 			       (size_t)drain->nr_workers * drain->session->desc.nr_channels;
-		error = pthread_create(&worker->thread, &attributes, work, worker);
+		error = evring_thread_start(&worker->thread, work, worker);
 		drain->nr_workers += !error;
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	pthread_attr_destroy(&attributes);
 	return error;
 }
 
 struct evring_drain *evring_drain_start(struct evring_session *session,
-					struct evring_outlet *outlet, int alarm)
+					struct evring_spool *spool, int alarm)
 {
 	unsigned int count = session->nr_taps / session->desc.nr_channels;
 	struct evring_drain *drain = calloc(1, sizeof(*drain) + count * sizeof(struct worker));
@@ -114,7 +101,7 @@ struct evring_drain *evring_drain_start(struct evring_session *session,
 		return NULL;
 	}
 	drain->session = session;
-	drain->outlet = outlet;
+	drain->spool = spool;
 	drain->alarm = alarm;
 	error = start_workers(drain, count);
 	if (!error)

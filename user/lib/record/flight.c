@@ -20,7 +20,7 @@ static int drain(struct evring_session *session, struct evring_outlet *outlet)
 			if (error)
 				return error;
 			if (tap->count)
-				evring_outlet_write(outlet, tap);
+				evring_outlet_write(outlet, tap, 0, tap->count);
 		} while (tap->count);
 	}
 	return 0;
@@ -34,7 +34,7 @@ static int drain_frozen(struct evring_session *session, struct evring_outlet *ou
 }
 
 /* There is nowhere to put what the stopped session holds. Return @error. */
-static int abandon(struct evring_session *session, struct evring_outlet_totals *totals, int error)
+static int abandon(struct evring_session *session, struct evring_store_totals *totals, int error)
 {
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_tap *tap = &session->taps[i];
@@ -47,7 +47,7 @@ static int abandon(struct evring_session *session, struct evring_outlet_totals *
 }
 
 int evring_flight_save(struct evring_flight *flight, struct evring_session *session, bool last,
-		       struct evring_outlet_totals *totals)
+		       struct evring_store_totals *totals)
 {
 	const char *path = evring_series_path(flight->series, flight->nr_saved);
 	struct evring_outlet *outlet = evring_outlet_open(session, path, false, &flight->handover);

@@ -14,7 +14,7 @@ struct evring_flight {
 
 /* For a session that is frozen, or, if this is the @last, has stopped. Add to @totals. */
 int evring_flight_save(struct evring_flight *flight, struct evring_session *session, bool last,
-		       struct evring_outlet_totals *totals);
+		       struct evring_store_totals *totals);
 bool evring_flight_is_due(const struct evring_session *session);
 void evring_flight_close(struct evring_flight *flight);
 

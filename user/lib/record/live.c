@@ -60,13 +60,12 @@ static int learn_classes(struct live *live, unsigned int id)
 	return error;
 }
 
-/* Move on to @packet. Loss that the counters have told of already is not new. */
-static void enter(struct ctf_cursor *cursor, const struct evring_packet *packet)
+/* In the packet that the cursor has moved on to, loss that the counters told of is not new. */
+static void keep_told_loss(struct ctf_cursor *cursor)
 {
-	cursor->previous = cursor->packet;
-	cursor->packet = *packet;
 	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		cursor->packet.lost[cause] = MAX(packet->lost[cause], cursor->previous.lost[cause]);
+		cursor->packet.lost[cause] = MAX(cursor->packet.lost[cause],
+						 cursor->previous.lost[cause]);
 }
 
 static bool report_loss(struct ctf_slot *slot, unsigned int causes, uint64_t time)
@@ -83,11 +82,8 @@ static bool open_packet(struct ctf_slot *slot, const struct evring_packet *packe
 {
 	struct ctf_cursor *cursor = &slot->lane->cursor;
 
-	enter(cursor, packet);
-	cursor->buffer = (uint8_t *)packet;
-	cursor->at = (const uint8_t *)(packet + 1);
-	cursor->end = (const uint8_t *)packet + packet->content_size / 8;
-	cursor->time = packet->timestamp_begin;
+	ctf_cursor_borrow(cursor, packet);
+	keep_told_loss(cursor);
 	slot->lane->loss_due = true;
 	return report_loss(slot, CTF_CAUSES_BEFORE_PACKET, packet->timestamp_begin);
 }
@@ -121,12 +117,13 @@ static bool has_untold_loss(const struct live_lane *lane)
 static bool report_counted_loss(struct ctf_slot *slot)
 {
 	struct live_lane *lane = (struct live_lane *)slot->lane;
-	struct evring_packet counted = lane->lane.cursor.packet;
+	struct ctf_cursor *cursor = &lane->lane.cursor;
 
 	if (has_unread_events(lane) || !has_untold_loss(lane))
 		return false;
-	memcpy(counted.lost, lane->counters.lost, EVRING_LOSS_BY_CLASS * sizeof(counted.lost[0]));
-	enter(&lane->lane.cursor, &counted);
+	cursor->previous = cursor->packet;
+	memcpy(cursor->packet.lost, lane->counters.lost, EVRING_LOSS_BY_CLASS * sizeof(uint64_t));
+	keep_told_loss(cursor);
 	return close_packet(slot, lane->tap->watermark);
 }
 

@@ -16,6 +16,7 @@ struct evring_outlet {
 	size_t symbols_version;
 	struct evring_handover *handover;
 	uint64_t sealed_at;			/* or 0 */
+	bool passing_on;
 	struct {
 		struct evring_stream *stream;
 		uint64_t overwritten;		/* when it was sealed */
@@ -125,7 +126,8 @@ int evring_outlet_describe(struct evring_outlet *outlet)
 	return error;
 }
 
-int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *tap)
+int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *tap,
+			unsigned int first, unsigned int count)
 {
 	struct evring_stream *stream = outlet->lanes[tap - outlet->session->taps].stream;
 	int error = store_symbols(outlet);
@@ -133,19 +135,25 @@ int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *t
 	/* If this fails, so does the write, which then counts the loss. */
 	if (tap->nr_classes > uatomic_read(&outlet->described[tap->channel]))
 		describe_channel(outlet, tap->channel);
-	return evring_stream_write(stream, tap->packets, tap->count) ?: error;
+	return evring_stream_write(stream, tap->packets + first, count) ?: error;
 }
 
-void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_outlet_totals *totals)
+uint64_t evring_outlet_bytes(const struct evring_outlet *outlet, const struct evring_tap *tap)
 {
-	for (unsigned int i = 0; i < outlet->session->nr_taps; i++) {
-		struct evring_stream_totals stream;
+	struct evring_stream_totals totals;
 
-		evring_stream_totals(outlet->lanes[i].stream, &stream);
-		totals->events += stream.events;
-		totals->bytes += stream.bytes;
-		totals->lost[EVRING_LOSS_IO] += stream.lost_io;
-	}
+	evring_stream_totals(outlet->lanes[tap - outlet->session->taps].stream, &totals);
+	return totals.bytes;
+}
+
+uint64_t evring_outlet_disk_size(const struct evring_outlet *outlet)
+{
+	return evring_store_disk_size(outlet->store);
+}
+
+void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_store_totals *totals)
+{
+	evring_store_totals(outlet->store, totals);
 }
 
 int evring_outlet_seal(struct evring_outlet *outlet)
@@ -191,16 +199,17 @@ static int end_streams(struct evring_outlet *outlet)
 		if (error)
 			return error;
 		memcpy(lost, counters.lost, sizeof(lost));
-		if (outlet->sealed_at)
+		/* Those since were newer than this trace's last packet. */
+		if (outlet->sealed_at || outlet->passing_on)
 			lost[EVRING_LOSS_OVERWRITTEN] = outlet->lanes[i].overwritten;
-		evring_stream_end(outlet->lanes[i].stream, MAX(now, session->taps[i].watermark),
-				  lost);
+		evring_stream_end(outlet->lanes[i].stream, outlet->passing_on ? 0 :
+				  MAX(now, session->taps[i].watermark), lost);
 	}
 	return 0;
 }
 
 int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
-			struct evring_outlet_totals *totals)
+			struct evring_store_totals *totals)
 {
 	struct evring_entries entries = {};
 	int error;
@@ -208,12 +217,20 @@ int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
 	error = end_streams(outlet) ?: evring_session_entries(outlet->session, &entries);
 	if (outlet->handover)
 		error = hand_over(outlet, &entries) ?: error;
-	evring_outlet_totals(outlet, totals);
 	if (error && !incomplete)
 		incomplete = "the final counts could not be read";
-	error = evring_store_close(outlet->store, entries.data, entries.size, incomplete) ?: error;
+	error = evring_store_finish(outlet->store, entries.data, entries.size, incomplete) ?: error;
+	evring_store_totals(outlet->store, totals);
+	evring_store_free(outlet->store);
 	if (!outlet->handover)
 		free(entries.data);
 	free_outlet(outlet);
 	return error;
+}
+
+int evring_outlet_pass_on(struct evring_outlet *outlet, struct evring_store_totals *totals)
+{
+	outlet->passing_on = true;
+	evring_store_set_continued(outlet->store);
+	return evring_outlet_close(outlet, NULL, totals);
 }

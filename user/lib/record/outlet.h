@@ -7,13 +7,6 @@
 
 struct evring_outlet;
 
-/* What has reached an outlet, and what went missing after it left the ring. */
-struct evring_outlet_totals {
-	uint64_t events;
-	uint64_t bytes;
-	uint64_t lost[EVRING_LOSS_SLOTS];
-};
-
 /* Where one trace of a session left off, for the next to go on from. Starts zeroed. */
 struct evring_handover {
 	struct evring_stream_base *bases;	/* by tap */
@@ -27,18 +20,24 @@ struct evring_outlet *evring_outlet_open(struct evring_session *session, const c
 					 bool force, struct evring_handover *handover);
 /* Store the classes that are bound by now. */
 int evring_outlet_describe(struct evring_outlet *outlet);
-/* Store the packets that @tap holds. Threads may do this at once, for different taps. */
-int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *tap);
+/* Store some of the packets that @tap holds. Threads may do this at once, for different taps. */
+int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *tap,
+			unsigned int first, unsigned int count);
+/* Of @tap's stream, and of all files. */
+uint64_t evring_outlet_bytes(const struct evring_outlet *outlet, const struct evring_tap *tap);
+uint64_t evring_outlet_disk_size(const struct evring_outlet *outlet);
 /* Once a snapshot's rings are drained: what is overwritten from now on is the next one's loss. */
 int evring_outlet_seal(struct evring_outlet *outlet);
 /* Add to @totals. Any thread may ask, at any time. */
-void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_outlet_totals *totals);
+void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_store_totals *totals);
 /*
  * Once the rings are drained: store the final counts, add to @totals, and free
  * @outlet. The trace is incomplete if @incomplete gives a reason.
  */
 int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
-			struct evring_outlet_totals *totals);
+			struct evring_store_totals *totals);
+/* The same while the rings go on, for the next piece of a series to take over. */
+int evring_outlet_pass_on(struct evring_outlet *outlet, struct evring_store_totals *totals);
 /* Free @outlet and remove its trace. */
 void evring_outlet_discard(struct evring_outlet *outlet);
 

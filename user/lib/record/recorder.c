@@ -66,21 +66,21 @@ static int start_draining(struct evring_recorder *recorder, const char *path, bo
 	struct evring_session *session = &recorder->session;
 	int error;
 
-	recorder->outlet = evring_outlet_open(session, path, force, NULL);
-	if (!recorder->outlet)
+	recorder->spool = evring_spool_open(session, path, force, &recorder->rotation);
+	if (!recorder->spool)
 		return -errno;
 	error = evring_session_start(session);
 	if (!error) {
-		recorder->drain = evring_drain_start(session, recorder->outlet, recorder->alarm);
+		recorder->drain = evring_drain_start(session, recorder->spool, recorder->alarm);
 		error = recorder->drain ? 0 : -errno;
 	}
 	if (error) {
-		evring_outlet_discard(recorder->outlet);
-		recorder->outlet = NULL;
+		evring_spool_discard(recorder->spool);
+		recorder->spool = NULL;
 		return error;
 	}
 	recorder->running = true;
-	return evring_outlet_describe(recorder->outlet);
+	return evring_spool_describe(recorder->spool);
 }
 
 static int start_flight(struct evring_recorder *recorder, const char *path, bool force)
@@ -112,7 +112,8 @@ static int check_device(void)
 	return fd < 0 ? fd : close(fd);
 }
 
-int evring_recorder_start(struct evring_recorder *recorder, const char *path, unsigned int flags)
+int evring_recorder_start(struct evring_recorder *recorder, const char *path, unsigned int flags,
+			  const struct evring_storage_options *storage)
 {
 	bool force = flags & EVRING_RECORD_FORCE, flight = flags & EVRING_RECORD_FLIGHT;
 	int error = check_new(recorder);
@@ -124,6 +125,10 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	recorder->started = true;
 	if (flight)
 		prepare_flight(&recorder->session);
+	error = evring_schemes_choose(&recorder->session.desc.schemes, path, storage) ?:
+		evring_rotation_choose(&recorder->rotation, &recorder->session, path, storage);
+	if (error)
+		return error;
 	/* An old trace goes only when all else has worked. */
 	return check_device() ?: evring_store_check_path(path, force) ?:
 	       evring_session_open(&recorder->session) ?:
@@ -139,10 +144,10 @@ int evring_recorder_fd(const struct evring_recorder *recorder)
 static int update_totals(struct evring_recorder *recorder)
 {
 	const struct evring_session *session = &recorder->session;
-	struct evring_outlet_totals totals = recorder->closed;
+	struct evring_store_totals totals = recorder->closed;
 
-	if (recorder->outlet)
-		evring_outlet_totals(recorder->outlet, &totals);
+	if (recorder->spool)
+		evring_spool_totals(recorder->spool, &totals);
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_ioc_counters counters;
 		int error = evring_session_counters(session, &session->taps[i], &counters);
@@ -199,6 +204,9 @@ const char *evring_recorder_warning(const struct evring_recorder *recorder, unsi
 {
 	const char *symbols = evring_kallsyms_warning(recorder->session.kallsyms);
 
+	if (recorder->started && !recorder->running)
+		return !index && recorder->closed.unconfirmed ?
+		       "the relay did not say what reached it; its trace has the exact counts" : NULL;
 	if (symbols && !index--)
 		return symbols;
 	return index < EVRING_MAX_WARNINGS ? recorder->session.tracepoints.warnings[index] : NULL;
@@ -211,9 +219,10 @@ static int finish_draining(struct evring_recorder *recorder)
 
 	if (error)
 		snprintf(reason, sizeof(reason), "%s", evring_error());
-	later = evring_outlet_close(recorder->outlet, error ? reason : NULL, &recorder->closed);
-	recorder->outlet = NULL;
+	later = evring_spool_close(recorder->spool, error ? reason : NULL, &recorder->closed);
+	recorder->spool = NULL;
 	recorder->drain = NULL;
+	recorder->closed.unconfirmed &= !later;
 	return error ? evring_fail(-error, "%s", reason) : later;
 }
 

@@ -7,15 +7,16 @@
 
 struct evring_recorder {
 	struct evring_session session;
+	struct evring_rotation rotation;
 	bool started, running;
 	int alarm;				/* an eventfd; when live, an epoll */
 	struct evring_flight flight;		/* or the next two */
-	struct evring_outlet *outlet;
+	struct evring_spool *spool;
 	struct evring_drain *drain;
-	struct evring_outlet_totals closed;	/* of the outlets that are gone */
+	struct evring_store_totals closed;	/* of the output that is finished */
 
 	/* As evring_recorder_update() left them */
-	struct evring_outlet_totals totals;
+	struct evring_store_totals totals;
 	struct evring_class_list classes;
 	uint64_t (*class_lost)[EVRING_LOSS_BY_CLASS];
 };

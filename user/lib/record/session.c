@@ -24,11 +24,6 @@ static int64_t clock_ns(clockid_t clock)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-uint64_t evring_monotonic_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
-}
-
 /* Of several tries, trust the one that was interrupted least. */
 static int64_t epoch_offset(void)
 {

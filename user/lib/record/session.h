@@ -7,6 +7,7 @@
 #include "device.h"
 #include "kallsyms.h"
 #include "store.h"
+#include "thread.h"
 #include "tracepoints.h"
 
 /* The consumer's side of one ring. One thread at a time takes from it. */
@@ -42,8 +43,6 @@ struct evring_session {
 	struct evring_tracepoints tracepoints;
 	struct evring_kallsyms *kallsyms;	/* NULL unless a channel has stacks */
 };
-
-uint64_t evring_monotonic_ns(void);
 
 void evring_session_init(struct evring_session *session);
 int evring_session_add_channel(struct evring_session *session,

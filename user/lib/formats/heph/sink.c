@@ -67,7 +67,8 @@ static int write_epoch(struct heph_sink *heph, uint64_t epoch)
 	mirror_converter(heph, HEPH_EPOCH_SIZE);
 	return evring_output_write(&heph->output, frame, sizeof(frame)) ?:
 	       evring_output_write(&heph->output, HEPH_EPOCH, sizeof(HEPH_EPOCH) - 1) ?:
-	       evring_output_write(&heph->output, &value, sizeof(value));
+	       evring_output_write(&heph->output, &value, sizeof(value)) ?:
+	       evring_output_end_packet(&heph->output);
 }
 
 /* Write the packet that has been built, after a gap of @lost in its stream's counter. */
@@ -87,7 +88,7 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 				   "threads");
 	if (!counter)
 		return -errno;
-	if (size > HEPH_MAX_PACKET) {
+	if (size > (heph->output.datagrams ? EVRING_MAX_DATAGRAM : HEPH_MAX_PACKET)) {
 		heph->sink.dropped |= EVRING_DROPPED_OVERSIZE;
 		heph->lost++;
 		return 0;
@@ -106,7 +107,8 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 	};
 	*counter += lost + 1;
 	return err ?: evring_output_write(&heph->output, &head, sizeof(head)) ?:
-		      evring_output_write(&heph->output, body->data, body->size);
+		      evring_output_write(&heph->output, body->data, body->size) ?:
+		      evring_output_end_packet(&heph->output);
 }
 
 static void put_number(struct heph_builder *builder, const char *name, uint64_t number)

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include "intake.h"
+
+static uint64_t stream_key(uint32_t channel, uint32_t cpu)
+{
+	return (uint64_t)channel << 32 | cpu;
+}
+
+static struct evring_stream *find_stream(const struct net_intake *intake,
+					 const struct evring_packet *packet)
+{
+	uint64_t key = stream_key(packet->channel, packet->cpu);
+	struct evring_stream **slot = evring_table_find(&intake->streams, &key, sizeof(key));
+
+	return slot ? *slot : NULL;
+}
+
+static int list_stream(struct net_intake *intake, struct evring_stream *stream)
+{
+	uint64_t key = stream_key(stream->file.channel, stream->file.cpu);
+	void **slot = evring_table_get(&intake->streams, &key, sizeof(key), sizeof(*slot), "CPUs");
+
+	if (!slot)
+		return -errno;
+	*slot = stream;
+	intake->nr_ended += stream->ended;
+	intake->bytes += stream->now.size;
+	return 0;
+}
+
+static int resume(struct net_intake *intake)
+{
+	int err = 0;
+
+	intake->store = evring_ctf_store_resume(intake->path);
+	if (!intake->store)
+		return -errno;
+	for (uint32_t i = 0; i < intake->store->nr_streams && !err; i++)
+		err = list_stream(intake, intake->store->streams[i]);
+	if (intake->options->print)
+		evring_net_echo_reload(&intake->echo, intake->store);
+	return err;
+}
+
+static int open_store(struct net_intake *intake, const struct ctf_trace *told)
+{
+	struct evring_schemes schemes = told->seal.schemes;
+	struct evring_store *store;
+
+	schemes.key = intake->options->key;
+	if (schemes.of[EVRING_ENCRYPTION] && !schemes.key)
+		return evring_fail(ENOKEY, "%s", evring_net_refusal(NET_HAS_NO_KEY));
+	intake->path = evring_shelf_place(intake->shelf, intake->address, intake->uuid,
+					  &intake->resumed);
+	if (!intake->path)
+		return -ENOMEM;
+	if (intake->resumed)
+		return resume(intake);
+	store = evring_ctf_store_new(intake->path, false, intake->uuid, &schemes);
+	if (!store)
+		return -errno;
+	intake->store = store;
+	store->trace.relayed = true;
+	/* The sender's own thread here does its sealing, and so slows no other. */
+	evring_pool_free(store->pool);
+	store->pool = NULL;
+	return evring_ctf_store_describe(store) ?: evring_ctf_store_reserve(store);
+}
+
+/* A conversion learns of its channels and its clock as it goes. Return 1 if it has. */
+static int learn(struct ctf_trace *trace, const struct ctf_trace *told)
+{
+	bool changed = trace->nr_channels < told->nr_channels ||
+		       trace->has_epoch != told->has_epoch ||
+		       trace->epoch_offset != told->epoch_offset;
+
+	if (memcmp(trace->seal.schemes.of, told->seal.schemes.of, EVRING_NR_STAGES) != 0)
+		return evring_fail(EBADMSG, "its schemes have changed");
+	for (uint32_t i = 0; i < told->nr_channels; i++) {
+		if (i == trace->nr_channels && evring_ctf_add_channel(trace, &told->channels[i]) < 0)
+			return -ENOMEM;
+		if (trace->channels[i].has != told->channels[i].has)
+			return evring_fail(EBADMSG, "its channels have changed");
+	}
+	trace->has_epoch = told->has_epoch;
+	trace->epoch_offset = told->epoch_offset;
+	trace->begin = told->begin;
+	trace->nr_cpus = told->nr_cpus;
+	return evring_ctf_set_text(&trace->host, trace->host ?: told->host) ?:
+	       evring_ctf_set_text(&trace->kernel, trace->kernel ?: told->kernel) ?: changed;
+}
+
+static int store_symbols(struct net_intake *intake)
+{
+	int err;
+
+	if (!intake->store || !intake->symbols.data)
+		return 0;
+	err = evring_store_symbols(intake->store, &intake->symbols);
+	free(intake->symbols.data);
+	intake->symbols = (struct ctf_packed){};
+	if (intake->options->print)
+		evring_net_echo_reload(&intake->echo, intake->store);
+	return err;
+}
+
+static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
+		       const void *entries, size_t size)
+{
+	int err;
+
+	if (memcmp(told->uuid, intake->uuid, sizeof(intake->uuid)) != 0)
+		return evring_fail(EBADMSG, "its description is of another recording");
+	err = intake->store ? 0 : open_store(intake, told);
+	err = err ?: learn(&intake->store->trace, told);
+	if (err > 0)
+		err = evring_ctf_store_describe(intake->store);
+	err = err ?: evring_store_classes(intake->store, entries, size) ?: store_symbols(intake);
+	if (!err && intake->store->trace.class_bytes > NET_MAX_STATE)
+		err = evring_fail(E2BIG, "its classes take over %d MiB", NET_MAX_STATE >> 20);
+	intake->closed = told->closed;
+	intake->nr_listed = told->nr_files;
+	return err ?: evring_ctf_set_text(&intake->incomplete, told->incomplete);
+}
+
+static int take_state(struct net_intake *intake, const struct net_frame *frame, const char *data)
+{
+	struct ctf_trace told = {};
+	uint64_t text_size = UINT64_MAX;
+	size_t size = frame->size - sizeof(text_size);
+	int err;
+
+	if (frame->number <= intake->state_number)
+		return 0;
+	if (frame->size >= sizeof(text_size))
+		memcpy(&text_size, data, sizeof(text_size));
+	if (text_size > NET_MAX_DESCRIPTION || text_size > size || text_size % 8)
+		return evring_fail(EBADMSG, "the size of its description is impossible");
+	data += sizeof(text_size);
+	err = evring_ctf_parse_description(&told, data, text_size) ?:
+	      apply_state(intake, &told, data + text_size, size - text_size);
+	evring_ctf_trace_release(&told);
+	if (err)
+		return err;
+	intake->state_number = frame->number;
+	intake->symbols_needed = frame->needs;
+	return 0;
+}
+
+static int take_symbols(struct net_intake *intake, const struct net_frame *frame, const void *data)
+{
+	if (frame->number <= intake->symbols_number)
+		return 0;
+	intake->symbols_number = frame->number;
+	free(intake->symbols.data);
+	intake->symbols = (struct ctf_packed){ malloc(frame->size + 1), frame->size };
+	if (!intake->symbols.data)
+		return evring_no_memory();
+	memcpy(intake->symbols.data, data, frame->size);
+	return store_symbols(intake);
+}
+
+static struct evring_stream *start_stream(struct net_intake *intake,
+					  const struct evring_packet *packet)
+{
+	struct evring_stream_base base = {
+		.time = MIN(intake->store->trace.begin, packet->timestamp_begin),
+	};
+	struct evring_stream *stream;
+
+	if (intake->store->nr_streams >= NET_MAX_STREAMS) {
+		evring_fail(E2BIG, "its channels times its CPUs exceed %d", NET_MAX_STREAMS);
+		return NULL;
+	}
+	stream = evring_store_stream_from(intake->store, packet->channel, packet->cpu, &base);
+	return stream && !list_stream(intake, stream) ? stream : NULL;
+}
+
+/* Every event before @packet that is neither here nor counted was lost on the way. */
+static int count_gap(const struct evring_stream *stream, struct evring_packet *packet)
+{
+	uint64_t missing;
+
+	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
+		packet->lost[cause] = MAX(packet->lost[cause], stream->next.lost[cause]);
+	missing = packet->first_event - ctf_skipped_events(packet) - stream->now.events -
+		  stream->totals.lost_io;
+	if ((int64_t)missing < 0 || packet->timestamp_begin < stream->next.time)
+		return evring_fail(EBADMSG, "a packet does not follow from the one before it");
+	packet->lost[EVRING_LOSS_NETWORK] += missing;
+	packet->events_discarded = ctf_sum_loss(packet);
+	return 0;
+}
+
+/* Its packets are then counted as I/O loss. */
+static void enforce_size(struct net_intake *intake, size_t size)
+{
+	uint64_t limit = intake->options->max_size;
+
+	intake->bytes += size;
+	if (limit && intake->bytes > limit && !intake->store->undescribed)
+		evring_store_lacks_classes(intake->store, evring_fail(EFBIG,
+			"the trace reached the relay's --max-size of %" PRIu64 " bytes", limit));
+}
+
+/* @packet is plain, and this changes its counts. A failure to store it is told at the end. */
+static int store_packet(struct net_intake *intake, struct evring_packet *packet,
+			const struct evring_packet *sealed)
+{
+	struct evring_stream *stream = find_stream(intake, packet) ?: start_stream(intake, packet);
+	struct evring_packet before, received = *packet;
+	uint64_t lost[EVRING_LOSS_SLOTS];
+	int err;
+
+	if (!stream)
+		return -errno;
+	before = stream->now.last;
+	err = count_gap(stream, packet);
+	if (err)
+		return err;
+	if (packet->flags & EVRING_PACKET_LAST) {
+		stream->next.sequence = packet->sequence - 1;
+		evring_stream_end(stream, packet->timestamp_end, memcpy(lost, packet->lost, sizeof(lost)));
+		intake->nr_ended++;
+	} else {
+		enforce_size(intake, (sealed ?: packet)->packet_size / 8);
+		evring_ctf_stream_pass_on(stream, packet,
+					  memcmp(packet, &received, sizeof(received)) ? NULL : sealed);
+	}
+	if (intake->options->print && !intake->echo_failed && !stream->error)
+		intake->echo_failed = evring_net_echo(&intake->echo, intake->options, intake->store,
+						      &before, packet);
+	return 0;
+}
+
+uint64_t evring_net_intake_expects(const struct net_intake *intake,
+				   const struct evring_packet *packet)
+{
+	const struct evring_stream *stream = find_stream(intake, packet);
+
+	return !stream ? 1 : stream->ended ? UINT64_MAX : stream->next.sequence + 1;
+}
+
+static int take_packet(struct net_intake *intake, const struct net_frame *frame,
+		       struct evring_packet *packet)
+{
+	const struct ctf_trace *trace;
+	const char *fault;
+
+	if (!intake->store || frame->needs > intake->state_number)
+		return evring_fail(EBADMSG, "a packet came before its description");
+	trace = &intake->store->trace;
+	if (frame->size < sizeof(*packet) || packet->packet_size != 8ULL * frame->size)
+		return evring_fail(EBADMSG, "a packet does not have the size of its frame");
+	fault = evring_ctf_header_fault(trace, packet);
+	if (fault || packet->sequence > INT64_MAX)
+		return evring_fail(EBADMSG, "%s", fault ?: "a packet's number is impossible");
+	if (packet->sequence < evring_net_intake_expects(intake, packet))
+		return 0;
+	if (!evring_schemes_any(&trace->seal.schemes))
+		return store_packet(intake, packet, NULL);
+	if (evring_unseal(&trace->seal, packet, packet + 1, &intake->plain))
+		return evring_fail(errno, "a packet is damaged: %s", evring_error());
+	return store_packet(intake, intake->plain.packet, packet);
+}
+
+int evring_net_intake_take(struct net_intake *intake, const struct net_frame *frame, void *data)
+{
+	switch (frame->type) {
+	case NET_STATE:
+		return take_state(intake, frame, data);
+	case NET_SYMBOLS:
+		return take_symbols(intake, frame, data);
+	case NET_PACKET:
+		return take_packet(intake, frame, data);
+	}
+	return 0;
+}
+
+bool evring_net_intake_is_whole(const struct net_intake *intake)
+{
+	return intake->closed && intake->nr_ended >= intake->nr_listed &&
+	       intake->symbols_number >= intake->symbols_needed;
+}
+
+int evring_net_intake_close(struct net_intake *intake, const char *reason,
+			    struct evring_store_totals *totals)
+{
+	struct evring_store *store = intake->store;
+	bool ended = intake->closed && intake->nr_ended >= intake->nr_listed;
+	int err = evring_store_finish(store, NULL, 0, intake->incomplete ?: ended ? NULL : reason);
+
+	evring_store_totals(store, totals);
+	for (uint32_t i = 0; i < store->nr_streams; i++)
+		totals->lost[EVRING_LOSS_NETWORK] += store->streams[i]->next.lost[EVRING_LOSS_NETWORK];
+	evring_store_free(store);
+	intake->store = NULL;
+	evring_table_clear(&intake->streams, NULL);
+	return err;
+}
+
+void evring_net_intake_release(struct net_intake *intake)
+{
+	evring_net_echo_release(&intake->echo);
+	free(intake->plain.packet);
+	free(intake->symbols.data);
+	free(intake->incomplete);
+	free(intake->path);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* One recording's messages, in order, turned into a trace. Nothing in them is trusted. */
+#ifndef EVRING_LIB_NET_INTAKE_H
+#define EVRING_LIB_NET_INTAKE_H
+
+#include "ctf/symbol_file.h"
+#include "echo.h"
+#include "formats/table.h"
+#include "shelf.h"
+
+#define NET_MAX_STREAMS 4096
+
+/* Starts zeroed, but for the first four. */
+struct net_intake {
+	const struct evring_relay_options *options;
+	struct evring_shelf *shelf;
+	const char *address;
+	uint8_t uuid[16];
+
+	struct evring_store *store;	/* NULL before the first state, and after the end */
+	char *path;
+	bool resumed;
+	struct evring_table streams;	/* by channel and CPU */
+	uint32_t nr_ended;
+	uint64_t bytes;
+	struct evring_unsealed plain;
+	struct ctf_packed symbols;	/* that came before the store */
+	struct net_echo echo;
+	bool echo_failed;
+
+	/* Of the last state */
+	uint64_t state_number, symbols_number, symbols_needed;
+	bool closed;
+	uint32_t nr_listed;		/* streams */
+	char *incomplete;
+};
+
+/* A repeat, or one too late to be stored, is ignored. @data, from malloc(), may change. */
+int evring_net_intake_take(struct net_intake *intake, const struct net_frame *frame, void *data);
+/* The number of the packet that @packet's stream should get next. */
+uint64_t evring_net_intake_expects(const struct net_intake *intake,
+				   const struct evring_packet *packet);
+/* Whether the sender has ended, and all that it ended with has come. */
+bool evring_net_intake_is_whole(const struct net_intake *intake);
+/* Finish the trace, as incomplete for @reason unless it is whole. It can be resumed. */
+int evring_net_intake_close(struct net_intake *intake, const char *reason,
+			    struct evring_store_totals *totals);
+void evring_net_intake_release(struct net_intake *intake);
+
+#endif

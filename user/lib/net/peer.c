@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What a relay does for a sender, whichever way its bytes come. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include "relay.h"
+
+void evring_peer_say(const struct net_peer *peer, const char *format, ...)
+{
+	const struct evring_relay_options *options = &peer->relay->options;
+	char text[2 * EVRING_ERROR_SIZE];
+	int used = snprintf(text, sizeof(text), "%s: ", peer->name);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text + used, sizeof(text) - used, format, arguments);
+	va_end(arguments);
+	if (options->report)
+		options->report(text, options->context);
+}
+
+/* A sender that does not read its replies goes without. */
+void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply reply)
+{
+	reply.magic = NET_MAGIC;
+	sendto(fd, &reply, sizeof(reply), MSG_DONTWAIT | MSG_NOSIGNAL,
+	       origin ? (const struct sockaddr *)&origin->address : NULL, origin ? origin->size : 0);
+}
+
+static struct net_peer *find_holder(const struct evring_relay *relay, const uint8_t uuid[16])
+{
+	struct net_peer *peer;
+
+	LIST_FOREACH(peer, &relay->peers, link)
+		if (peer->has_uuid && !peer->finished && !memcmp(peer->intake.uuid, uuid, 16))
+			break;
+	return peer;
+}
+
+int evring_peer_claim(struct net_peer *peer, const uint8_t uuid[16])
+{
+	struct evring_relay *relay = peer->relay;
+	struct net_peer *holder;
+
+	pthread_mutex_lock(&relay->lock);
+	while ((holder = find_holder(relay, uuid)) && !holder->datagrams && !peer->datagrams) {
+		shutdown(holder->fd, SHUT_RDWR);
+		pthread_cond_wait(&relay->peer_finished, &relay->lock);
+	}
+	memcpy(peer->intake.uuid, uuid, sizeof(peer->intake.uuid));
+	peer->has_uuid = !holder;
+	pthread_mutex_unlock(&relay->lock);
+	return holder ? evring_fail(EBUSY, "its recording is also coming another way") : 0;
+}
+
+void evring_peer_announce(struct net_peer *peer)
+{
+	const struct net_intake *intake = &peer->intake;
+
+	if (peer->announced || !intake->store)
+		return;
+	peer->announced = true;
+	evring_peer_say(peer, "host %.64s %s %s", intake->store->trace.host ?: "(unnamed)",
+			intake->resumed ? "goes on in" : "records to", intake->path);
+}
+
+void evring_peer_conclude(struct net_peer *peer, const char *reason)
+{
+	struct net_intake *intake = &peer->intake;
+	struct evring_store_totals totals = {};
+	char why[EVRING_ERROR_SIZE];
+	bool whole = evring_net_intake_is_whole(intake);
+
+	if (!intake->store)
+		return;
+	snprintf(why, sizeof(why), "%s", reason);
+	peer->receipt.answer = intake->closed ? NET_STORED : NET_FAILED;
+	if (evring_net_intake_close(intake, why, &totals)) {
+		snprintf(why, sizeof(why), "%s", evring_error());
+		whole = false;
+	}
+	peer->receipt.events = totals.events;
+	peer->receipt.lost_io = totals.lost[EVRING_LOSS_IO];
+	evring_peer_say(peer, "%s has %" PRIu64 " events; %" PRIu64 " were lost on the way%s%s",
+			intake->path, totals.events,
+			totals.lost[EVRING_LOSS_NETWORK] + totals.lost[EVRING_LOSS_IO],
+			whole ? "" : "; it is incomplete: ", whole ? "" : why);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A relay's folder. Each trace in it is named by the address that it came from and
+ * a number, and by nothing that its sender says. Threads may share one.
+ */
+#ifndef EVRING_LIB_NET_SHELF_H
+#define EVRING_LIB_NET_SHELF_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct evring_shelf;
+
+struct evring_shelf *evring_shelf_open(const char *path);
+void evring_shelf_close(struct evring_shelf *shelf);
+/*
+ * The path for the recording @uuid, for free(); *@known tells whether it had one
+ * already. With no @uuid, a new path that ends in ".heph".
+ */
+char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const uint8_t *uuid,
+			 bool *known);
+
+bool evring_is_shelf(const char *path);
+/* Call @visit with the path of each trace, until it gives an error. */
+int evring_shelf_each(const char *path, int (*visit)(const char *path, void *data), void *data);
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <stdlib.h>
+#include <sys/param.h>
+#include <uuid/uuid.h>
+#include "cap.h"
+#include "error.h"
+
+/* Until one has been measured */
+#define STAND_IN_SIZE(nr_taps) ((16 << 10) + 512ULL * (nr_taps))
+
+/* The counts are those of the whole recording up to the piece's end. */
+struct cap_piece {
+	struct cap_piece *next;
+	uint64_t size, stream_bytes;
+	size_t entries_size;		/* of the classes with loss, which follow @bases */
+	struct evring_stream_base bases[];
+};
+
+static bool has_loss(const struct evring_class_entry *entry)
+{
+	static const uint64_t none[EVRING_LOSS_BY_CLASS];
+
+	return memcmp(entry->lost, none, sizeof(none)) != 0;
+}
+
+int evring_cap_add(struct evring_cap *cap, const struct evring_session *session,
+		   const struct evring_handover *handover, uint64_t size, uint64_t stream_bytes)
+{
+	size_t bases_size = session->nr_taps * sizeof(handover->bases[0]), entries_size = 0;
+	struct cap_piece *piece;
+	char *at;
+
+	evring_for_each_entry(entry, &handover->entries)
+		entries_size += has_loss(entry) ? entry->size : 0;
+	piece = malloc(sizeof(*piece) + bases_size + entries_size);
+	if (!piece)
+		return evring_no_memory();
+	*piece = (struct cap_piece){ NULL, size, stream_bytes, entries_size };
+	at = mempcpy(piece->bases, handover->bases, bases_size);
+	evring_for_each_entry(entry, &handover->entries)
+		if (has_loss(entry))
+			at = mempcpy(at, entry, entry->size);
+	*(cap->oldest ? &cap->newest->next : &cap->oldest) = piece;
+	cap->newest = piece;
+	cap->size += size;
+	return 0;
+}
+
+/* Return how many events the pieces up to @last held, or an error. */
+static int64_t write_stand_in(struct evring_cap *cap, const struct evring_session *session,
+			      const char *path, const struct cap_piece *last)
+{
+	struct evring_trace_desc desc = session->desc;
+	struct evring_store *store;
+	int64_t events = 0;
+	int error;
+
+	uuid_generate_random(desc.uuid);
+	store = evring_store_create(path, &desc, true);
+	if (!store)
+		return -errno;
+	for (unsigned int i = 0; i < session->nr_taps; i++) {
+		const struct evring_tap *tap = &session->taps[i];
+		struct evring_stream *stream = evring_store_stream(store, tap->channel, tap->cpu);
+		struct evring_stream_base end = last->bases[i];
+
+		if (!stream) {
+			evring_store_discard(store);
+			return -errno;
+		}
+		end.lost[EVRING_LOSS_DELETED] = end.events - end.lost[EVRING_LOSS_OVERWRITTEN];
+		events += (int64_t)end.lost[EVRING_LOSS_DELETED];
+		evring_stream_end(stream, end.time, end.lost);
+	}
+	evring_store_set_continued(store);
+	error = evring_store_finish(store, last->bases + session->nr_taps, last->entries_size, NULL);
+	cap->stand_in_size = evring_store_disk_size(store);
+	(error ? evring_store_discard : evring_store_free)(store);
+	return error ?: events;
+}
+
+static void forget_oldest(struct evring_cap *cap)
+{
+	struct cap_piece *piece = cap->oldest;
+
+	cap->oldest = piece->next;
+	cap->size -= piece->size;
+	free(piece);
+}
+
+int evring_cap_trim(struct evring_cap *cap, const struct evring_session *session,
+		    struct evring_series *series, uint64_t room)
+{
+	uint64_t size = cap->size + MAX(cap->stand_in_size, STAND_IN_SIZE(session->nr_taps));
+	const struct cap_piece *last = NULL;
+	unsigned int count = 0;
+	int64_t events;
+
+	for (const struct cap_piece *piece = cap->oldest; piece && size > room;
+	     piece = piece->next, count++) {
+		size -= piece->size;
+		last = piece;
+	}
+	if (!last)
+		return 0;
+	events = write_stand_in(cap, session, evring_series_staging_path(series), last);
+	if (events < 0 || evring_series_replace(series, cap->nr_deleted, cap->nr_deleted + count))
+		return events < 0 ? (int)events : -errno;
+	cap->deleted_events = events;
+	for (cap->nr_deleted += count; count; count--) {
+		cap->deleted_bytes += cap->oldest->stream_bytes;
+		forget_oldest(cap);
+	}
+	return 0;
+}
+
+void evring_cap_release(struct evring_cap *cap)
+{
+	while (cap->oldest)
+		forget_oldest(cap);
+}
