@@ -13,7 +13,7 @@ from pathlib import Path
 
 HEADER = struct.Struct("<I16sIQQI4B8Q16x6QI")
 UUID = uuid.UUID("0123abcd-0000-4000-8000-00000000cafe")
-CAUSES = ["full", "too_big", "context", "frozen", "overwritten", "io", "network"]
+CAUSES = ["full", "too_big", "context", "frozen", "overwritten", "io", "network", "deleted"]
 MARKER = 0xffff
 EPOCH = 1_700_000_000_000_000_000
 
