@@ -403,6 +403,7 @@ enum evring_finding {
 	EVRING_FOUND_DAMAGE,		/* "FILE: offset N: what" */
 	EVRING_FOUND_REPAIR,		/* what was done about it */
 	EVRING_FOUND_INCOMPLETE,	/* why; this alone is not damage */
+	EVRING_FOUND_WARNING,		/* nor is this */
 };
 
 #define EVRING_CHECK_REPAIR	0x1

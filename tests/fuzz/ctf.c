@@ -5,10 +5,10 @@
  * and converting must agree on how many events are sound.
  */
 #include <assert.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "scratch.h"
 #include "source.h"
 
 #define SEPARATOR "\n-next-\n"
@@ -17,33 +17,16 @@ static const char *const files[] = {
 	"evring/trace.json", "evring/classes", "channel0_cpu0", "channel0_cpu1", "channel1_cpu0",
 };
 
-static char folder[32], trace[64], copy[64];
+static char trace[64], copy[64];
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	(void)status, (void)type, (void)walk;
-	return remove(path);
-}
-
-static void remove_folder(void)
-{
-	nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
-}
 
 static void unpack(const uint8_t *data, size_t size)
 {
 	char path[128];
 
-	if (!*trace) {
-		snprintf(folder, sizeof(folder), "/dev/shm/evring-fuzz-XXXXXX");
-		assert(mkdtemp(folder));
-		snprintf(trace, sizeof(trace), "%s/trace", folder);
-		snprintf(copy, sizeof(copy), "%s/copy", folder);
-		atexit(remove_folder);
-	}
-	nftw(trace, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+	snprintf(trace, sizeof(trace), "%s/trace", empty_scratch());
+	snprintf(copy, sizeof(copy), "%s/copy", scratch);
 	snprintf(path, sizeof(path), "%s/evring", trace);
 	assert(!mkdir(trace, 0700) && !mkdir(path, 0700));
 	for (size_t i = 0; i < sizeof(files) / sizeof(files[0]) && size; i++) {

@@ -192,6 +192,8 @@ class Sending(RelayCase):
         self.assertEqual(merged, self.printed(*sources))
         self.assertEqual({event["host"] for event in merged}, {"one", "two"})
         self.assertCountEqual(map(json.loads, relay.out.read_text().splitlines()), merged)
+        self.evring("convert", *sources, self.folder / "both.ctf")
+        self.assertEqual(self.printed(self.folder / "both.ctf"), merged)
         self.assertIn("name one of them", self.evring("info", relay.folder, status=1).stderr)
 
     def test_heph_packets_go_over_both(self):

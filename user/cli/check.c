@@ -12,9 +12,9 @@ static const char help[] =
 
 static void show(enum evring_finding finding, const char *text, void *context)
 {
-	if (finding == EVRING_FOUND_INCOMPLETE) {
+	if (finding == EVRING_FOUND_INCOMPLETE || finding == EVRING_FOUND_WARNING) {
 		evring_put_text(context, stdout);
-		fputs(" is incomplete: ", stdout);
+		fputs(finding == EVRING_FOUND_WARNING ? ": " : " is incomplete: ", stdout);
 	}
 	evring_put_text(text, stdout);
 	putchar('\n');

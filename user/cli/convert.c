@@ -12,9 +12,9 @@
 #define PROGRESS_PERIOD_MS	250
 
 static const char help[] =
-	"usage: evring convert [OPTION...] IN OUT\n"
+	"usage: evring convert [OPTION...] IN... OUT\n"
 	"\n"
-	"Write a trace, or a part of it, in another format. - is stdin or stdout.\n"
+	"Write traces, merged, or a part of them, in another format. - is stdin or stdout.\n"
 	"IN may also be a CTF directory from LTTng, barectf or perf. For ctf and heph,\n"
 	"OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
@@ -149,14 +149,17 @@ int cli_convert(int argc, char **argv)
 		else if (!cli_storage_option(&storage, option, optarg))
 			cli_selection_option(&selection, option, optarg);
 	}
-	if (argc - optind != 2)
-		cli_usage_error("convert takes one input and one output");
+	if (argc - optind < 2)
+		cli_usage_error("convert takes an input and an output");
+	/* As after a glob with no output named */
+	if (argc - optind > 2 && flags & EVRING_SINK_FORCE)
+		cli_usage_error("with several inputs, remove the old output instead of using --force");
 	/* Otherwise a key is only the input's. */
-	if (storage.flags & EVRING_STORAGE_ENCRYPT || strstr(argv[optind + 1], "://"))
+	if (storage.flags & EVRING_STORAGE_ENCRYPT || strstr(argv[argc - 1], "://"))
 		storage.key = cli_key;
 
-	status = cli_selection_open(&selection, argv + optind, 1) ?:
-		 convert(&selection, argv[optind + 1], format, flags, &storage);
+	status = cli_selection_open(&selection, argv + optind, argc - optind - 1) ?:
+		 convert(&selection, argv[argc - 1], format, flags, &storage);
 	cli_selection_close(&selection);
 	if (stop_signal && status) {
 		signal(stop_signal, SIG_DFL);

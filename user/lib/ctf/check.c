@@ -440,6 +440,8 @@ static int check_source(struct check *check, struct evring_source *source)
 	} while (got > 0 || (got < 0 && source->resumes));
 	if (source->incomplete)
 		tell(check, EVRING_FOUND_INCOMPLETE, source->incomplete);
+	if (source->warning)
+		tell(check, EVRING_FOUND_WARNING, source->warning);
 	return 0;
 }
 
