@@ -299,7 +299,7 @@ class Usage(Case):
             "print --level 2 -e a": "write -e RULE first",
             "print -e ,a": "a rule is empty",
             "print - -": "give - only once",
-            "convert a": "one input and one output",
+            "convert a": "an input and an output",
         }.items():
             with self.subTest(line):
                 self.assertEqual(self.evring(*line.split(), status=2), b"")

@@ -151,9 +151,6 @@ int cli_convert(int argc, char **argv)
 	}
 	if (argc - optind < 2)
 		cli_usage_error("convert takes an input and an output");
-	/* As after a glob with no output named */
-	if (argc - optind > 2 && flags & EVRING_SINK_FORCE)
-		cli_usage_error("with several inputs, remove the old output instead of using --force");
 	/* Otherwise a key is only the input's. */
 	if (storage.flags & EVRING_STORAGE_ENCRYPT || strstr(argv[argc - 1], "://"))
 		storage.key = cli_key;
