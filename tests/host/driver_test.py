@@ -62,6 +62,7 @@ class Driver(unittest.TestCase):
         for arguments, status, words in [
             (["bad.c"], 2, "add -e"),
             (["-e", "P"], 2, "name the driver"),
+            (["bad.c", "-e", "P", "--duration", "soon"], 2, "--duration takes a time"),
             (["absent", "-e", "P"], 1, "neither a .c file nor a folder"),
             (["bad.c", "-e", "P", "-o", "absent/trace"], 1, "no folder 'absent'"),
             (["bad.c", "-e", "P", "--kernel", BUILD.name], 1, "#error found beside it"),
