@@ -27,12 +27,13 @@ static void serve_datagrams(struct evring_relay *relay, const uint8_t *data, siz
 {
 	struct net_peer *peer = evring_peer_new(relay, -1, true, &(struct net_origin){});
 	struct net_frame frame;
+	size_t length;
 
 	assert(peer);
 	peer->is_heph = size >= sizeof(frame) && evring_net_heph_size(data);
 	if (peer->is_heph)
 		evring_peer_push(peer, data, size);
-	for (size_t length; !peer->is_heph && size >= sizeof(frame); data += length, size -= length) {
+	for (; !peer->is_heph && size >= sizeof(frame); data += length, size -= length) {
 		memcpy(&frame, data, sizeof(frame));
 		length = MIN(size, sizeof(frame) + MIN(NET_PART_SIZE, frame.size - frame.offset));
 		memcpy(peer->intake.uuid, frame.uuid, sizeof(frame.uuid));

@@ -79,8 +79,8 @@ class Recording:
                 self.emitted += nr_events
             stream.packet([(m.MARKER, 1000 + self.emitted, b"")], last=True)
             ends = [*stream.starts[2:], len(stream.data)]
-            self.packets.append([bytes(stream.data[start:end]).replace(m.UUID.bytes, self.uuid.bytes)
-                                 for start, end in zip(stream.starts[1:], ends)])
+            data = bytes(stream.data).replace(m.UUID.bytes, self.uuid.bytes)
+            self.packets.append([data[start:end] for start, end in zip(stream.starts[1:], ends)])
 
     def frame(self, kind, data=b"", needs=0, size=None):
         self.count += 1

@@ -114,7 +114,8 @@ class Sending(RelayCase):
                 self.assertEqual(replies(connection)[-1], (rig.STORED, 4000, 0))
         self.assertEqual([sender.wait() for sender in senders], [0] * 50)
         infos = [self.info(trace) for trace in relay.traces()]
-        self.assertEqual(sorted((info["complete"], info["recorded"], info["lost"]) for info in infos),
+        self.assertEqual(sorted((info["complete"], info["recorded"], info["lost"])
+                                for info in infos),
                          [(True, 4000, 0)] * 50 + [(True, 8000, 40)] * 50)
 
     def test_lost_doubled_and_late_datagrams_become_exact_loss(self):
@@ -231,7 +232,8 @@ class Refusing(RelayCase):
         self.assertFalse(out.exists())
         for url in "http://127.0.0.1:1", "tcp:127.0.0.1:1", "tcp://127.0.0.1:65536", "udp://::1:2":
             self.require_line("is not an address", "convert", source, url, status=2)
-        self.require_line("only ctf and heph", "convert", "--to", "perf", source, relay.tcp, status=2)
+        self.require_line("only ctf and heph", "convert", "--to", "perf", source, relay.tcp,
+                          status=2)
         self.evring("convert", source, relay.tcp.upper() + "/")
         relay.stop()
         for url in relay.tcp, relay.udp:

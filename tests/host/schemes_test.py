@@ -135,7 +135,8 @@ class Schemes(TraceCase):
         file.write_bytes(data)
         left = [*range(EVENTS, 3 * EVENTS), *range(4 * EVENTS, PACKETS * EVENTS)]
         self.assertEqual(self.numbers(path, status=1), left)
-        self.assertEqual(self.evring("check", *self.keyed, path, status=1).stdout.count("damaged"), 3)
+        found = self.evring("check", *self.keyed, path, status=1).stdout
+        self.assertEqual(found.count("damaged"), 3)
         self.evring("check", "--repair", *self.keyed, path)
         self.evring("check", *self.keyed, path)
         self.assertEqual((path / "evring/cut-channel0_cpu0-0").read_bytes(), data)

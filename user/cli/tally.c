@@ -83,7 +83,7 @@ static void explain_cause(enum evring_loss cause, const struct cli_plan *plan)
 		fputs("did not reach the relay; check it and the network", stderr);
 		break;
 	case EVRING_LOSS_DELETED:
-		fputs("their pieces made way for newer ones; try a larger --max-size, or --compress",
+		fputs("their pieces made way for newer ones; raise --max-size, or --compress",
 		      stderr);
 		break;
 	}

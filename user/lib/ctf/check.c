@@ -307,9 +307,8 @@ static int repair_sealed(struct check *check, struct ctf_stream_file *stream)
 	long size = admit_loss(check);
 
 	evring_ctf_cursor_init(&start, &check->dir, stream);
-	if (!size)
-		size = rebuild(check, check->dir.folder.fd, evring_ctf_file_name(&stream->file, name),
-			       print_sound_packets, &start);
+	evring_ctf_file_name(&stream->file, name);
+	size = size ?: rebuild(check, check->dir.folder.fd, name, print_sound_packets, &start);
 	if (size >= 0)
 		stream->file.size = size;
 	return size < 0 ? (int)size : 0;

@@ -358,7 +358,7 @@ int evring_ctf_cursor_packet(struct ctf_cursor *cursor)
 		return got;
 	/* After a power cut, a file may be longer than what reached the disk. */
 	if (!got || (!memcmp(&packet, &zeros, sizeof(packet)) &&
-		     !(cursor->sealed && find_start(cursor, offset + 1, cursor->stream->file.size))))
+		     !(cursor->sealed && find_start(cursor, offset + 1, UINT64_MAX))))
 		return tear(cursor, offset);
 	return cursor->sealed ? next_sealed(cursor, &packet) : next_plain(cursor, &packet);
 }

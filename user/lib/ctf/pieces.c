@@ -72,10 +72,11 @@ static int final_result(const struct pieces *pieces)
 
 static const char *path_in(struct pieces *pieces, size_t index, const char *file)
 {
+	uint32_t number = pieces->numbers[index];
+
 	snprintf(pieces->path, strlen(pieces->folder.path) + NAME_SIZE, "%s/%s%04u%s",
-		 pieces->folder.path,
-		 pieces->nr_deleted && pieces->numbers[index] == pieces->nr_deleted ? CTF_DELETED : "",
-		 pieces->numbers[index], file);
+		 pieces->folder.path, number && number == pieces->nr_deleted ? CTF_DELETED : "",
+		 number, file);
 	return pieces->path;
 }
 

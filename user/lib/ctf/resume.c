@@ -52,7 +52,7 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 	*stream = (struct evring_stream){
 		.store = store,
 		.file = file->file,
-		.context_size = evring_ctf_context_size(dir->trace.channels[file->file.channel].has),
+		.context_size = evring_ctf_context_size(dir->trace.channels[end.last.channel].has),
 		.fd = fd,
 		.now = end,
 		.totals = { end.events, end.size, 0 },

@@ -13,25 +13,11 @@
 #include "../net/address.h"
 #include "ctf.h"
 #include "dir.h"
+#include "packer.h"
 #include "pieces.h"
 #include "symbol_file.h"
-#include "writer.h"
 
-#define PACKET_SIZE	(256 << 10)
-#define HEADER_SIZE	sizeof(struct evring_packet)
-#define MAX_COUNT	0xffff
 #define MAX_LATENESS	64
-
-/* A stream, and the packet that is being filled for it. */
-struct lane {
-	struct evring_stream *stream;
-	struct evring_packet *packet;
-	size_t size, capacity;
-	uint64_t time;			/* of the last record */
-	/* Copies of finished packets, until there are enough to keep the store's threads busy */
-	const struct evring_packet *held[EVRING_POOL_BATCH];
-	unsigned int nr_held;
-};
 
 struct channel {
 	/* The key */
@@ -40,7 +26,7 @@ struct channel {
 	uint32_t lateness;		/* how many such channels had passed its events' times */
 
 	uint32_t number;
-	struct lane **by_cpu;
+	struct ctf_packer **by_cpu;
 	uint32_t nr_cpus;
 };
 
@@ -87,7 +73,7 @@ static int describe_channel(struct ctf_sink *ctf, const struct channel *key)
 	struct ctf_channel channel = {
 		.has = key->has,
 		.origin = key->origin,
-		.packet_size = PACKET_SIZE,
+		.packet_size = CTF_PACKER_SIZE,
 		.converted = true,
 	};
 
@@ -144,12 +130,11 @@ static struct channel *find_channel(struct ctf_sink *ctf, const struct evring_ev
 	return ctf->last = ctf->channels[ctf->nr_channels++] = channel;
 }
 
-static struct lane *find_lane(struct ctf_sink *ctf, struct channel *channel, uint32_t cpu,
-			      uint64_t begin)
+static struct ctf_packer *find_packer(struct ctf_sink *ctf, struct channel *channel, uint32_t cpu,
+				      uint64_t begin)
 {
 	struct ctf_trace *trace = &ctf->store->trace;
 	struct evring_stream *stream;
-	struct lane *lane;
 
 	if (cpu < channel->nr_cpus && channel->by_cpu[cpu])
 		return channel->by_cpu[cpu];
@@ -160,25 +145,12 @@ static struct lane *find_lane(struct ctf_sink *ctf, struct channel *channel, uin
 	if (!stream)
 		return NULL;
 	for (; channel->nr_cpus <= cpu; channel->by_cpu[channel->nr_cpus++] = NULL)
-		if (evring_ctf_grow(&channel->by_cpu, channel->nr_cpus, sizeof(struct lane *)))
+		if (evring_ctf_grow(&channel->by_cpu, channel->nr_cpus, sizeof(void *)))
 			return NULL;
 	if (trace->nr_cpus <= cpu)
 		trace->nr_cpus = cpu + 1;
 
-	lane = malloc(sizeof(*lane));
-	if (lane)
-		*lane = (struct lane){
-			.stream = stream,
-			.packet = calloc(1, HEADER_SIZE),
-			.size = HEADER_SIZE,
-			.capacity = HEADER_SIZE,
-			.time = begin,
-		};
-	if (lane && lane->packet)
-		return channel->by_cpu[cpu] = lane;
-	free(lane);
-	evring_no_memory();
-	return NULL;
+	return channel->by_cpu[cpu] = evring_ctf_packer_new(stream, channel->has, begin);
 }
 
 static int declare(struct ctf_trace *trace, const struct evring_class *class, uint32_t channel,
@@ -247,219 +219,19 @@ static const struct binding *find_binding(struct ctf_sink *ctf, const struct cha
 	return *slot = binding;
 }
 
-static int write_packets(struct lane *lane, const struct evring_packet *const *packets,
-			 unsigned int count)
-{
-	return evring_ctf_store_catch_up(lane->stream->store) ?:
-	       evring_stream_write(lane->stream, packets, count);
-}
-
-static void drop_held(struct lane *lane)
-{
-	while (lane->nr_held)
-		free((void *)lane->held[--lane->nr_held]);
-}
-
-static int write_held(struct lane *lane)
-{
-	int err = write_packets(lane, lane->held, lane->nr_held);
-
-	drop_held(lane);
-	return err;
-}
-
-static int pass_packet(struct lane *lane)
-{
-	const struct evring_pool *pool = lane->stream->store->pool;
-	void *copy;
-
-	if (!pool)
-		return write_packets(lane, &(const struct evring_packet *){ lane->packet }, 1);
-	copy = malloc(lane->size);
-	if (!copy)
-		return evring_no_memory();
-	lane->held[lane->nr_held++] = memcpy(copy, lane->packet, lane->size);
-	return lane->nr_held < evring_pool_width(pool) ? 0 : write_held(lane);
-}
-
-static int flush_packet(struct lane *lane)
-{
-	struct evring_packet *packet = lane->packet;
-	int err;
-
-	if (lane->size == HEADER_SIZE)
-		return 0;
-	packet->sequence++;
-	packet->timestamp_end = lane->time;
-	packet->content_size = 8 * lane->size;
-	err = pass_packet(lane);
-	packet->first_event += packet->nr_events;
-	packet->nr_events = 0;
-	lane->size = HEADER_SIZE;
-	return err;
-}
-
-/* Write the header of a record whose body takes at most @room bytes. Return the body's place. */
-static uint8_t *start_record(struct lane *lane, uint32_t id, uint64_t time, size_t room)
-{
-	uint32_t word = time << EVRING_ID_BITS | (id < EVRING_ID_WIDE ? id : EVRING_ID_WIDE);
-	uint8_t *at;
-
-	room += EVRING_EXTENDED_SIZE;
-	if (lane->size + room > PACKET_SIZE && flush_packet(lane))
-		return NULL;
-	if (lane->size + room > lane->capacity) {
-		void *packet = realloc(lane->packet, 2 * (lane->size + room));
-
-		if (!packet) {
-			evring_no_memory();
-			return NULL;
-		}
-		lane->packet = packet;
-		lane->capacity = 2 * (lane->size + room);
-	}
-	if (lane->size == HEADER_SIZE) {
-		lane->packet->timestamp_begin = time;
-		lane->time = time;
-	}
-	at = (uint8_t *)lane->packet + lane->size;
-	if (id > MAX_COUNT || (time - lane->time) >> EVRING_TIME_BITS) {
-		at = ctf_put_extended(at, id, time);
-	} else {
-		at = mempcpy(at, &word, sizeof(word));
-		if (id >= EVRING_ID_WIDE)
-			at = mempcpy(at, &(uint16_t){ id }, sizeof(uint16_t));
-	}
-	return at;
-}
-
-static void end_record(struct lane *lane, uint64_t time, const uint8_t *end)
-{
-	lane->size = end - (uint8_t *)lane->packet;
-	lane->time = time;
-}
-
-static uint8_t *put(uint8_t *at, const void *data, size_t size)
-{
-	return size ? mempcpy(at, data, size) : at;
-}
-
-static uint8_t *put_counted(uint8_t *at, const void *data, size_t count, size_t unit)
-{
-	evring_put16(at, count, false);
-	return put(at + 2, data, count * unit);
-}
-
-static uint8_t *put_id(uint8_t *at, int64_t id, uint32_t has)
-{
-	return has & CTF_WIDE_IDS ? put(at, &id, 8) : put(at, &id, 4);
-}
-
-static uint8_t *put_context(uint8_t *at, const struct evring_event *event, uint32_t has)
-{
-	if (has & EVRING_CONTEXT_TID)
-		at = put_id(at, event->tid, has);
-	if (has & EVRING_CONTEXT_PID)
-		at = put_id(at, event->pid, has);
-	if (has & EVRING_CONTEXT_COMM) {
-		memset(at, 0, EVRING_COMM_SIZE);
-		put(at, event->comm, strnlen(event->comm, EVRING_COMM_SIZE));
-		at += EVRING_COMM_SIZE;
-	}
-	if (has & EVRING_CONTEXT_IRQ)
-		*at++ = event->irq;
-	if (has & EVRING_CONTEXT_PREEMPT)
-		*at++ = event->preempt;
-	if (has & EVRING_CONTEXT_STACK)
-		at = put_counted(at, event->stack, event->stack_depth, sizeof(uint64_t));
-	if (has & EVRING_HAS_DURATION)
-		at = put(at, &event->duration, sizeof(event->duration));
-	if (has & EVRING_HAS_SUBSTREAM)
-		at = put(at, &event->substream, sizeof(event->substream));
-	return at;
-}
-
-/* Return NULL if a string is too long to be counted. */
-static uint8_t *put_recounted(uint8_t *at, const struct evring_event *event)
-{
-	struct evring_raw raw = {
-		.header = event->class->header,
-		.payload = event->payload,
-		.payload_size = event->payload_size,
-	};
-	long size = evring_raw_store(&raw, event->class->fields, event->class->nr_fields, at);
-
-	return size < 0 ? NULL : at + size;
-}
-
-static int too_large(const struct evring_event *event)
-{
-	return evring_fail(E2BIG, "%s: an event %s:%s is too large for CTF, %s",
-			   event->source->path, event->class->names.provider,
-			   event->class->names.event,
-			   "which takes 16 MiB an event and 65535 units a string or stack");
-}
-
-static int write_event(struct ctf_sink *ctf, const struct channel *channel, struct lane *lane,
-		       const struct evring_event *event, uint64_t time)
+static int write_event(struct ctf_sink *ctf, const struct channel *channel,
+		       struct ctf_packer *packer, const struct evring_event *event, uint64_t time)
 {
 	const struct binding *binding = find_binding(ctf, channel, event);
-	const struct evring_class *class = event->class;
-	size_t depth = channel->has & EVRING_CONTEXT_STACK ? event->stack_depth : 0;
-	size_t ids_size = (size_t)class->nr_activity_ids * EVENTHEADER_ACTIVITY_ID_SIZE;
-	size_t room = CTF_MAX_CONTEXT + depth * sizeof(uint64_t) + ids_size + event->payload_size +
-		      2 + event->extensions_size + 2 + event->trailer_size;
-	uint8_t *at;
 
 	if (!binding)
 		return -errno;
-	if (room > EVRING_MAX_PACKET_SIZE - HEADER_SIZE - EVRING_EXTENDED_SIZE ||
-	    (depth | event->extensions_size | event->trailer_size) > MAX_COUNT)
-		return too_large(event);
 	/* A trace holds the symbols of one host. */
-	if (depth && !ctf->store->trace.channels[channel->number].host &&
+	if (channel->has & EVRING_CONTEXT_STACK && event->stack_depth &&
+	    !ctf->store->trace.channels[channel->number].host &&
 	    evring_ctf_use_symbols(&ctf->symbols, event, time))
 		return -ENOMEM;
-	at = start_record(lane, binding->id, time, room);
-	if (!at)
-		return -errno;
-	at = put(put_context(at, event, channel->has), event->activity_ids, ids_size);
-	if (binding->recount && !(event->walk_flags & EVRING_WALK_STORED))
-		at = put_recounted(at, event);
-	else
-		at = put(at, event->payload, event->payload_size);
-	if (!at)
-		return too_large(event);
-	if (class->flags & EVRING_CLASS_EXTENSIONS)
-		at = put_counted(at, event->extensions, event->extensions_size, 1);
-	if (class->flags & EVRING_CLASS_TRAILER)
-		at = put_counted(at, event->trailer, event->trailer_size, 1);
-	end_record(lane, time, at);
-	lane->packet->nr_events++;
-	return 0;
-}
-
-/* Loss gets a packet of its own, so that it stays at its time. */
-static int write_loss(const struct channel *channel, struct lane *lane,
-		      const struct evring_event *event, uint64_t time, uint64_t since)
-{
-	size_t context_size = evring_ctf_context_size(channel->has);
-	uint8_t *at = flush_packet(lane) ? NULL :
-		      start_record(lane, CTF_ID_LOSS, time, context_size + sizeof(since));
-	struct evring_packet *packet = lane->packet;
-
-	if (!at)
-		return -errno;
-	memset(at, 0, context_size);
-	end_record(lane, time, put(at + context_size, &since, sizeof(since)));
-	packet->first_event -= ctf_skipped_events(packet);
-	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		if (__builtin_add_overflow(packet->lost[cause], event->lost[cause],
-					   &packet->lost[cause]))
-			return evring_fail(ERANGE, "%s: its loss counts exceed 64 bits",
-					   event->source->path);
-	packet->first_event += ctf_skipped_events(packet);
-	return flush_packet(lane);
+	return evring_ctf_pack_event(packer, event, time, binding->id, binding->recount);
 }
 
 /* The trace's time for @time on the clock of @event, or a negative one if there is none. */
@@ -498,13 +270,13 @@ static int ctf_write(struct evring_sink *sink, const struct evring_event *event)
 	/* Time cannot fall within a stream, so an event that comes late takes another. */
 	for (uint32_t lateness = 0; lateness < MAX_LATENESS; lateness++) {
 		struct channel *channel = find_channel(ctf, event, lateness);
-		struct lane *lane = channel ? find_lane(ctf, channel, cpu, since) : NULL;
+		struct ctf_packer *packer = channel ? find_packer(ctf, channel, cpu, since) : NULL;
 
-		if (!lane)
+		if (!packer)
 			return -errno;
-		if ((uint64_t)time >= lane->time)
-			return event->class ? write_event(ctf, channel, lane, event, time) :
-					      write_loss(channel, lane, event, time, since);
+		if ((uint64_t)time >= packer->time)
+			return event->class ? write_event(ctf, channel, packer, event, time) :
+					      evring_ctf_pack_loss(packer, event, time, since);
 	}
 	return evring_fail(ERANGE, "%s: its events are too far out of time order for CTF",
 			   event->source->path);
@@ -546,16 +318,11 @@ static int keep_class_loss(struct ctf_sink *ctf, const struct channel *channel)
 
 static int finish_channel(struct ctf_sink *ctf, const struct channel *channel)
 {
-	static const uint64_t no_more_loss[EVRING_LOSS_SLOTS];
-
 	for (uint32_t cpu = 0; cpu < channel->nr_cpus; cpu++) {
-		struct lane *lane = channel->by_cpu[cpu];
-		int err = lane ? flush_packet(lane) ?: write_held(lane) : 0;
+		int err = channel->by_cpu[cpu] ? evring_ctf_packer_finish(channel->by_cpu[cpu]) : 0;
 
 		if (err)
 			return err;
-		if (lane)
-			evring_stream_end(lane->stream, lane->time, no_more_loss);
 	}
 	return keep_class_loss(ctf, channel);
 }
@@ -604,15 +371,8 @@ static void free_channel(void *data)
 {
 	struct channel *channel = data;
 
-	for (uint32_t cpu = 0; cpu < channel->nr_cpus; cpu++) {
-		struct lane *lane = channel->by_cpu[cpu];
-
-		if (!lane)
-			continue;
-		drop_held(lane);
-		free(lane->packet);
-		free(lane);
-	}
+	for (uint32_t cpu = 0; cpu < channel->nr_cpus; cpu++)
+		evring_ctf_packer_free(channel->by_cpu[cpu]);
 	free(channel->by_cpu);
 	free(channel);
 }

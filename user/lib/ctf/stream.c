@@ -153,7 +153,8 @@ int evring_ctf_stream_start(struct evring_stream *stream)
 {
 	struct evring_store *store = stream->store;
 	struct evring_outgoing leading = {
-		.header = evring_ctf_leading_packet(&store->trace, &stream->file, stream->base.time),
+		.header = evring_ctf_leading_packet(&store->trace, &stream->file,
+						    stream->base.time),
 		.body = "",
 	};
 	char name[CTF_NAME_SIZE];

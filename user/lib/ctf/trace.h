@@ -17,7 +17,7 @@
 #define CTF_TEMPORARY		"new"
 #define CTF_STAGING		".new"		/* a trace that is to replace this one */
 #define CTF_SERIES		"series"	/* the folder holds numbered traces instead */
-#define CTF_DELETED		"deleted-"	/* a trace that counts the pieces up to its number */
+#define CTF_DELETED		"deleted-"	/* it counts the pieces up to its number */
 #define CTF_CUT_PREFIX		"cut-"
 
 #define CTF_MAX_CHANNELS	1024

@@ -37,9 +37,9 @@ const char *evring_net_datagram_fault(const void *data, size_t size)
 
 void evring_peer_push(struct net_peer *peer, const void *data, size_t size)
 {
-	struct net_datagram *datagram;
+	bool fits = uatomic_read(&peer->queued) < MAX_QUEUED;
+	struct net_datagram *datagram = fits ? malloc(sizeof(*datagram) + size) : NULL;
 
-	datagram = uatomic_read(&peer->queued) < MAX_QUEUED ? malloc(sizeof(*datagram) + size) : NULL;
 	if (!datagram)
 		return;
 	cds_wfcq_node_init(&datagram->node);

@@ -80,7 +80,8 @@ static int learn(struct ctf_trace *trace, const struct ctf_trace *told)
 	if (memcmp(trace->seal.schemes.of, told->seal.schemes.of, EVRING_NR_STAGES) != 0)
 		return evring_fail(EBADMSG, "its schemes have changed");
 	for (uint32_t i = 0; i < told->nr_channels; i++) {
-		if (i == trace->nr_channels && evring_ctf_add_channel(trace, &told->channels[i]) < 0)
+		if (i == trace->nr_channels &&
+		    evring_ctf_add_channel(trace, &told->channels[i]) < 0)
 			return -ENOMEM;
 		if (trace->channels[i].has != told->channels[i].has)
 			return evring_fail(EBADMSG, "its channels have changed");
@@ -223,12 +224,14 @@ static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 		return err;
 	if (packet->flags & EVRING_PACKET_LAST) {
 		stream->next.sequence = packet->sequence - 1;
-		evring_stream_end(stream, packet->timestamp_end, memcpy(lost, packet->lost, sizeof(lost)));
+		memcpy(lost, packet->lost, sizeof(lost));
+		evring_stream_end(stream, packet->timestamp_end, lost);
 		intake->nr_ended++;
 	} else {
 		enforce_size(intake, (sealed ?: packet)->packet_size / 8);
-		evring_ctf_stream_pass_on(stream, packet,
-					  memcmp(packet, &received, sizeof(received)) ? NULL : sealed);
+		if (memcmp(packet, &received, sizeof(received)) != 0)
+			sealed = NULL;
+		evring_ctf_stream_pass_on(stream, packet, sealed);
 	}
 	if (intake->options->print && !intake->echo_failed && !stream->error)
 		intake->echo_failed = evring_net_echo(&intake->echo, intake->options, intake->store,
@@ -295,7 +298,8 @@ int evring_net_intake_close(struct net_intake *intake, const char *reason,
 
 	evring_store_totals(store, totals);
 	for (uint32_t i = 0; i < store->nr_streams; i++)
-		totals->lost[EVRING_LOSS_NETWORK] += store->streams[i]->next.lost[EVRING_LOSS_NETWORK];
+		totals->lost[EVRING_LOSS_NETWORK] +=
+			store->streams[i]->next.lost[EVRING_LOSS_NETWORK];
 	evring_store_free(store);
 	intake->store = NULL;
 	evring_table_clear(&intake->streams, NULL);

@@ -23,7 +23,8 @@ void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply 
 {
 	reply.magic = NET_MAGIC;
 	sendto(fd, &reply, sizeof(reply), MSG_DONTWAIT | MSG_NOSIGNAL,
-	       origin ? (const struct sockaddr *)&origin->address : NULL, origin ? origin->size : 0);
+	       origin ? (const struct sockaddr *)&origin->address : NULL,
+	       origin ? origin->size : 0);
 }
 
 static struct net_peer *find_holder(const struct evring_relay *relay, const uint8_t uuid[16])

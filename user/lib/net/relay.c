@@ -180,7 +180,8 @@ static bool start_peer(struct evring_relay *relay, struct net_peer *peer)
 
 	reap(relay, false);
 	pthread_mutex_lock(&relay->lock);
-	started = relay->nr_peers < NET_MAX_SENDERS && !evring_thread_start(&peer->thread, serve, peer);
+	started = relay->nr_peers < NET_MAX_SENDERS &&
+		  !evring_thread_start(&peer->thread, serve, peer);
 	if (started) {
 		LIST_INSERT_HEAD(&relay->peers, peer, link);
 		relay->nr_peers++;

@@ -60,9 +60,7 @@ static int receive(struct connection *connection, void *to, size_t size, uint64_
 		} else if (size >= READ_SIZE / 4) {
 			got = read_some(connection, to, size, patience);
 		} else {
-			/* Much more would mostly be the next packet, which is better read in place. */
-			got = read_some(connection, connection->ahead,
-					connection->heph.file ? READ_SIZE : READ_SIZE / 4, patience);
+			got = read_some(connection, connection->ahead, READ_SIZE, patience);
 			connection->ahead_at = 0;
 			connection->ahead_end = MAX(got, 0);
 			got = MIN(got, 0);

@@ -84,7 +84,7 @@ const char *evring_net_refusal(uint32_t answer)
 	case NET_HAS_NO_KEY:
 		return "the sender has a key and the relay has none; give both the same --key-file";
 	case NET_WRONG_KEY:
-		return "the relay and the sender have different keys; give both the same --key-file";
+		return "relay and sender have different keys; give both the same --key-file";
 	case NET_BUSY:
 		return "the relay has all the senders that it takes; try later, or start another";
 	}

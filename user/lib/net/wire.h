@@ -10,7 +10,7 @@
 
 enum net_type {
 	NET_HELLO,	/* empty; the relay replies */
-	NET_STATE,	/* a u64 size, that much of trace.json with spaces to 8 bytes, the classes */
+	NET_STATE,	/* a u64 size, that much of trace.json with padding, and the classes */
 	NET_SYMBOLS,
 	NET_PACKET,
 	NET_NR_TYPES,

@@ -73,7 +73,8 @@ static int64_t write_stand_in(struct evring_cap *cap, const struct evring_sessio
 		evring_stream_end(stream, end.time, end.lost);
 	}
 	evring_store_set_continued(store);
-	error = evring_store_finish(store, last->bases + session->nr_taps, last->entries_size, NULL);
+	error = evring_store_finish(store, last->bases + session->nr_taps, last->entries_size,
+				    NULL);
 	cap->stand_in_size = evring_store_disk_size(store);
 	(error ? evring_store_discard : evring_store_free)(store);
 	return error ?: events;

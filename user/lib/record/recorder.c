@@ -206,7 +206,7 @@ const char *evring_recorder_warning(const struct evring_recorder *recorder, unsi
 
 	if (recorder->started && !recorder->running)
 		return !index && recorder->closed.unconfirmed ?
-		       "the relay did not say what reached it; its trace has the exact counts" : NULL;
+		       "the relay did not answer; only its trace has the exact counts" : NULL;
 	if (symbols && !index--)
 		return symbols;
 	return index < EVRING_MAX_WARNINGS ? recorder->session.tracepoints.warnings[index] : NULL;

@@ -63,7 +63,8 @@ int evring_rotation_choose(struct evring_rotation *rotation, struct evring_sessi
 	if ((options->rotate_size || options->max_size) && rotation->size < packet)
 		return evring_fail(EINVAL, "a piece of %" PRIu64 " bytes cannot hold a packet of %"
 				   PRIu64 "K; raise %s, or lower --packet-size", rotation->size,
-				   packet >> 10, options->rotate_size ? "--rotate-size" : "--max-size");
+				   packet >> 10,
+				   options->rotate_size ? "--rotate-size" : "--max-size");
 	if (rotation->max_size && rotation->size > rotation->max_size / 2)
 		return evring_fail(EINVAL, "--max-size must hold two pieces; raise it, or lower %s",
 				   "--rotate-size");
