@@ -15,7 +15,7 @@ import ctf_maker as m
 FRAME = struct.Struct("<4sHH16sQQII16s")
 REPLY = struct.Struct("<4sIQQ")
 HELLO, STATE, SYMBOLS, PACKET = range(4)
-WELCOME, STORED, BUSY = 0, 1, 5
+WELCOME, STORED, BUSY, FAILED = 0, 1, 5, 6
 PART = 1328
 PATIENCE = 120
 
@@ -29,13 +29,13 @@ def wait_until(condition, patience=PATIENCE):
 
 
 class Relay:
-    def __init__(self, case, folder, *options, tcp=0):
+    def __init__(self, case, folder, *options, tcp=0, within=()):
         self.folder = folder
         self.log = folder.with_suffix(".log")
         self.out = folder.with_suffix(".out")
         with self.log.open("w") as log, self.out.open("w") as out:
             self.process = subprocess.Popen(
-                ["evring", "relay", "-o", folder, "--listen", f"tcp://127.0.0.1:{tcp}",
+                [*within, "evring", "relay", "-o", folder, "--listen", f"tcp://127.0.0.1:{tcp}",
                  "--listen", "udp://127.0.0.1:0", *options], stderr=log, stdout=out)
         case.addCleanup(self.process.wait)
         case.addCleanup(self.process.kill)
@@ -52,8 +52,8 @@ class Relay:
     def address(self, url):
         return "127.0.0.1", int(url.rsplit(":", 1)[1])
 
-    def connect(self):
-        return socket.create_connection(self.address(self.tcp), PATIENCE)
+    def connect(self, origin="127.0.0.1"):
+        return socket.create_connection(self.address(self.tcp), PATIENCE, (origin, 0))
 
     def traces(self):
         return sorted(self.folder.glob("127.0.0.1-*"))

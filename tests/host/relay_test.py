@@ -285,12 +285,17 @@ class Refusing(RelayCase):
     def test_senders_beyond_the_limit_are_told(self):
         relay, source = self.relay(), self.source()
         with contextlib.ExitStack() as stack:
-            for _ in range(256):
-                connection = stack.enter_context(relay.connect())
-                connection.sendall(Recording(0).frame(rig.HELLO))
-                connection.recv(99)
-            self.require_line("all the senders that it takes", "convert", source, relay.tcp)
-        wait_until(lambda: m.run("evring", "convert", source, relay.tcp).returncode == 0)
+            for origin in "127.0.0.2", "127.0.0.3":
+                answers = []
+                for _ in range(129):
+                    connection = stack.enter_context(relay.connect(origin))
+                    connection.sendall(Recording(0).frame(rig.HELLO))
+                    answers.append(rig.REPLY.unpack(connection.recv(99))[1])
+                self.assertEqual(answers, [rig.WELCOME] * 128 + [rig.BUSY])
+            for url in relay.tcp, relay.udp:
+                self.require_line("all the senders that it takes", "convert", source, url)
+        for url in relay.udp, relay.tcp:
+            wait_until(lambda url=url: m.run("evring", "convert", source, url).returncode == 0, 20)
 
     def test_what_exceeds_a_traces_size_is_counted(self):
         relay, recording = self.relay("--max-size", "8K"), Recording(20, 100)

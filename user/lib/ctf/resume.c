@@ -85,7 +85,7 @@ struct evring_store *evring_ctf_store_resume(const char *path)
 	store->trace = dir.trace;
 	store->trace.nr_files = 0;
 	err = err ?: evring_ctf_set_text(&store->trace.incomplete, NULL) ?:
-	      evring_ctf_store_describe(store) ?: evring_ctf_store_reserve(store);
+	      evring_ctf_store_describe(store);
 	if (!err)
 		return store;
 	evring_store_free(store);

@@ -153,7 +153,7 @@ static int grow_reserve(struct evring_store *store)
 {
 	const struct ctf_folder *folder = &store->folder;
 	off_t size = RESERVE_BASE + store->metadata_size + store->trace.class_bytes +
-		     (off_t)store->nr_streams * RESERVE_PER_STREAM;
+		     (off_t)MAX(store->nr_streams, store->nr_expected) * RESERVE_PER_STREAM;
 
 	if (store->reserve_fd < 0)
 		return 0;
@@ -421,7 +421,8 @@ int evring_store_finish(struct evring_store *store, const void *entries, size_t 
 		struct evring_stream *stream = store->streams[i];
 
 		evring_ctf_stream_finish(stream);
-		evring_ctf_store_failed(store, evring_ctf_add_file(trace, &stream->file));
+		if (store->link || stream->file.size)
+			evring_ctf_store_failed(store, evring_ctf_add_file(trace, &stream->file));
 		if (stream->earliest && (!trace->earliest || stream->earliest < trace->earliest))
 			trace->earliest = stream->earliest;
 		if (!stream->ended)

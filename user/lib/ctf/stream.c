@@ -149,32 +149,45 @@ static unsigned int append(struct evring_stream *stream, struct evring_outgoing 
 	return stored;
 }
 
-int evring_ctf_stream_start(struct evring_stream *stream)
+/* Make the file, with the leading packet in it. */
+static bool create_file(struct evring_stream *stream)
 {
 	struct evring_store *store = stream->store;
-	struct evring_outgoing leading = {
-		.header = evring_ctf_leading_packet(&store->trace, &stream->file,
-						    stream->base.time),
-		.body = "",
-	};
 	char name[CTF_NAME_SIZE];
+	int fd = evring_ctf_folder_new_file(&store->folder, store->folder.fd,
+					    evring_ctf_file_name(&stream->file, name));
 
-	/* A relay makes its own. */
-	if (store->link) {
-		stream->fd = -1;
-		stream->now.last = leading.header;
-		return 0;
+	if (fd < 0) {
+		stream->error = evring_ctf_store_failed(store, fd);
+		return false;
 	}
-	evring_ctf_file_name(&stream->file, name);
-	stream->fd = evring_ctf_folder_new_file(&store->folder, store->folder.fd, name);
-	if (stream->fd < 0)
-		return stream->fd;
-	if (!append(stream, &leading, 1)) {
-		close(stream->fd);
+	stream->fd = fd;
+	if (!append(stream, &(struct evring_outgoing){ stream->now.last, "", NULL }, 1)) {
+		close(fd);
+		stream->fd = -1;
 		unlinkat(store->folder.fd, name, 0);
 	}
 	publish_totals(stream, 0);
-	return stream->error;
+	return stream->fd >= 0;
+}
+
+int evring_ctf_stream_start(struct evring_stream *stream)
+{
+	struct evring_store *store = stream->store;
+
+	stream->fd = -1;
+	stream->now.last = evring_ctf_leading_packet(&store->trace, &stream->file,
+						     stream->base.time);
+	/* A relay makes its own. */
+	if (store->link)
+		return 0;
+	if (!store->trace.relayed)
+		return create_file(stream) ? 0 : stream->error;
+	/* A relay meets streams as it goes. One that gets no file now counts, until the end. */
+	stream->error = store->undescribed;
+	if (!stream->error)
+		create_file(stream);
+	return 0;
 }
 
 /* A header of this stream's with the ring's counts so far, less the base. */
@@ -297,7 +310,8 @@ static bool append_final(struct evring_stream *stream)
 	header.first_event = stream->now.events + ctf_skipped_events(&header);
 	header.nr_events = 0;
 	header.flags = stream->ended ? EVRING_PACKET_LAST : 0;
-	header.sequence++;
+	/* If the stream may yet go on, use the number of a packet that was not stored. */
+	header.sequence += stream->ended;
 	header.timestamp_begin = time;
 	header.timestamp_end = time;
 	ctf_put_extended(marker, EVRING_ID_MARKER, time);
@@ -306,10 +320,13 @@ static bool append_final(struct evring_stream *stream)
 
 int evring_ctf_stream_finish(struct evring_stream *stream)
 {
-	/* A stream that was resumed may have ended before. */
-	bool done = (!stream->ended && !stream->totals.lost_io) ||
-		    stream->now.last.flags & EVRING_PACKET_LAST || append_final(stream);
+	bool done;
 
+	if (!stream->store->link && !stream->now.size && !create_file(stream))
+		return stream->error;
+	/* A stream that was resumed may have ended before. */
+	done = (!stream->ended && !stream->totals.lost_io) ||
+	       stream->now.last.flags & EVRING_PACKET_LAST || append_final(stream);
 	/* With no room even for the counts, the last packet makes way for them. */
 	if (!done && stream->fd >= 0 && stream->before.size &&
 	    !ftruncate(stream->fd, stream->before.size)) {

@@ -18,6 +18,7 @@ struct evring_store {
 	pthread_mutex_t lock;		/* for all that follows, and @trace's classes */
 	struct evring_stream **streams;
 	uint32_t nr_streams;
+	uint32_t nr_expected;		/* streams, by a relay, which sees an idle one only end */
 
 	uint32_t nr_declared;		/* classes in the metadata file */
 	uint32_t nr_posted_channels;
@@ -54,7 +55,7 @@ struct evring_stream {
 /* A store with no files yet. Fill in the rest of its @trace. */
 struct evring_store *evring_ctf_store_new(const char *path, bool force, const uint8_t uuid[16],
 					  const struct evring_schemes *schemes);
-/* Go on with the trace that a relay left at @path. A torn packet is cut off. */
+/* Go on with the trace that a relay left at @path, less any torn packet, and with no reserve. */
 struct evring_store *evring_ctf_store_resume(const char *path);
 /* One that has no folder either. */
 struct evring_store *evring_ctf_store_empty(void);

@@ -59,8 +59,7 @@ static struct net_datagram *next_datagram(struct mailbox *box, bool *stopped)
 	eventfd_t rings;
 
 	if (cds_wfcq_empty(&peer->head, &peer->tail)) {
-		if (box->heph.file)
-			fflush(box->heph.file);
+		evring_net_heph_flush(&box->heph);
 		poll(waits, 2, TICK_MS);
 		eventfd_read(peer->bell, &rings);
 	}
@@ -109,6 +108,8 @@ static int receive(struct mailbox *box)
 
 		if (datagram)
 			err = (box->peer->is_heph ? take_heph : take_frame)(box, datagram);
+		else if (box->heph.error)
+			return evring_net_heph_flush(&box->heph);
 		else if (stopped)
 			return evring_fail(ECANCELED, "the relay was stopped first");
 		else if (now > box->heard + (intake->closed ? ENDING_NS : IDLE_NS))

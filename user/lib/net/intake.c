@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include "ctf/dir.h"
 #include "intake.h"
 
 static uint64_t stream_key(uint32_t channel, uint32_t cpu)
@@ -28,16 +29,30 @@ static int list_stream(struct net_intake *intake, struct evring_stream *stream)
 	*slot = stream;
 	intake->nr_ended += stream->ended;
 	intake->bytes += stream->now.size;
+	intake->earlier_io += stream->next.lost[EVRING_LOSS_IO];
 	return 0;
 }
 
-static int resume(struct net_intake *intake)
+static uint32_t count_streams(const struct ctf_trace *told)
 {
-	int err = 0;
+	return MIN(told->nr_channels * told->nr_cpus, NET_MAX_STREAMS);
+}
 
+static int resume(struct net_intake *intake, const struct ctf_trace *told)
+{
+	struct ctf_trace before;
+	int err = evring_ctf_peek(intake->path, &before);
+
+	intake->was_complete = before.closed && !before.incomplete;
+	evring_ctf_trace_release(&before);
+	if (err)
+		return err;
 	intake->store = evring_ctf_store_resume(intake->path);
 	if (!intake->store)
 		return -errno;
+	intake->store->nr_expected = count_streams(told);
+	/* If the disk is that full, the next packet will tell. */
+	evring_ctf_store_reserve(intake->store);
 	for (uint32_t i = 0; i < intake->store->nr_streams && !err; i++)
 		err = list_stream(intake, intake->store->streams[i]);
 	if (intake->options->print)
@@ -49,6 +64,7 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 {
 	struct evring_schemes schemes = told->seal.schemes;
 	struct evring_store *store;
+	int err;
 
 	schemes.key = intake->options->key;
 	if (schemes.of[EVRING_ENCRYPTION] && !schemes.key)
@@ -58,16 +74,28 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 	if (!intake->path)
 		return -ENOMEM;
 	if (intake->resumed)
-		return resume(intake);
+		return resume(intake, told);
 	store = evring_ctf_store_new(intake->path, false, intake->uuid, &schemes);
 	if (!store)
 		return -errno;
-	intake->store = store;
 	store->trace.relayed = true;
+	store->nr_expected = count_streams(told);
 	/* The sender's own thread here does its sealing, and so slows no other. */
 	evring_pool_free(store->pool);
 	store->pool = NULL;
-	return evring_ctf_store_describe(store) ?: evring_ctf_store_reserve(store);
+	err = evring_ctf_store_describe(store) ?: evring_ctf_store_reserve(store);
+	/* Half a trace could be neither resumed nor read with the others. */
+	if (err)
+		evring_store_discard(store);
+	else
+		intake->store = store;
+	return err;
+}
+
+static bool is_same_channel(const struct ctf_channel *a, const struct ctf_channel *b)
+{
+	return a->has == b->has && !strcmp(a->name, b->name) &&
+	       !strcmp(a->host ?: "", b->host ?: "");
 }
 
 /* A conversion learns of its channels and its clock as it goes. Return 1 if it has. */
@@ -83,7 +111,7 @@ static int learn(struct ctf_trace *trace, const struct ctf_trace *told)
 		if (i == trace->nr_channels &&
 		    evring_ctf_add_channel(trace, &told->channels[i]) < 0)
 			return -ENOMEM;
-		if (trace->channels[i].has != told->channels[i].has)
+		if (!is_same_channel(&trace->channels[i], &told->channels[i]))
 			return evring_fail(EBADMSG, "its channels have changed");
 	}
 	trace->has_epoch = told->has_epoch;
@@ -94,18 +122,49 @@ static int learn(struct ctf_trace *trace, const struct ctf_trace *told)
 	       evring_ctf_set_text(&trace->kernel, trace->kernel ?: told->kernel) ?: changed;
 }
 
+/* The store keeps such an error. Its sender stays, so that what is not stored is counted. */
+static int unless_full(int err)
+{
+	return err == -ENOSPC || err == -EDQUOT || err == -EFBIG ? 0 : err;
+}
+
 static int store_symbols(struct net_intake *intake)
 {
 	int err;
 
 	if (!intake->store || !intake->symbols.data)
 		return 0;
-	err = evring_store_symbols(intake->store, &intake->symbols);
+	err = unless_full(evring_store_symbols(intake->store, &intake->symbols));
 	free(intake->symbols.data);
 	intake->symbols = (struct ctf_packed){};
 	if (intake->options->print)
 		evring_net_echo_reload(&intake->echo, intake->store);
 	return err;
+}
+
+/* A state repeats the classes before it, but nothing makes it. The store finds bad entries. */
+static int store_classes(struct evring_store *store, const void *entries, size_t size)
+{
+	size_t total = store->trace.class_bytes;
+	const struct evring_class_entry *entry;
+
+	for (size_t at = 0; at + sizeof(*entry) <= size; at += entry->size) {
+		entry = entries + at;
+		if (entry->size < sizeof(*entry) || entry->size > size - at || entry->size % 8)
+			break;
+		if (!ctf_find_class(&store->trace, entry->channel, entry->id))
+			total += entry->size;
+	}
+	if (total > NET_MAX_STATE)
+		return evring_fail(E2BIG, "its classes take over %d MiB", NET_MAX_STATE >> 20);
+	return unless_full(evring_store_classes(store, entries, size));
+}
+
+static int describe(struct evring_store *store)
+{
+	int err = evring_ctf_store_describe(store);
+
+	return err ? unless_full(evring_store_lacks_classes(store, err)) : 0;
 }
 
 static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
@@ -118,13 +177,14 @@ static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
 	err = intake->store ? 0 : open_store(intake, told);
 	err = err ?: learn(&intake->store->trace, told);
 	if (err > 0)
-		err = evring_ctf_store_describe(intake->store);
-	err = err ?: evring_store_classes(intake->store, entries, size) ?: store_symbols(intake);
-	if (!err && intake->store->trace.class_bytes > NET_MAX_STATE)
-		err = evring_fail(E2BIG, "its classes take over %d MiB", NET_MAX_STATE >> 20);
+		err = describe(intake->store);
+	err = err ?: store_classes(intake->store, entries, size) ?: store_symbols(intake);
+	if (err)
+		return err;
+	intake->store->nr_expected = count_streams(told);
 	intake->closed = told->closed;
 	intake->nr_listed = told->nr_files;
-	return err ?: evring_ctf_set_text(&intake->incomplete, told->incomplete);
+	return evring_ctf_set_text(&intake->incomplete, told->incomplete);
 }
 
 static int take_state(struct net_intake *intake, const struct net_frame *frame, const char *data)
@@ -207,12 +267,13 @@ static void enforce_size(struct net_intake *intake, size_t size)
 			"the trace reached the relay's --max-size of %" PRIu64 " bytes", limit));
 }
 
-/* @packet is plain, and this changes its counts. A failure to store it is told at the end. */
+/* @packet is plain, and this changes its counts. The store keeps a failure to write it. */
 static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 			const struct evring_packet *sealed)
 {
 	struct evring_stream *stream = find_stream(intake, packet) ?: start_stream(intake, packet);
 	struct evring_packet before, received = *packet;
+	size_t size = (sealed ?: packet)->packet_size / 8;
 	uint64_t lost[EVRING_LOSS_SLOTS];
 	int err;
 
@@ -222,16 +283,19 @@ static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 	err = count_gap(stream, packet);
 	if (err)
 		return err;
-	if (packet->flags & EVRING_PACKET_LAST) {
+	if (memcmp(packet, &received, sizeof(received)) != 0)
+		sealed = NULL;
+	/* The stream writes a last packet of its own, which has only the counts. */
+	if (packet->flags & EVRING_PACKET_LAST && !packet->nr_events) {
 		stream->next.sequence = packet->sequence - 1;
+	} else {
+		enforce_size(intake, size);
+		evring_ctf_stream_pass_on(stream, packet, sealed);
+	}
+	if (packet->flags & EVRING_PACKET_LAST) {
 		memcpy(lost, packet->lost, sizeof(lost));
 		evring_stream_end(stream, packet->timestamp_end, lost);
 		intake->nr_ended++;
-	} else {
-		enforce_size(intake, (sealed ?: packet)->packet_size / 8);
-		if (memcmp(packet, &received, sizeof(received)) != 0)
-			sealed = NULL;
-		evring_ctf_stream_pass_on(stream, packet, sealed);
 	}
 	if (intake->options->print && !intake->echo_failed && !stream->error)
 		intake->echo_failed = evring_net_echo(&intake->echo, intake->options, intake->store,
@@ -293,10 +357,13 @@ int evring_net_intake_close(struct net_intake *intake, const char *reason,
 			    struct evring_store_totals *totals)
 {
 	struct evring_store *store = intake->store;
-	bool ended = intake->closed && intake->nr_ended >= intake->nr_listed;
+	/* A stray repeat of a recording's start does not undo its end. */
+	bool ended = (intake->closed && intake->nr_ended >= intake->nr_listed) ||
+		     (intake->was_complete && intake->nr_ended == store->nr_streams);
 	int err = evring_store_finish(store, NULL, 0, intake->incomplete ?: ended ? NULL : reason);
 
 	evring_store_totals(store, totals);
+	totals->lost[EVRING_LOSS_IO] += intake->earlier_io;
 	for (uint32_t i = 0; i < store->nr_streams; i++)
 		totals->lost[EVRING_LOSS_NETWORK] +=
 			store->streams[i]->next.lost[EVRING_LOSS_NETWORK];

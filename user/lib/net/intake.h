@@ -20,6 +20,8 @@ struct net_intake {
 	struct evring_store *store;	/* NULL before the first state, and after the end */
 	char *path;
 	bool resumed;
+	bool was_complete;		/* before it was resumed */
+	uint64_t earlier_io;		/* loss, likewise */
 	struct evring_table streams;	/* by channel and CPU */
 	uint32_t nr_ended;
 	uint64_t bytes;

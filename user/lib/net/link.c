@@ -24,6 +24,7 @@
 #define UDP_WAIT_MS		100
 #define UDP_HELLOS		5
 #define UDP_ENDINGS		20
+#define UDP_MAX_STALE		4096
 #define UDP_FIRST_COPIES	3
 #define UDP_REPEAT_NS		NS_PER_SECOND
 /* Large messages are repeated less often, to stay within 250 kB/s. */
@@ -256,9 +257,19 @@ static void repeat_if_due(struct evring_link *link, struct kept *kept)
 		send_kept(link, kept);
 }
 
+/* The first write to a connection that the relay has closed would seem to work. */
+static void notice_hangup(struct evring_link *link)
+{
+	struct pollfd wait = { link->fd, POLLRDHUP, 0 };
+
+	if (!link->address.datagrams && poll(&wait, 1, 0) > 0)
+		hang_up_after(link, -EPIPE);
+}
+
 static bool deliver(struct evring_link *link, const struct net_frame *frame,
 		    const struct evring_packet *header, const void *body)
 {
+	notice_hangup(link);
 	repeat_if_due(link, &link->symbols);
 	repeat_if_due(link, &link->state);
 	for (int tries = link->address.datagrams ? 1 : 2; tries; tries--) {
@@ -301,6 +312,24 @@ static int send_end(struct evring_link *link, struct net_reply *reply)
 	return hang_up_after(link, err);
 }
 
+/* The socket may hold a refusal from an outage that is over, or about to be. */
+static int end_datagrams(struct evring_link *link, struct net_reply *reply)
+{
+	int err = -ETIMEDOUT;
+
+	for (int tries = UDP_ENDINGS; tries; tries--) {
+		for (int left = UDP_MAX_STALE; left; left--)
+			if (recv(link->fd, NULL, 0, MSG_DONTWAIT) < 0 && errno == EAGAIN)
+				break;
+		err = send_end(link, reply);
+		if (!err || err == -EACCES)
+			break;
+		if (err != -ETIMEDOUT)
+			evring_sleep_until(evring_monotonic_ns() + UDP_WAIT_MS * NS_PER_MS);
+	}
+	return err;
+}
+
 int evring_link_finish(struct evring_link *link)
 {
 	uint64_t deadline = evring_monotonic_ns() + FINISH_NS;
@@ -308,8 +337,7 @@ int evring_link_finish(struct evring_link *link)
 	int err = -ETIMEDOUT;
 
 	if (link->address.datagrams) {
-		for (int tries = UDP_ENDINGS; tries && err == -ETIMEDOUT; tries--)
-			err = send_end(link, &reply);
+		err = end_datagrams(link, &reply);
 		if (err == -ETIMEDOUT)
 			return 0;
 	} else {

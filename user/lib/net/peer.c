@@ -56,12 +56,18 @@ int evring_peer_claim(struct net_peer *peer, const uint8_t uuid[16])
 void evring_peer_announce(struct net_peer *peer)
 {
 	const struct net_intake *intake = &peer->intake;
+	const struct evring_store *store = intake->store;
 
-	if (peer->announced || !intake->store)
+	if (!store)
 		return;
+	if (!peer->announced)
+		evring_peer_say(peer, "host %.64s %s %s", store->trace.host ?: "(unnamed)",
+				intake->resumed ? "goes on in" : "records to", intake->path);
+	if (store->error && !peer->warned)
+		evring_peer_say(peer, "what %s cannot take is counted as io loss: %s", intake->path,
+				store->error_text);
 	peer->announced = true;
-	evring_peer_say(peer, "host %.64s %s %s", intake->store->trace.host ?: "(unnamed)",
-			intake->resumed ? "goes on in" : "records to", intake->path);
+	peer->warned = store->error;
 }
 
 void evring_peer_conclude(struct net_peer *peer, const char *reason)

@@ -173,15 +173,26 @@ static void complain(struct evring_relay *relay, const struct net_origin *origin
 	evring_peer_say(&stranger, "refused: %s", why);
 }
 
+static bool has_place(struct evring_relay *relay, const struct net_origin *origin)
+{
+	char name[INET6_ADDRSTRLEN];
+	const struct net_peer *peer;
+	unsigned int count = 0;
+
+	reap(relay, false);
+	name_origin(origin, name);
+	LIST_FOREACH(peer, &relay->peers, link)
+		count += !strcmp(peer->name, name);
+	return relay->nr_peers < NET_MAX_SENDERS && count < NET_MAX_FROM_ADDRESS;
+}
+
 /* After a failure, @peer is the caller's to free. */
 static bool start_peer(struct evring_relay *relay, struct net_peer *peer)
 {
-	bool started;
+	bool started = has_place(relay, &peer->origin);
 
-	reap(relay, false);
 	pthread_mutex_lock(&relay->lock);
-	started = relay->nr_peers < NET_MAX_SENDERS &&
-		  !evring_thread_start(&peer->thread, serve, peer);
+	started = started && !evring_thread_start(&peer->thread, serve, peer);
 	if (started) {
 		LIST_INSERT_HEAD(&relay->peers, peer, link);
 		relay->nr_peers++;
@@ -259,10 +270,14 @@ static void route_frame(struct evring_relay *relay, int fd, const struct net_ori
 			evring_peer_push(peer, frame, size);
 		return;
 	}
-	if (!answer && !peer && relay->nr_peers == NET_MAX_SENDERS)
+	if (!answer && !peer && !has_place(relay, origin))
 		answer = NET_BUSY;
-	if (answer)
+	if (answer) {
 		complain(relay, origin, evring_net_refusal(answer));
+	} else if (!evring_shelf_has_room(relay->shelf, frame->uuid)) {
+		answer = NET_FAILED;
+		complain(relay, origin, NET_DISK_FULL);
+	}
 	if (frame->type == NET_HELLO)
 		evring_net_reply(fd, origin, (struct net_reply){ .answer = answer });
 }
@@ -314,16 +329,19 @@ int evring_relay_open(struct evring_relay *relay, const char *path)
 int evring_relay_run(struct evring_relay *relay, int stop_fd)
 {
 	struct pollfd waits[NET_MAX_LISTENERS + 1] = { { stop_fd, POLLIN, 0 } };
+	uint64_t next_reap = 0;
 
 	if (!relay->shelf)
 		return evring_fail(EINVAL, "the relay has no folder; call evring_relay_open()");
 	for (unsigned int i = 0; i < relay->nr_listeners; i++)
 		waits[i + 1] = (struct pollfd){ relay->listeners[i].fd, POLLIN, 0 };
 	while (!waits[0].revents) {
-		if (poll(waits, relay->nr_listeners + 1, relay->nr_peers ? REAP_MS : -1) <= 0) {
+		if (evring_monotonic_ns() >= next_reap) {
 			reap(relay, false);
-			continue;
+			next_reap = evring_monotonic_ns() + REAP_MS * NS_PER_MS;
 		}
+		if (poll(waits, relay->nr_listeners + 1, relay->nr_peers ? REAP_MS : -1) <= 0)
+			continue;
 		for (unsigned int i = 0; i < relay->nr_listeners; i++) {
 			if (!waits[i + 1].revents)
 				continue;

@@ -9,7 +9,11 @@
 #include "intake.h"
 
 #define NET_MAX_SENDERS		256
+/* So that one machine cannot take all places */
+#define NET_MAX_FROM_ADDRESS	128
 #define NET_MAX_LISTENERS	8
+
+#define NET_DISK_FULL		"the disk is full; free some space"
 
 struct net_listener {
 	struct evring_address address;
@@ -41,7 +45,7 @@ struct net_peer {
 	int bell;			/* an eventfd */
 
 	struct net_intake intake;
-	bool announced;
+	bool announced, warned;
 	struct net_reply receipt;	/* once its answer is not NET_WELCOME */
 };
 
@@ -72,7 +76,7 @@ void evring_peer_say(const struct net_peer *peer, const char *format, ...)
 void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply reply);
 /* Make @peer the only one for @uuid, in place of a connection that may have died unseen. */
 int evring_peer_claim(struct net_peer *peer, const uint8_t uuid[16]);
-/* After a message: say if it started a trace. */
+/* After a message: say if it started a trace, or was the first that could not be stored. */
 void evring_peer_announce(struct net_peer *peer);
 /* Finish any trace, as incomplete for @reason unless it is whole, and fill in the receipt. */
 void evring_peer_conclude(struct net_peer *peer, const char *reason);
@@ -98,13 +102,18 @@ void evring_peer_push(struct net_peer *peer, const void *data, size_t size);
 struct net_heph {
 	FILE *file;
 	char *path;
-	uint64_t nr_packets, size;
+	struct {
+		uint64_t nr_packets, size;
+	} taken, written;
+	int error;			/* an errno */
 };
 
 /* The size of the Heph packet that starts with these 8 bytes, or 0 if none can. */
 size_t evring_net_heph_size(const void *start);
 int evring_net_heph_store(struct net_peer *peer, struct net_heph *heph, const void *packet,
 			  size_t size);
+/* After a failure, the file ends with a whole packet and takes no more. */
+int evring_net_heph_flush(struct net_heph *heph);
 /* @fault may be NULL. */
 void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const char *fault);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <sys/file.h>
 #include <sys/param.h>
+#include <sys/statvfs.h>
 #include "ctf/dir.h"
 #include "formats/table.h"
 #include "shelf.h"
@@ -13,6 +14,7 @@
 #define MARKER		".evring-relay"
 #define HEPH_SUFFIX	".heph"
 #define UUID_SIZE	16
+#define MIN_ROOM	(128 << 10)
 
 struct evring_shelf {
 	struct ctf_folder folder;
@@ -152,6 +154,19 @@ char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const 
 		return path;
 	free(path);
 	return NULL;
+}
+
+bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid)
+{
+	struct statvfs disk;
+	bool known;
+
+	pthread_mutex_lock(&shelf->lock);
+	known = evring_table_find(&shelf->paths, uuid, UUID_SIZE);
+	pthread_mutex_unlock(&shelf->lock);
+	/* A file system with no limit has no blocks. */
+	return known || fstatvfs(shelf->folder.fd, &disk) || !disk.f_blocks ||
+	       (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= MIN_ROOM;
 }
 
 bool evring_is_shelf(const char *path)

@@ -19,6 +19,8 @@ void evring_shelf_close(struct evring_shelf *shelf);
  */
 char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const uint8_t *uuid,
 			 bool *known);
+/* Whether the recording @uuid has a trace already, or the disk has room to start one. */
+bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid);
 
 bool evring_is_shelf(const char *path);
 /* Call @visit with the path of each trace, until it gives an error. */

@@ -32,12 +32,12 @@ static long read_some(struct connection *connection, void *to, size_t size, uint
 	const struct net_peer *peer = connection->peer;
 	struct pollfd waits[] = { { peer->fd, POLLIN, 0 }, { peer->relay->ending, POLLIN, 0 } };
 	uint64_t now = evring_monotonic_ns();
-	ssize_t got;
+	ssize_t got = evring_net_heph_flush(&connection->heph);
 
+	if (got)
+		return got;
 	if (connection->deadline)
 		patience = MAX(connection->deadline, now + 1) - now;
-	if (connection->heph.file)
-		fflush(connection->heph.file);
 	if (poll(waits, 2, patience ? (int)(patience / NS_PER_MS) : -1) <= 0)
 		return evring_fail(ETIMEDOUT, "the sender stalled");
 	if (waits[1].revents)
@@ -151,7 +151,12 @@ static int greet(struct connection *connection, struct net_frame *frame)
 		  receive(connection, (uint8_t *)frame + HEPH_FRAME_SIZE,
 			  sizeof(*frame) - HEPH_FRAME_SIZE, 0);
 
-	err = err ?: check_frame(connection, frame) ?: evring_peer_claim(peer, frame->uuid);
+	err = err ?: check_frame(connection, frame);
+	if (!err && !evring_shelf_has_room(peer->relay->shelf, frame->uuid)) {
+		peer->receipt.answer = NET_FAILED;
+		err = evring_fail(EACCES, NET_DISK_FULL);
+	}
+	err = err ?: evring_peer_claim(peer, frame->uuid);
 	if (!err)
 		evring_net_reply(peer->fd, NULL, peer->receipt);
 	connection->deadline = 0;
