@@ -200,8 +200,10 @@ class Sending(RelayCase):
     def test_heph_packets_go_over_both(self):
         relay, source, file = self.relay(), self.source(), self.folder / "file.heph"
         self.evring("convert", source, file)
-        for url in relay.tcp, relay.udp:
-            self.evring("convert", "--to", "heph", source, url)
+        key, secret = self.key(), self.folder / "secret.ctf"
+        self.evring("convert", "--encrypt", *key, source, secret)
+        self.evring("convert", "--to", "heph", *key, secret, relay.tcp)
+        self.evring("convert", "--to", "heph", source, relay.udp)
         relay.stop()
         self.assertEqual([trace.read_bytes() for trace in relay.traces()], [file.read_bytes()] * 2)
 
@@ -234,7 +236,8 @@ class Refusing(RelayCase):
             self.require_line("is not an address", "convert", source, url, status=2)
         self.require_line("only ctf and heph", "convert", "--to", "perf", source, relay.tcp,
                           status=2)
-        self.evring("convert", source, relay.tcp.upper() + "/")
+        for url in relay.tcp.upper() + "/", f" {relay.tcp} \r\n":
+            self.evring("convert", source, url)
         relay.stop()
         for url in relay.tcp, relay.udp:
             self.require_line("start 'evring relay' there", "convert", source, url)

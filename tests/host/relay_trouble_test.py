@@ -43,8 +43,8 @@ class Outages(relay_test.RelayCase):
             before.settimeout(rig.PATIENCE)
             before.bind(("127.0.0.1", 0))
             address = before.getsockname()
-            sender = subprocess.Popen(["evring", "convert", source, f"udp://127.0.0.1:{address[1]}"],
-                                      stderr=subprocess.DEVNULL)
+            url = f"udp://127.0.0.1:{address[1]}"
+            sender = subprocess.Popen(["evring", "convert", source, url], stderr=subprocess.DEVNULL)
             before.sendto(rig.REPLY.pack(b"evr1", rig.WELCOME, 0, 0), before.recvfrom(99)[1])
         time.sleep(0.3)
         with socket.socket(type=socket.SOCK_DGRAM) as after:
@@ -143,6 +143,13 @@ class OddSenders(relay_test.RelayCase):
         self.assertEqual(self.send(relay, recording.start() + recording.middle() +
                                    recording.end())[-1], (STORED, 80, 0))
         self.require_counts(*relay.traces(), 80)
+
+    def test_printing_does_not_stop_in_silence(self):
+        relay, recording = self.relay("--print"), Recording()
+        packet = recording.packets[0][0]
+        recording.packets[0][0] = packet[:m.HEADER.size] + b"\x07" + packet[m.HEADER.size + 1:]
+        self.send(relay, recording.start() + recording.middle() + recording.end())
+        self.assertEqual(relay.said().count("is no longer printed: "), 1)
 
     def test_a_description_cannot_grow_state_by_state(self):
         relay, recording = self.relay(), Recording()

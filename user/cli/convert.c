@@ -151,8 +151,9 @@ int cli_convert(int argc, char **argv)
 	}
 	if (argc - optind < 2)
 		cli_usage_error("convert takes an input and an output");
-	/* Otherwise a key is only the input's. */
-	if (storage.flags & EVRING_STORAGE_ENCRYPT || strstr(argv[argc - 1], "://"))
+	/* Otherwise a key is only the input's. Nothing but CTF is signed. */
+	if (storage.flags & EVRING_STORAGE_ENCRYPT ||
+	    (strstr(argv[argc - 1], "://") && (!format || !strcasecmp(format, "ctf"))))
 		storage.key = cli_key;
 
 	status = cli_selection_open(&selection, argv + optind, argc - optind - 1) ?:

@@ -335,6 +335,8 @@ static int check_arrival(const struct evring_store *store)
 	if (totals.lost[EVRING_LOSS_NETWORK] || totals.lost[EVRING_LOSS_IO])
 		return evring_fail(EIO, "the relay's trace counts %" PRIu64 " events as lost on %s",
 				   totals.lost[EVRING_LOSS_NETWORK] + totals.lost[EVRING_LOSS_IO],
+				   totals.lost[EVRING_LOSS_IO] ?
+				   "its disk; give it more room there, and send it again" :
 				   "their way to its disk; send it again, over tcp://");
 	return 0;
 }

@@ -15,11 +15,13 @@
 /* Nothing tells a sender of datagrams to slow down. */
 #define NS_PER_BYTE	20
 #define BURST_NS	NS_PER_MS
+#define SPACE		" \t\r\n"
 
 bool evring_is_url(const char *path)
 {
 	size_t size = 0;
 
+	path += strspn(path, SPACE);
 	while (isalnum((unsigned char)path[size]))
 		size++;
 	return (size && !strncmp(path + size, "://", 3)) || !strncasecmp(path, "tcp:", 4) ||
@@ -31,6 +33,8 @@ static bool split(char *text, char **host, const char **port)
 {
 	char *end = text + strlen(text);
 
+	while (end > text && strchr(SPACE, end[-1]))
+		*--end = '\0';
 	if (end > text && end[-1] == '/')
 		end[-1] = '\0';
 	*host = text + (*text == '[');
@@ -55,6 +59,7 @@ int evring_address_resolve(struct evring_address *address, const char *url, bool
 	const char *port;
 	int result;
 
+	url += strspn(url, SPACE);
 	*address = (struct evring_address){ .datagrams = !strncasecmp(url, "udp://", prefix) };
 	snprintf(address->url, sizeof(address->url), "%s", url);
 	if (strlen(url) >= sizeof(text) ||

@@ -88,12 +88,9 @@ static int take_heph(struct mailbox *box, const struct net_datagram *datagram)
 static int take_frame(struct mailbox *box, const struct net_datagram *datagram)
 {
 	const struct net_frame *frame = (const void *)datagram->data;
-	int err = evring_net_order_take(&box->order, frame, frame + 1,
-					datagram->size - sizeof(*frame), box->heard);
 
-	if (!err)
-		evring_peer_announce(box->peer);
-	return err;
+	return evring_net_order_take(&box->order, frame, frame + 1,
+				     datagram->size - sizeof(*frame), box->heard);
 }
 
 static int receive(struct mailbox *box)
@@ -116,6 +113,8 @@ static int receive(struct mailbox *box)
 			return evring_fail(ETIMEDOUT, "the sender went silent before its end");
 		free(datagram);
 		err = err ?: evring_net_order_pass(&box->order, now);
+		if (!err)
+			evring_peer_announce(box->peer);
 	}
 	return err;
 }

@@ -297,9 +297,9 @@ static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 		evring_stream_end(stream, packet->timestamp_end, lost);
 		intake->nr_ended++;
 	}
-	if (intake->options->print && !intake->echo_failed && !stream->error)
-		intake->echo_failed = evring_net_echo(&intake->echo, intake->options, intake->store,
-						      &before, packet);
+	if (intake->options->print && !*intake->echo_error && !stream->error &&
+	    evring_net_echo(&intake->echo, intake->options, intake->store, &before, packet))
+		snprintf(intake->echo_error, sizeof(intake->echo_error), "%s", evring_error());
 	return 0;
 }
 

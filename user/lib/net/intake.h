@@ -28,7 +28,7 @@ struct net_intake {
 	struct evring_unsealed plain;
 	struct ctf_packed symbols;	/* that came before the store */
 	struct net_echo echo;
-	bool echo_failed;
+	char echo_error[EVRING_ERROR_SIZE];	/* why printing has stopped, if it has */
 
 	/* Of the last state */
 	uint64_t state_number, symbols_number, symbols_needed;

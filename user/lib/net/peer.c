@@ -63,11 +63,15 @@ void evring_peer_announce(struct net_peer *peer)
 	if (!peer->announced)
 		evring_peer_say(peer, "host %.64s %s %s", store->trace.host ?: "(unnamed)",
 				intake->resumed ? "goes on in" : "records to", intake->path);
-	if (store->error && !peer->warned)
+	if (store->error && !peer->warned_of_disk)
 		evring_peer_say(peer, "what %s cannot take is counted as io loss: %s", intake->path,
 				store->error_text);
+	if (*intake->echo_error && !peer->warned_of_echo)
+		evring_peer_say(peer, "%s is no longer printed: %s", intake->path,
+				intake->echo_error);
 	peer->announced = true;
-	peer->warned = store->error;
+	peer->warned_of_disk = store->error;
+	peer->warned_of_echo = *intake->echo_error;
 }
 
 void evring_peer_conclude(struct net_peer *peer, const char *reason)

@@ -45,7 +45,7 @@ struct net_peer {
 	int bell;			/* an eventfd */
 
 	struct net_intake intake;
-	bool announced, warned;
+	bool announced, warned_of_disk, warned_of_echo;
 	struct net_reply receipt;	/* once its answer is not NET_WELCOME */
 };
 
@@ -76,7 +76,7 @@ void evring_peer_say(const struct net_peer *peer, const char *format, ...)
 void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply reply);
 /* Make @peer the only one for @uuid, in place of a connection that may have died unseen. */
 int evring_peer_claim(struct net_peer *peer, const uint8_t uuid[16]);
-/* After a message: say if it started a trace, or was the first that could not be stored. */
+/* After a message: say if it started a trace, or was the first not to be stored or printed. */
 void evring_peer_announce(struct net_peer *peer);
 /* Finish any trace, as incomplete for @reason unless it is whole, and fill in the receipt. */
 void evring_peer_conclude(struct net_peer *peer, const char *reason);
