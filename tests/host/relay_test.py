@@ -234,6 +234,7 @@ class Refusing(RelayCase):
         self.assertFalse(out.exists())
         for url in "http://127.0.0.1:1", "tcp:127.0.0.1:1", "tcp://127.0.0.1:65536", "udp://::1:2":
             self.require_line("is not an address", "convert", source, url, status=2)
+        self.require_line("is not an address", "convert", source, "127.0.0.1:7346", status=2)
         self.require_line("only ctf and heph", "convert", "--to", "perf", source, relay.tcp,
                           status=2)
         for url in relay.tcp.upper() + "/", f" {relay.tcp} \r\n":

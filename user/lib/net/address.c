@@ -17,6 +17,15 @@
 #define BURST_NS	NS_PER_MS
 #define SPACE		" \t\r\n"
 
+/* "desk:7346" is more likely a slip than a folder's name. "night-02:30" is not. */
+static bool lacks_scheme(const char *path)
+{
+	const char *colon = strrchr(path, ':');
+	size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+
+	return (digits == 4 || digits == 5) && !colon[1 + digits] && !strchr(path, '/');
+}
+
 bool evring_is_url(const char *path)
 {
 	size_t size = 0;
@@ -25,7 +34,7 @@ bool evring_is_url(const char *path)
 	while (isalnum((unsigned char)path[size]))
 		size++;
 	return (size && !strncmp(path + size, "://", 3)) || !strncasecmp(path, "tcp:", 4) ||
-	       !strncasecmp(path, "udp:", 4);
+	       !strncasecmp(path, "udp:", 4) || lacks_scheme(path);
 }
 
 /* Split "HOST", "HOST:PORT" or "[IPV6]:PORT" in place. */
@@ -67,7 +76,8 @@ int evring_address_resolve(struct evring_address *address, const char *url, bool
 	    !split(strcpy(text, url + prefix), &host, &port) ||
 	    (!to_listen && (!*host || !strtoul(port, NULL, 10))))
 		return evring_fail(EINVAL, "'%s' is not an address; write tcp://HOST:PORT or %s",
-				   address->url, "udp://HOST:PORT, with IPv6 in brackets");
+				   address->url,
+				   "udp://HOST:PORT (IPv6 in brackets), or ./ before a path");
 	hints.ai_socktype = address->datagrams ? SOCK_DGRAM : SOCK_STREAM;
 	result = getaddrinfo(*host ? host : "127.0.0.1", port, &hints, &address->list);
 	if (result)
