@@ -39,6 +39,16 @@ const char *evring_series_path(struct evring_series *series, unsigned int index)
 	return series->path;
 }
 
+uint64_t evring_series_size(struct evring_series *series, unsigned int index)
+{
+	struct ctf_folder piece;
+	uint64_t size = evring_ctf_folder_open(&piece, evring_series_path(series, index)) ? 0 :
+			evring_ctf_folder_size(&piece);
+
+	evring_ctf_folder_close(&piece);
+	return size;
+}
+
 const char *evring_series_staging_path(struct evring_series *series)
 {
 	stpcpy(stpcpy(series->path, series->folder.path), "/" CTF_STAGING);

@@ -11,6 +11,8 @@ struct evring_series;
 struct evring_series *evring_series_create(const char *path, bool force);
 /* Where the trace with @index goes. Valid until the next call. */
 const char *evring_series_path(struct evring_series *series, unsigned int index);
+/* Of all files of that trace; 0 if it is gone. */
+uint64_t evring_series_size(struct evring_series *series, unsigned int index);
 /* Where a stand-in is written before evring_series_replace(). Valid as long. */
 const char *evring_series_staging_path(struct evring_series *series);
 /* Have it stand for the first @to traces, and delete them; the first @from are gone already. */

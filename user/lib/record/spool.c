@@ -141,15 +141,16 @@ int evring_spool_describe(struct evring_spool *spool)
 	return error;
 }
 
-/* Leave room for a whole new piece, with as much beside its packets as the last had. */
-static int keep_to_cap(struct evring_spool *spool, uint64_t size, uint64_t stream_bytes)
+/* Leave room for a whole new piece, with as much beside its packets as the last had when open. */
+static int keep_to_cap(struct evring_spool *spool, uint64_t open_size, uint64_t stream_bytes)
 {
-	uint64_t needed = spool->rotation.size + size - MIN(size, stream_bytes);
+	uint64_t needed = spool->rotation.size + open_size - MIN(open_size, stream_bytes);
 	uint64_t max_size = spool->rotation.max_size;
 
 	if (!max_size)
 		return 0;
-	return evring_cap_add(&spool->cap, spool->session, &spool->handover, size, stream_bytes) ?:
+	return evring_cap_add(&spool->cap, spool->session, &spool->handover,
+			      evring_series_size(spool->series, spool->index - 1), stream_bytes) ?:
 	       evring_cap_trim(&spool->cap, spool->session, spool->series,
 			       max_size - MIN(max_size, needed));
 }
