@@ -2,7 +2,7 @@
 /*
  * A pretend disk driver, to show call sites at work. A thread submits requests
  * for as long as the module is loaded, and a timer completes each one. A few
- * fail, and a few are slow: finding out why is the tutorial's exercise.
+ * fail, and a few are slow: 'evring report' tells why.
  */
 #include <linux/delay.h>
 #include <linux/kthread.h>

@@ -12,19 +12,23 @@ const char *cli_command;
 
 static void say(const char *label, bool point_to_help, const char *format, va_list args)
 {
-	char text[4096];
+	char text[4096], *line = NULL;
+	size_t size;
+	FILE *out;
 
 	vsnprintf(text, sizeof(text), format, args);
 	/* Keep the order where both streams go to one place. */
 	fflush(NULL);
-	flockfile(stderr);
-	fprintf(stderr, "evring: %s", label);
-	evring_put_text(text, stderr);
+	/* One write keeps the line whole among those of other threads and processes. */
+	out = open_memstream(&line, &size) ?: stderr;
+	fprintf(out, "evring: %s", label);
+	evring_put_text(text, out);
 	if (point_to_help && !strchr(text, ';'))
-		fprintf(stderr, "; see 'evring help%s%s'", cli_command ? " " : "",
-			cli_command ?: "");
-	fputc('\n', stderr);
-	funlockfile(stderr);
+		fprintf(out, "; see 'evring help%s%s'", cli_command ? " " : "", cli_command ?: "");
+	fputc('\n', out);
+	if (out != stderr && !fclose(out))
+		fputs(line, stderr);
+	free(line);
 }
 
 #define SAY(label, point_to_help, format) do {		\
@@ -118,7 +122,7 @@ static unsigned int edit_distance(const char *a, size_t a_size, const char *b, s
 void cli_nearest_offer(struct cli_nearest *nearest, const char *candidate)
 {
 	size_t word_size = strlen(nearest->word), size = strlen(candidate);
-	unsigned int limit = word_size / 3 + 1, distance;
+	unsigned int limit = word_size > 3 ? word_size / 3 + 1 : 1, distance;
 
 	if (word_size >= sizeof(nearest->best) || size >= sizeof(nearest->best))
 		return;

@@ -45,9 +45,7 @@ struct request {
 static void report(const char *text, void *context)
 {
 	(void)context;
-	flockfile(stderr);
 	cli_note("%s", text);
-	funlockfile(stderr);
 }
 
 static void take_option(struct request *request, int option)

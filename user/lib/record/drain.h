@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The threads that move packets from the rings to an spool: one for each CPU. */
+/* The threads that move packets from the rings to a spool: one for each CPU. */
 #ifndef EVRING_LIB_RECORD_DRAIN_H
 #define EVRING_LIB_RECORD_DRAIN_H
 
