@@ -4,6 +4,7 @@
 #define EVRING_LIB_CTF_SERIES_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct evring_series;
 
