@@ -13,7 +13,8 @@ static char scratch[32];
 
 static int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
-	(void)status, (void)type;
+	(void)status;
+	(void)type;
 	return walk->level ? remove(path) : 0;
 }
 

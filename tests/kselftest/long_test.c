@@ -122,7 +122,9 @@ static uint64_t tree_size;
 
 static int add_size(const char *path, const struct stat *status, int type, struct FTW *place)
 {
-	(void)path, (void)type, (void)place;
+	(void)path;
+	(void)type;
+	(void)place;
 	tree_size += status->st_size;
 	return 0;
 }

@@ -73,7 +73,7 @@ int evring_address_resolve(struct evring_address *address, const char *url, bool
 	snprintf(address->url, sizeof(address->url), "%s", url);
 	if (strlen(url) >= sizeof(text) ||
 	    (!address->datagrams && strncasecmp(url, "tcp://", prefix) != 0) ||
-	    !split(strcpy(text, url + prefix), &host, &port) ||
+	    !split(memcpy(text, url + prefix, strlen(url + prefix) + 1), &host, &port) ||
 	    (!to_listen && (!*host || !strtoul(port, NULL, 10))))
 		return evring_fail(EINVAL, "'%s' is not an address; write tcp://HOST:PORT or %s",
 				   address->url,

@@ -175,7 +175,9 @@ static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
 	if (memcmp(told->uuid, intake->uuid, sizeof(intake->uuid)) != 0)
 		return evring_fail(EBADMSG, "its description is of another recording");
 	err = intake->store ? 0 : open_store(intake, told);
-	err = err ?: learn(&intake->store->trace, told);
+	if (err || !intake->store)
+		return err ?: -EIO;
+	err = learn(&intake->store->trace, told);
 	if (err > 0)
 		err = describe(intake->store);
 	err = err ?: store_classes(intake->store, entries, size) ?: store_symbols(intake);

@@ -48,11 +48,12 @@ static void make_room(struct net_order *order, size_t size)
 	while (order->nr_partial >= MAX_PARTIAL || order->partial_size + size > MAX_SIZE) {
 		struct net_message *message;
 
+		/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it is taken off the list first */
 		TAILQ_FOREACH(message, &order->partial, link)
 			if (message->frame.type == NET_PACKET)
 				break;
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it is taken off the list first */
 		free(take_partial(order, message ?: TAILQ_FIRST(&order->partial)));
+		/* NOLINTEND(clang-analyzer-unix.Malloc) */
 	}
 }
 

@@ -83,7 +83,7 @@ static void name_origin(const struct net_origin *origin, char name[INET6_ADDRSTR
 {
 	if (getnameinfo((const void *)&origin->address, origin->size, name, INET6_ADDRSTRLEN, NULL,
 			0, NI_NUMERICHOST))
-		strcpy(name, "unknown");
+		snprintf(name, INET6_ADDRSTRLEN, "unknown");
 }
 
 struct net_peer *evring_peer_new(struct evring_relay *relay, int fd, bool datagrams,
