@@ -16,7 +16,7 @@ kernel_c := $(sort $(filter kmod/% tests/modules/% include/%,$(c_files)) \
 user_c := $(filter-out $(kernel_c),$(c_files))
 shell_files := $(sort $(filter %.sh scripts/guest/%,$(files)) $(call run_by,[ \/](ba)?sh))
 python_files := $(sort $(filter %.py,$(files)) $(call run_by,python))
-typed_python := $(filter-out tests/host/%,$(python_files))
+typed_python := $(filter-out tests/host/% %.bench,$(python_files))
 
 stamp = $(patsubst %,$(stamps)/%.$(1),$(2))
 passed = @mkdir -p $(@D) && touch $@

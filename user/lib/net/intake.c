@@ -264,9 +264,10 @@ static void enforce_size(struct net_intake *intake, size_t size)
 	uint64_t limit = intake->options->max_size;
 
 	intake->bytes += size;
-	if (limit && intake->bytes > limit && !intake->store->undescribed)
-		evring_store_lacks_classes(intake->store, evring_fail(EFBIG,
-			"the trace reached the relay's --max-size of %" PRIu64 " bytes", limit));
+	if (!limit || intake->bytes <= limit || intake->store->undescribed)
+		return;
+	evring_set_error("the trace reached the relay's --max-size of %" PRIu64 " bytes", limit);
+	evring_store_lacks_classes(intake->store, -EFBIG);
 }
 
 /* @packet is plain, and this changes its counts. The store keeps a failure to write it. */
