@@ -11,10 +11,14 @@ u8 evring_origin_irq(const struct evring_origin *origin)
 	       (irqs_disabled() && !origin->irqs_on ? EVRING_IRQ_OFF : 0);
 }
 
-/* Less the one level that a call site or a tracepoint itself adds. */
+/* Less the level that a call site or a tracepoint itself adds, on a kernel that counts those. */
 u8 evring_origin_preempt(const struct evring_origin *origin)
 {
-	return origin->task ? 0 : max((preempt_count() & PREEMPT_MASK) >> PREEMPT_SHIFT, 1UL) - 1;
+	const unsigned long own = IS_ENABLED(CONFIG_PREEMPT_COUNT);
+
+	if (origin->task)
+		return 0;
+	return max((preempt_count() & PREEMPT_MASK) >> PREEMPT_SHIFT, own) - own;
 }
 
 static unsigned int count_own_frames(const unsigned long *frames, unsigned int depth,
