@@ -99,6 +99,14 @@ class Reading(Case):
         self.assertEqual(self.events(self.save("in", mixed().seekable()[:500]), status=1), [])
         self.assertIn("in: offset 500: the file ends before its tracepoint formats", self.said)
 
+    def test_declarations_that_libtraceevent_would_leak_on_are_refused(self):
+        for declaration in "char[] name", "int STA_PR_FMT":
+            perf = Perf()
+            perf.sample(perf.tracepoint("demo", "thing", [(declaration, 8, 4, 0)], '""'), 1,
+                        bytes(4))
+            self.events(self.save("in", perf.pipe()), status=1)
+            self.assertIn("tracepoint 1 is missing or malformed", self.said)
+
     def test_a_bad_event_costs_only_itself(self):
         good, bad = dat("Test_L4K0", step(1)), dat("Test_L4K0", step(2)[:-1])
         self.assertEqual(self.numbers(self.save("in", good + bad + good), status=1), [1, 1])

@@ -167,11 +167,12 @@ static struct evring_tracefs_event *map_event(const struct tep_event *tep_event,
 }
 
 #define WORD	"[A-Za-z_][A-Za-z0-9_]*"
-#define TYPE	WORD "( " WORD "| ?\\*(const)?| __attribute__\\(\\(" WORD "\\)\\))*(\\[\\])?"
+#define MORE	"( " WORD "| ?\\*(const)?)"
+#define TYPE	WORD "(" MORE "| __attribute__\\(\\(" WORD "\\)\\))*"
 #define LENGTH	"(\\[[-A-Za-z0-9_ ()+*/<]*\\])?"
 #define NUMBER	"[0-9]{1,5}"
-#define FIELD	"\tfield:" TYPE " " WORD LENGTH ";\toffset:" NUMBER ";\tsize:" NUMBER ";" \
-		"\tsigned:[01];\n"
+#define FIELD	"\tfield:" TYPE "(" MORE "\\[\\] " WORD "| " WORD LENGTH ");\toffset:" NUMBER ";" \
+		"\tsize:" NUMBER ";\tsigned:[01];\n"
 
 static regex_t grammar;
 static int grammar_error;
@@ -188,7 +189,9 @@ static bool is_well_formed(const char *declarations)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, compile_grammar);
-	return !grammar_error && !regexec(&grammar, declarations, 0, NULL, 0);
+	/* libtraceevent turns some words that end so into quoted strings. */
+	return !grammar_error && !regexec(&grammar, declarations, 0, NULL, 0) &&
+	       !strstr(declarations, "_PR_FMT");
 }
 
 /*
