@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Any file as a memory dump. Whatever is recovered from it must be a sound trace. */
-#include <ftw.h>
+#include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
-#include <unistd.h>
 #include <evring/evring.h>
+#include "scratch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* libkdumpfile, in its child process, allocates what a file says and copes with a failure. */
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1:max_allocation_size_mb=1024";
+}
 
 static void show(enum evring_finding finding, const char *text,
 		 void *context __attribute__((unused)))
@@ -26,22 +32,15 @@ static void check(const struct evring_recovered *trace, void *context __attribut
 	evring_summary_free(summary);
 }
 
-static int remove_file(const char *path, const struct stat *status __attribute__((unused)),
-		       int type __attribute__((unused)), struct FTW *place __attribute__((unused)))
-{
-	return remove(path);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char folder[] = "/dev/shm/evring-fuzz-XXXXXX", dump[PATH_MAX];
 	int fd = memfd_create("dump", 0);
+	char dump[PATH_MAX];
 
-	if (fd < 0 || write(fd, data, size) != (ssize_t)size || !mkdtemp(folder))
-		abort();
+	assert(fd >= 0 && write(fd, data, size) == (ssize_t)size);
 	snprintf(dump, sizeof(dump), "/proc/self/fd/%d", fd);
-	evring_recover(dump, folder, 0, check, NULL);
-	nftw(folder, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+	/* evring itself never asks for that much. */
+	assert(evring_recover(dump, empty_scratch(), 0, check, NULL) != -ENOMEM);
 	close(fd);
 	return 0;
 }

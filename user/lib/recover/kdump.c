@@ -5,6 +5,7 @@
  */
 #include <endian.h>
 #include <libkdumpfile/kdumpfile.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,11 @@ static _Noreturn void serve(int socket, int fd, uint64_t file_size)
 	struct server server = { .probes_left = 2 * (file_size / PAGE_ENTRY_SIZE) + 2 };
 	struct request request;
 
+	/* The parent's handlers would report a crash here as their program's. */
+	signal(SIGSEGV, SIG_DFL);
+	signal(SIGBUS, SIG_DFL);
+	signal(SIGFPE, SIG_DFL);
+	signal(SIGABRT, SIG_DFL);
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	server.reply.done = serve_open(&server, fd);
