@@ -40,12 +40,20 @@ static void finish_record(struct process *record)
 	poke(WRITERS, "run", 0);
 }
 
+static const char *without_commas(const char *said)
+{
+	char *copy = strdupa(said), *to = copy;
+
+	for (; (*to = *said); said++)
+		to += *said != ',';
+	return text("%s", copy);
+}
+
 /* The trace balances, and says what the recorder's summary did. Return its counts. */
 static struct evring_counts require_balance(struct ledger *ledger, const char *trace,
 					    const struct process *record)
 {
 	const struct evring_summary *summary = evring_summary_read(trace);
-	char *said = strdupa(record->err), *to = said;
 	struct evring_counts counts;
 
 	require(summary, "%s", evring_error());
@@ -55,10 +63,9 @@ static struct evring_counts require_balance(struct ledger *ledger, const char *t
 	require_equal(0, evring_check(trace, 0, NULL, NULL));
 	ledger_add_trace(ledger, trace);
 	ledger_balance(ledger, NULL);
-	for (const char *from = record->err; (*to = *from); from++)
-		to += *from != ',';
-	require_words(said, text("recorded %" PRIu64 " events and lost %" PRIu64 " in",
-				 counts.recorded, counts.lost));
+	require_words(without_commas(record->err),
+		      text("recorded %" PRIu64 " events and lost %" PRIu64 " in", counts.recorded,
+			   counts.lost));
 	free(ledger);
 	return counts;
 }
@@ -151,6 +158,28 @@ CASE(what_the_cap_deletes_is_counted)
 	EXPECT_GT(require_balance(ledger, "t", record).lost_by_cause[EVRING_LOSS_DELETED], 0);
 	run_evring(0, "record", "-o", "t", "--force", "-e", "Test_Writers", "--", "true");
 	EXPECT_EQ(0, count_paths("t/*0*-*") + count_paths("t/0*"));
+}
+
+CASE(a_piece_that_cannot_be_deleted_ends_the_recording_with_true_counts)
+{
+	struct ledger *ledger = start_writers("burst=256");
+	struct process *record = start_record("t", "-e", "Test_Writers", "-b", "64K",
+					      "--max-size", "512K");
+	const struct evring_summary *summary;
+
+	require(!mkdir("t/0001/notes", 0700), "mkdir: %m");
+	poke(WRITERS, "open", 0);
+	finish(record, 1);
+	poke(WRITERS, "run", 0);
+	require_words(record->err, "t/0001 holds 'notes'");
+	EXPECT_EQ(1, count_paths("t/0001/notes"));
+	summary = evring_summary_read("t");
+	require(summary, "%s", evring_error());
+	EXPECT_GT(summary->counts.lost_by_cause[EVRING_LOSS_DELETED], 0);
+	require_words(without_commas(record->err),
+		      text("recorded %" PRIu64 " events", summary->counts.recorded));
+	evring_summary_free(summary);
+	free(ledger);
 }
 
 /* Guests have the port to themselves, and on a machine it is hardly in use. */

@@ -202,7 +202,7 @@ static int survey_file(const char *name, void *data)
 	if (!is_trace || !S_ISREG(status.st_mode) || !belongs(name, is_private))
 		return evring_fail(ENOTEMPTY, "%s holds '%s%s', which is not part of %s",
 				   folder->path, is_private ? CTF_PRIVATE "/" : "", name,
-				   "an evring trace; choose a new or empty folder");
+				   "an evring trace; move it away, or choose another folder");
 	if (survey->remove && unlinkat(survey->dir_fd, name, 0))
 		return evring_ctf_folder_fail(folder, survey->dir_fd, name, "remove");
 	survey->nr_files += strcmp(name, CTF_TEMPORARY) != 0;

@@ -61,16 +61,22 @@ static const char *piece_name(char name[NAME_SIZE], const char *prefix, unsigned
 	return name;
 }
 
-/* Readers ignore all that a stand-in stands for, so a crash at any point does no harm. */
-int evring_series_replace(struct evring_series *series, unsigned int from, unsigned int to)
+int evring_series_stand_in(struct evring_series *series, unsigned int count)
 {
 	const struct ctf_folder *folder = &series->folder;
 	char name[NAME_SIZE];
-	int err;
 
-	if (renameat(folder->fd, CTF_STAGING, folder->fd, piece_name(name, CTF_DELETED, to)))
+	if (renameat(folder->fd, CTF_STAGING, folder->fd, piece_name(name, CTF_DELETED, count)))
 		return evring_ctf_folder_fail(folder, folder->fd, name, "create");
-	err = evring_ctf_folder_remove_piece(folder, piece_name(name, CTF_DELETED, from));
+	return 0;
+}
+
+int evring_series_delete(struct evring_series *series, unsigned int from, unsigned int to)
+{
+	const struct ctf_folder *folder = &series->folder;
+	char name[NAME_SIZE];
+	int err = evring_ctf_folder_remove_piece(folder, piece_name(name, CTF_DELETED, from));
+
 	while (!err && from < to)
 		err = evring_ctf_folder_remove_piece(folder, piece_name(name, "", ++from));
 	return err;

@@ -14,10 +14,12 @@ struct evring_series *evring_series_create(const char *path, bool force);
 const char *evring_series_path(struct evring_series *series, unsigned int index);
 /* Of all files of that trace; 0 if it is gone. */
 uint64_t evring_series_size(struct evring_series *series, unsigned int index);
-/* Where a stand-in is written before evring_series_replace(). Valid as long. */
+/* Where a stand-in is written. Valid as long. */
 const char *evring_series_staging_path(struct evring_series *series);
-/* Have it stand for the first @to traces, and delete them; the first @from are gone already. */
-int evring_series_replace(struct evring_series *series, unsigned int from, unsigned int to);
+/* Have it stand for the first @count traces. Readers then ignore those, deleted or not. */
+int evring_series_stand_in(struct evring_series *series, unsigned int count);
+/* Delete the first @to traces, of which the first @from had a stand-in before. */
+int evring_series_delete(struct evring_series *series, unsigned int from, unsigned int to);
 void evring_series_remove(struct evring_series *series);
 void evring_series_close(struct evring_series *series);
 

@@ -94,8 +94,9 @@ int evring_cap_trim(struct evring_cap *cap, const struct evring_session *session
 {
 	uint64_t size = cap->size + MAX(cap->stand_in_size, STAND_IN_SIZE(session->nr_taps));
 	const struct cap_piece *last = NULL;
-	unsigned int count = 0;
+	unsigned int first = cap->nr_deleted, count = 0;
 	int64_t events;
+	int error;
 
 	for (const struct cap_piece *piece = cap->oldest; piece && size > room;
 	     piece = piece->next, count++) {
@@ -105,14 +106,15 @@ int evring_cap_trim(struct evring_cap *cap, const struct evring_session *session
 	if (!last)
 		return 0;
 	events = write_stand_in(cap, session, evring_series_staging_path(series), last);
-	if (events < 0 || evring_series_replace(series, cap->nr_deleted, cap->nr_deleted + count))
-		return events < 0 ? (int)events : -errno;
+	error = events < 0 ? (int)events : evring_series_stand_in(series, first + count);
+	if (error)
+		return error;
 	cap->deleted_events = events;
-	for (cap->nr_deleted += count; count; count--) {
+	for (; count; count--, cap->nr_deleted++) {
 		cap->deleted_bytes += cap->oldest->stream_bytes;
 		forget_oldest(cap);
 	}
-	return 0;
+	return evring_series_delete(series, first, cap->nr_deleted);
 }
 
 void evring_cap_release(struct evring_cap *cap)
