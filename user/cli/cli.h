@@ -4,6 +4,7 @@
 #define EVRING_CLI_H
 
 #include <getopt.h>
+#include <signal.h>
 #include <evring/evring.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -96,6 +97,15 @@ uint64_t cli_parse_duration(const char *option, const char *text);
 /* The same, but return false instead of exiting. */
 bool cli_scan_duration(const char *text, uint64_t *ns);
 uint8_t cli_parse_level(const char *option, const char *text);
+
+/*
+ * Block @set and the signals that end a command. Return a signalfd for them, or -1
+ * after a message. @mask_before may be NULL.
+ */
+int cli_catch_signals(sigset_t *set, sigset_t *mask_before);
+
+#define NS_PER_MS	1000000ULL
+#define NS_PER_SECOND	1000000000ULL
 
 /* CLOCK_MONOTONIC, in ns. */
 uint64_t cli_now(void);

@@ -7,12 +7,12 @@
 #include "recording.h"
 #include "storage.h"
 
-#define METER_PERIOD	1000000000ULL
-#define NS_PER_MS	1000000ULL
+#define METER_PERIOD	NS_PER_SECOND
 #define MAX_FLUSH_MS	3600000
-/* Below these, the default size of a packet is too large. */
+/* Below this, the default size of a packet is too large. */
 #define SMALL_PIECE	(1 << 20)
-#define SMALL_CAP	(8 * SMALL_PIECE)
+/* Unless --rotate-size says otherwise */
+#define PIECES_IN_CAP	8
 
 static const char help[] =
 	"usage: evring record [-o DIR] -e RULE... [OPTION...] [-- COMMAND [ARGUMENT...]]\n\n"
@@ -110,7 +110,7 @@ static bool take_storage_option(struct evring_storage_options *storage, int opti
 static void shrink_packets(struct recording *recording)
 {
 	const struct evring_storage_options *storage = &recording->storage;
-	uint64_t piece = storage->rotate_size ?: storage->max_size / (SMALL_CAP / SMALL_PIECE);
+	uint64_t piece = storage->rotate_size ?: storage->max_size / PIECES_IN_CAP;
 	uint64_t size = EVRING_MIN_PACKET_SIZE;
 
 	if ((!piece || piece >= SMALL_PIECE) && strncasecmp(recording->path, "udp:", 4) != 0)

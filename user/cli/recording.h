@@ -3,7 +3,6 @@
 #ifndef EVRING_CLI_RECORDING_H
 #define EVRING_CLI_RECORDING_H
 
-#include <signal.h>
 #include <sys/types.h>
 #include "cli.h"
 

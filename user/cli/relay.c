@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring relay: store what other machines record. */
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include "cli.h"
 
 #define DEFAULT_FOLDER	"evring.relay"
@@ -77,32 +75,16 @@ static void take_option(struct request *request, int option)
 	}
 }
 
-/* Return a descriptor that is readable once one has come. */
-static int catch_signals(void)
-{
-	struct sigaction hangup;
-	sigset_t set;
-	int fd;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	/* Under nohup, go on. */
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
-	fd = signalfd(-1, &set, SFD_CLOEXEC);
-	sigaddset(&set, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	return fd;
-}
-
 static int serve(struct evring_relay *relay, struct request *request)
 {
-	int signals = catch_signals();
 	struct rlimit limit;
+	sigset_t set;
+	int signals;
 
+	sigemptyset(&set);
+	signals = cli_catch_signals(&set, NULL);
 	if (signals < 0)
-		return cli_error("cannot wait for signals: %m");
+		return CLI_FAILED;
 	/* Each CPU of each sender takes a descriptor. */
 	if (!getrlimit(RLIMIT_NOFILE, &limit))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });

@@ -14,8 +14,6 @@
 #include <sys/wait.h>
 #include "recording.h"
 
-#define NS_PER_SECOND	1000000000ULL
-
 uint64_t cli_now(void)
 {
 	struct timespec now;
@@ -45,9 +43,28 @@ static bool can_run(const char *name)
 	return false;
 }
 
-int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan)
+int cli_catch_signals(sigset_t *set, sigset_t *mask_before)
 {
 	struct sigaction hangup;
+	int fd;
+
+	sigaddset(set, SIGINT);
+	sigaddset(set, SIGTERM);
+	/* Under nohup, go on. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(set, SIGHUP);
+	fd = signalfd(-1, set, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (fd < 0)
+		cli_error("cannot wait for signals: %m");
+	/* Blocked, these two leave a write to fail, and the trace to be finished. */
+	sigaddset(set, SIGPIPE);
+	sigaddset(set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, set, mask_before);
+	return fd;
+}
+
+int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan)
+{
 	sigset_t set;
 
 	*run = (struct cli_run){ .name = plan->command ? plan->command[0] : NULL };
@@ -58,20 +75,9 @@ int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan)
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGUSR1);
-	/* Under nohup, go on. */
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
-	run->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (run->signals < 0)
-		return cli_error("cannot wait for signals: %m");
-	/* Blocked, these two leave a write to fail, and the trace to be finished. */
-	sigaddset(&set, SIGPIPE);
-	sigaddset(&set, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &set, &run->mask_before);
-	return CLI_DONE;
+	run->signals = cli_catch_signals(&set, &run->mask_before);
+	return run->signals < 0 ? CLI_FAILED : CLI_DONE;
 }
 
 int cli_run_begin(struct cli_run *run, const struct cli_plan *plan)
