@@ -67,11 +67,12 @@ static int check_headers(const char *path, void *unused)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct evring_relay_options options = EVRING_RELAY_DEFAULTS;
+	struct evring_relay_options options = EVRING_RELAY_DEFAULTS;
 	const char *folder = empty_scratch();
 	struct evring_relay *relay;
 
-	options.print = options.print ?: fopen("/dev/null", "w");
+	/* A relay that prints holds no packets back. */
+	options.print = size & 2 ? fopen("/dev/null", "w") : NULL;
 	relay = evring_relay_new(&options);
 	assert(relay && !evring_relay_open(relay, folder));
 	/* A first half and then the whole make the relay resume. */
@@ -81,6 +82,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else
 		serve_datagrams(relay, data, size);
 	evring_relay_free(relay);
+	if (options.print)
+		fclose(options.print);
 	evring_shelf_each(folder, check_headers, NULL);
 	return 0;
 }

@@ -441,7 +441,7 @@ struct evring_sink *evring_ctf_open_sink(const char *path,
 	}
 	ctf->sink.ops = &ctf_sink_ops;
 	ctf->store = open_store(&ctf->target, path, options);
-	if (!ctf->store) {
+	if (!ctf->store || evring_ctf_store_add_pool(ctf->store)) {
 		ctf_close(&ctf->sink);
 		return NULL;
 	}

@@ -86,17 +86,18 @@ struct evring_store *evring_ctf_store_empty(void)
 
 static int open_place(struct evring_store *store, const char *path, bool force)
 {
-	const struct evring_schemes *schemes = &store->trace.seal.schemes;
-
-	if (evring_schemes_any(schemes)) {
-		store->pool = evring_pool_new();
-		if (!store->pool)
-			return -errno;
-	}
 	if (!evring_is_url(path))
 		return evring_ctf_folder_create(&store->folder, path, force);
-	store->link = evring_link_open(path, store->trace.uuid, schemes->key);
+	store->link = evring_link_open(path, store->trace.uuid, store->trace.seal.schemes.key);
 	return store->link ? 0 : -errno;
+}
+
+int evring_ctf_store_add_pool(struct evring_store *store)
+{
+	if (!evring_schemes_any(&store->trace.seal.schemes))
+		return 0;
+	store->pool = evring_pool_new();
+	return store->pool ? 0 : -errno;
 }
 
 struct evring_store *evring_ctf_store_new(const char *path, bool force, const uint8_t uuid[16],
@@ -247,8 +248,8 @@ struct evring_store *evring_store_create(const char *path, const struct evring_t
 {
 	struct evring_store *store = evring_ctf_store_new(path, force, desc->uuid, &desc->schemes);
 
-	if (store && (copy_desc(&store->trace, desc) || evring_ctf_store_describe(store) ||
-		      evring_ctf_store_reserve(store))) {
+	if (store && (evring_ctf_store_add_pool(store) || copy_desc(&store->trace, desc) ||
+		      evring_ctf_store_describe(store) || evring_ctf_store_reserve(store))) {
 		evring_store_discard(store);
 		return NULL;
 	}

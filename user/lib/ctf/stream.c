@@ -2,17 +2,13 @@
 /* One channel's packets from one CPU, appended to a file or sent to a relay. */
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 #include <unistd.h>
+#include <sys/param.h>
+#include "../iovec.h"
 #include "writer.h"
 
 #define HEADER_SIZE	sizeof(struct evring_packet)
 #define BATCH		EVRING_POOL_BATCH
-
-static uint64_t max_u64(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
 
 static int stream_fail(struct evring_stream *stream)
 {
@@ -55,12 +51,7 @@ static size_t write_parts(int fd, struct iovec *parts, unsigned int count, uint6
 			break;
 		}
 		total += done;
-		for (; count && (size_t)done >= parts->iov_len; parts++, count--)
-			done -= parts->iov_len;
-		if (count) {
-			parts->iov_base += done;
-			parts->iov_len -= done;
-		}
+		count = evring_iovec_skip(&parts, count, done);
 	}
 	return total;
 }
@@ -213,7 +204,7 @@ static bool accept_packet(struct evring_stream *stream, const struct evring_pack
 
 	/* A base may hold counts that were read after this packet was closed. */
 	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		next->lost[cause] = max_u64(next->lost[cause], packet->lost[cause]);
+		next->lost[cause] = MAX(next->lost[cause], packet->lost[cause]);
 	next->events = packet->first_event + packet->nr_events;
 	next->sequence = packet->sequence;
 	next->time = packet->timestamp_end;
@@ -230,8 +221,8 @@ static bool accept_packet(struct evring_stream *stream, const struct evring_pack
 	return true;
 }
 
-static int store_packets(struct evring_stream *stream, struct evring_outgoing *packets,
-			 unsigned int count)
+int evring_ctf_stream_store(struct evring_stream *stream, struct evring_outgoing *packets,
+			    unsigned int count)
 {
 	uint64_t lost = 0;
 
@@ -253,26 +244,22 @@ int evring_stream_write(struct evring_stream *stream, const struct evring_packet
 		struct evring_outgoing batch[BATCH];
 		unsigned int taken = 0;
 
-		for (; count && taken < BATCH; packets++, count--) {
-			batch[taken].body = *packets + 1;
-			batch[taken].sealed = NULL;
-			taken += accept_packet(stream, *packets, &batch[taken].header);
-		}
-		err = store_packets(stream, batch, taken);
+		for (; count && taken < BATCH; packets++, count--)
+			taken += evring_ctf_stream_accept(stream, *packets, NULL, &batch[taken]);
+		err = evring_ctf_stream_store(stream, batch, taken);
 	} while (count);
 	return err;
 }
 
-int evring_ctf_stream_pass_on(struct evring_stream *stream, const struct evring_packet *plain,
-			      const struct evring_packet *sealed)
+bool evring_ctf_stream_accept(struct evring_stream *stream, const struct evring_packet *plain,
+			      const struct evring_packet *sealed, struct evring_outgoing *packet)
 {
-	struct evring_outgoing packet = { .body = plain + 1 };
-
-	if (!accept_packet(stream, plain, &packet.header))
-		return 0;
-	if (!memcmp(&packet.header, plain, HEADER_SIZE))
-		packet.sealed = sealed;
-	return store_packets(stream, &packet, 1);
+	*packet = (struct evring_outgoing){ .body = plain + 1 };
+	if (!accept_packet(stream, plain, &packet->header))
+		return false;
+	if (sealed && !memcmp(&packet->header, plain, HEADER_SIZE))
+		packet->sealed = sealed;
+	return true;
 }
 
 void evring_stream_end(struct evring_stream *stream, uint64_t time,
@@ -302,7 +289,7 @@ static bool append_final(struct evring_stream *stream)
 {
 	struct evring_packet header = make_header(stream, EVRING_EXTENDED_SIZE +
 						  stream->context_size);
-	uint64_t time = max_u64(stream->end_time, stream->next.time);
+	uint64_t time = MAX(stream->end_time, stream->next.time);
 	uint8_t marker[EVRING_EXTENDED_SIZE + CTF_MAX_CONTEXT] = {};
 
 	header.lost[EVRING_LOSS_IO] += stream->totals.lost_io;

@@ -55,6 +55,8 @@ struct evring_stream {
 /* A store with no files yet. Fill in the rest of its @trace. */
 struct evring_store *evring_ctf_store_new(const char *path, bool force, const uint8_t uuid[16],
 					  const struct evring_schemes *schemes);
+/* Have threads apply any schemes, instead of whoever writes. */
+int evring_ctf_store_add_pool(struct evring_store *store);
 /* Go on with the trace that a relay left at @path, less any torn packet, and with no reserve. */
 struct evring_store *evring_ctf_store_resume(const char *path);
 /* One that has no folder either. */
@@ -71,9 +73,15 @@ int evring_ctf_store_describe(struct evring_store *store);
 int evring_ctf_store_catch_up(struct evring_store *store);
 
 int evring_ctf_stream_start(struct evring_stream *stream);
-/* evring_stream_write() of one packet. Unless its header changes, @sealed is what is stored. */
-int evring_ctf_stream_pass_on(struct evring_stream *stream, const struct evring_packet *plain,
-			      const struct evring_packet *sealed);
+/*
+ * The two halves of evring_stream_write(). The first returns whether there is a @packet
+ * to store, which points into @plain or, if that would come out the same, at @sealed.
+ * The second takes up to EVRING_POOL_BATCH, of which all or none have a @sealed.
+ */
+bool evring_ctf_stream_accept(struct evring_stream *stream, const struct evring_packet *plain,
+			      const struct evring_packet *sealed, struct evring_outgoing *packet);
+int evring_ctf_stream_store(struct evring_stream *stream, struct evring_outgoing *packets,
+			    unsigned int count);
 /* Write the final packet, and close the file. */
 int evring_ctf_stream_finish(struct evring_stream *stream);
 

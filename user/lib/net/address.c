@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include "address.h"
 #include "error.h"
+#include "iovec.h"
 #include "thread.h"
 
 #define CONNECT_MS	2000
@@ -201,17 +202,11 @@ int evring_send_all(int fd, struct iovec *parts, unsigned int count)
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = count };
 
 	while (message.msg_iovlen) {
-		ssize_t done = sendmsg(fd, &message, MSG_NOSIGNAL);
+		ssize_t done = TEMP_FAILURE_RETRY(sendmsg(fd, &message, MSG_NOSIGNAL));
 
 		if (done < 0)
 			return errno == EAGAIN ? -ETIMEDOUT : -errno;
-		for (; message.msg_iovlen && (size_t)done >= message.msg_iov->iov_len;
-		     message.msg_iovlen--)
-			done -= (ssize_t)message.msg_iov++->iov_len;
-		if (done) {
-			message.msg_iov->iov_base += done;
-			message.msg_iov->iov_len -= done;
-		}
+		message.msg_iovlen = evring_iovec_skip(&message.msg_iov, message.msg_iovlen, done);
 	}
 	return 0;
 }

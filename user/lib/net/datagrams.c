@@ -60,6 +60,7 @@ static struct net_datagram *next_datagram(struct mailbox *box, bool *stopped)
 
 	if (cds_wfcq_empty(&peer->head, &peer->tail)) {
 		evring_net_heph_flush(&box->heph);
+		evring_peer_flush(peer);
 		poll(waits, 2, TICK_MS);
 		eventfd_read(peer->bell, &rings);
 	}

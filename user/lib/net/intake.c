@@ -75,14 +75,12 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 		return -ENOMEM;
 	if (intake->resumed)
 		return resume(intake, told);
+	/* With no pool, the sender's own thread does its sealing, and so slows no other. */
 	store = evring_ctf_store_new(intake->path, false, intake->uuid, &schemes);
 	if (!store)
 		return -errno;
 	store->trace.relayed = true;
 	store->nr_expected = count_streams(told);
-	/* The sender's own thread here does its sealing, and so slows no other. */
-	evring_pool_free(store->pool);
-	store->pool = NULL;
 	err = evring_ctf_store_describe(store) ?: evring_ctf_store_reserve(store);
 	/* Half a trace could be neither resumed nor read with the others. */
 	if (err)
@@ -243,14 +241,15 @@ static struct evring_stream *start_stream(struct net_intake *intake,
 }
 
 /* Every event before @packet that is neither here nor counted was lost on the way. */
-static int count_gap(const struct evring_stream *stream, struct evring_packet *packet)
+static int count_gap(const struct net_intake *intake, const struct evring_stream *stream,
+		     struct evring_packet *packet)
 {
 	uint64_t missing;
 
 	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
 		packet->lost[cause] = MAX(packet->lost[cause], stream->next.lost[cause]);
-	missing = packet->first_event - ctf_skipped_events(packet) - stream->now.events -
-		  stream->totals.lost_io;
+	missing = packet->first_event - ctf_skipped_events(packet) -
+		  evring_net_batch_events(&intake->batch, stream);
 	if ((int64_t)missing < 0 || packet->timestamp_begin < stream->next.time)
 		return evring_fail(EBADMSG, "a packet does not follow from the one before it");
 	packet->lost[EVRING_LOSS_NETWORK] += missing;
@@ -266,6 +265,7 @@ static void enforce_size(struct net_intake *intake, size_t size)
 	intake->bytes += size;
 	if (!limit || intake->bytes <= limit || intake->store->undescribed)
 		return;
+	evring_net_batch_flush(&intake->batch);
 	evring_set_error("the trace reached the relay's --max-size of %" PRIu64 " bytes", limit);
 	evring_store_lacks_classes(intake->store, -EFBIG);
 }
@@ -283,7 +283,7 @@ static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 	if (!stream)
 		return -errno;
 	before = stream->now.last;
-	err = count_gap(stream, packet);
+	err = count_gap(intake, stream, packet);
 	if (err)
 		return err;
 	if (memcmp(packet, &received, sizeof(received)) != 0)
@@ -293,8 +293,11 @@ static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 		stream->next.sequence = packet->sequence - 1;
 	} else {
 		enforce_size(intake, size);
-		evring_ctf_stream_pass_on(stream, packet, sealed);
+		evring_net_batch_add(&intake->batch, stream, packet, sealed);
 	}
+	/* Only what is stored is printed. */
+	if (intake->options->print)
+		evring_net_batch_flush(&intake->batch);
 	if (packet->flags & EVRING_PACKET_LAST) {
 		memcpy(lost, packet->lost, sizeof(lost));
 		evring_stream_end(stream, packet->timestamp_end, lost);
@@ -339,6 +342,8 @@ static int take_packet(struct net_intake *intake, const struct net_frame *frame,
 
 int evring_net_intake_take(struct net_intake *intake, const struct net_frame *frame, void *data)
 {
+	if (frame->type != NET_PACKET)
+		evring_net_batch_flush(&intake->batch);
 	switch (frame->type) {
 	case NET_STATE:
 		return take_state(intake, frame, data);

@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_NET_INTAKE_H
 #define EVRING_LIB_NET_INTAKE_H
 
+#include "batch.h"
 #include "ctf/symbol_file.h"
 #include "echo.h"
 #include "formats/table.h"
@@ -25,6 +26,7 @@ struct net_intake {
 	struct evring_table streams;	/* by channel and CPU */
 	uint32_t nr_ended;
 	uint64_t bytes;
+	struct net_batch batch;		/* flush it before any wait, and before closing */
 	struct evring_unsealed plain;
 	struct ctf_packed symbols;	/* that came before the store */
 	struct net_echo echo;

@@ -74,6 +74,12 @@ void evring_peer_announce(struct net_peer *peer)
 	peer->warned_of_echo = *intake->echo_error;
 }
 
+void evring_peer_flush(struct net_peer *peer)
+{
+	evring_net_batch_flush(&peer->intake.batch);
+	evring_peer_announce(peer);
+}
+
 void evring_peer_conclude(struct net_peer *peer, const char *reason)
 {
 	struct net_intake *intake = &peer->intake;
@@ -84,6 +90,7 @@ void evring_peer_conclude(struct net_peer *peer, const char *reason)
 	if (!intake->store)
 		return;
 	snprintf(why, sizeof(why), "%s", reason);
+	evring_peer_flush(peer);
 	peer->receipt.answer = intake->closed ? NET_STORED : NET_FAILED;
 	if (evring_net_intake_close(intake, why, &totals)) {
 		snprintf(why, sizeof(why), "%s", evring_error());

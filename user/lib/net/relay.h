@@ -78,6 +78,8 @@ void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply 
 int evring_peer_claim(struct net_peer *peer, const uint8_t uuid[16]);
 /* After a message: say if it started a trace, or was the first not to be stored or printed. */
 void evring_peer_announce(struct net_peer *peer);
+/* Store the packets that are held. */
+void evring_peer_flush(struct net_peer *peer);
 /* Finish any trace, as incomplete for @reason unless it is whole, and fill in the receipt. */
 void evring_peer_conclude(struct net_peer *peer, const char *reason);
 

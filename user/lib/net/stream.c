@@ -29,13 +29,14 @@ struct connection {
 /* Wait for bytes, for @patience ns unless that is 0, and read up to @size. */
 static long read_some(struct connection *connection, void *to, size_t size, uint64_t patience)
 {
-	const struct net_peer *peer = connection->peer;
+	struct net_peer *peer = connection->peer;
 	struct pollfd waits[] = { { peer->fd, POLLIN, 0 }, { peer->relay->ending, POLLIN, 0 } };
 	uint64_t now = evring_monotonic_ns();
 	ssize_t got = evring_net_heph_flush(&connection->heph);
 
 	if (got)
 		return got;
+	evring_peer_flush(peer);
 	if (connection->deadline)
 		patience = MAX(connection->deadline, now + 1) - now;
 	if (poll(waits, 2, patience ? (int)(patience / NS_PER_MS) : -1) <= 0)
