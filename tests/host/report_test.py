@@ -225,6 +225,31 @@ class Report(TraceCase):
         self.assertIn('\n  *    +0 ns  cpu=0 tid=7 level=info Acme:Request | opcode=start\n', text)
         self.assertNotIn("\033", text)
 
+    def test_time_between_switches_that_do_not_fit_is_unknown(self):
+        app, hog, idle = ("app", 7), ("hog", 9), ("swapper/0", 0)
+        self.story.pair(1000, 2000, 1)
+        self.story.switch(1100, app, hog)
+        self.story.switch(1300, app, idle)
+        self.story.switch(1700, idle, app)
+        self.story.switch(1500, ("worker", 5), idle, cpu=1)
+        cpus = self.report()["Request"]["slowest"][0]["meanwhile"]["cpus"]
+        self.assertEqual([(cpu["tasks"], cpu["unknown_ns"]) for cpu in cpus],
+                         [([{"tid": 0, "comm": "swapper/0", "ns": 400}], 600), ([], 1000)])
+        self.assertIn("    CPU 0 ran: idle 400 ns, unknown 600 ns (task switches are missing)\n"
+                      "    CPU 1 ran: unknown 1 us (task switches are missing)\n",
+                      self.evring("report", self.path).stdout)
+
+    def test_a_switch_long_after_an_activity_can_put_it_in_doubt(self):
+        app, hog = ("app", 7), ("hog", 9)
+        self.story.switch(100, app, hog)
+        self.story.pair(1000, 2000, 1)
+        self.story.pair(3000, 3500, 1)
+        self.story.switch(8000, app, hog)
+        self.story.switch(9000, hog, app)
+        self.assertEqual([[(cpu["tasks"], cpu["unknown_ns"]) for cpu in slow["meanwhile"]["cpus"]]
+                          for slow in self.report()["Request"]["slowest"]],
+                         [[([], 1000)], [([], 500)]])
+
     def test_print_learns_names_from_events_that_it_does_not_show(self):
         self.tell_of_tasks()
         self.story.save(self.path)

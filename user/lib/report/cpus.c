@@ -5,10 +5,16 @@
 #include <sys/param.h>
 #include "report.h"
 
+/* A span in which one task seems to have had a CPU. */
+struct turn {
+	int64_t begin, end;
+	struct evring_task task;
+};
+
 struct cpu_state {
 	uint64_t key;			/* host and CPU */
-	int64_t since;
-	struct evring_task task;
+	struct turn first, last;	/* before its first switch, and since its latest */
+	unsigned int nr_ended;		/* activities that were over before @last */
 };
 
 /* Both trees have a 64-bit key first. */
@@ -36,23 +42,42 @@ static uint64_t cpu_key(uint32_t host, uint32_t cpu)
 	return (uint64_t)host << 32 | cpu;
 }
 
-/* @state tells who had a CPU until @time. */
-static int credit(const struct activity *activity, const struct cpu_state *state, int64_t time)
+static int credit(const struct activity *activity, struct cpu_use *use, const struct turn *turn,
+		  bool known)
 {
-	struct explanation *explanation = activity->explanation;
-	int64_t begin = MAX(state->since, activity->begin);
+	int64_t begin = MAX(turn->begin, activity->begin), end = MIN(turn->end, activity->end);
+	struct task_time *time;
 
-	for (unsigned int i = 0; i < explanation->nr_cpus && begin < time; i++) {
-		struct task_time *use;
+	if (begin >= end)
+		return 0;
+	if (!known) {
+		use->unknown_ns += end - begin;
+		return 0;
+	}
+	time = find_or_add(&use->tree, &(struct task_time){ turn->task, 0 }, sizeof(*time));
+	if (!time)
+		return evring_no_memory();
+	time->task = turn->task;
+	time->ns += end - begin;
+	return 0;
+}
 
-		if (cpu_key(activity->key.host, explanation->cpus[i].cpu) != state->key)
-			continue;
-		use = find_or_add(&explanation->cpus[i].tree, &(struct task_time){ state->task, 0 },
-				  sizeof(*use));
-		if (!use)
-			return evring_no_memory();
-		use->task = state->task;
-		use->ns += time - begin;
+/* Only the task that was switched to can be the next to leave, unless switches are missing. */
+static int end_turn(struct explainer *explainer, const struct cpu_state *state, int64_t time,
+		    const struct evring_task *leaving)
+{
+	const struct turn turn = { state->last.begin, time, *leaving };
+	bool known = leaving->tid == state->last.task.tid;
+
+	explainer->lacks_switches |= !known;
+	for (unsigned int i = state->nr_ended; i < explainer->nr_begun; i++) {
+		const struct activity *activity = explainer->activities[i];
+		struct cpu_use *cpus = activity->explanation->cpus;
+
+		for (unsigned int j = 0; j < activity->explanation->nr_cpus; j++)
+			if (cpu_key(activity->key.host, cpus[j].cpu) == state->key &&
+			    credit(activity, &cpus[j], &turn, known))
+				return -ENOMEM;
 	}
 	return 0;
 }
@@ -60,38 +85,22 @@ static int credit(const struct activity *activity, const struct cpu_state *state
 int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
 		       const struct evring_event *event)
 {
-	struct cpu_state first = { .key = cpu_key(class->host, event->cpu), .since = INT64_MIN };
+	struct cpu_state fresh = { .key = cpu_key(class->host, event->cpu) }, *state;
 	int64_t time = report_time(event);
 	struct evring_task tasks[2];
-	struct cpu_state *state;
-	int error = 0;
+	int error;
 
 	if (!(event->has & EVRING_HAS_CPU) || evring_scheduler_tasks(event, tasks) < 2)
 		return 0;
-	state = find_or_add(&explainer->cpus, &first, sizeof(first));
+	fresh.first = (struct turn){ INT64_MIN, time, tasks[0] };
+	fresh.last = (struct turn){ time, INT64_MAX, tasks[0] };
+	state = find_or_add(&explainer->cpus, &fresh, sizeof(fresh));
 	if (!state)
 		return evring_no_memory();
-	state->task = tasks[0];
-	/* A CPU's first switch also tells who had it during the activities that are over. */
-	for (unsigned int i = state->since == INT64_MIN ? 0 : explainer->nr_ended;
-	     i < explainer->nr_begun && !error; i++)
-		error = credit(explainer->activities[i], state,
-			       MIN(time, explainer->activities[i]->end));
-	state->task = tasks[1];
-	state->since = time;
+	error = end_turn(explainer, state, time, &tasks[0]);
+	state->last = (struct turn){ time, INT64_MAX, tasks[1] };
+	state->nr_ended = explainer->nr_ended;
 	return error;
-}
-
-int evring_cpus_settle(struct explainer *explainer, const struct activity *activity)
-{
-	for (unsigned int i = 0; i < activity->explanation->nr_cpus; i++) {
-		uint64_t key = cpu_key(activity->key.host, activity->explanation->cpus[i].cpu);
-		struct cpu_state **state = tfind(&key, &explainer->cpus, by_number);
-
-		if (state && credit(activity, *state, activity->end))
-			return -ENOMEM;
-	}
-	return 0;
 }
 
 static void rank_task(const void *node, VISIT visit, void *context)
@@ -114,8 +123,20 @@ static void rank_task(const void *node, VISIT visit, void *context)
 	use->tasks[at] = *task;
 }
 
-void evring_cpus_rank(struct explanation *explanation)
+int evring_cpus_finish(struct explainer *explainer, const struct activity *activity)
 {
-	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
-		twalk_r(explanation->cpus[i].tree, rank_task, &explanation->cpus[i]);
+	/* A CPU's first and last turns cannot be checked, so any gap puts them in doubt. */
+	bool known = !explainer->lacks_switches;
+
+	for (unsigned int i = 0; i < activity->explanation->nr_cpus; i++) {
+		struct cpu_use *use = &activity->explanation->cpus[i];
+		uint64_t key = cpu_key(activity->key.host, use->cpu);
+		struct cpu_state **state = tfind(&key, &explainer->cpus, by_number);
+
+		if (state && (credit(activity, use, &(*state)->first, known) ||
+			      credit(activity, use, &(*state)->last, known)))
+			return -ENOMEM;
+		twalk_r(use->tree, rank_task, use);
+	}
+	return 0;
 }

@@ -208,10 +208,9 @@ static void settle_events(struct explanation *explanation)
  * The pass
  */
 
-static int move_to(struct explainer *explainer, int64_t time)
+static void move_to(struct explainer *explainer, int64_t time)
 {
 	struct activity **activities = explainer->activities;
-	int error = 0;
 
 	while (explainer->nr_begun < explainer->count &&
 	       activities[explainer->nr_begun]->begin <= time)
@@ -223,9 +222,7 @@ static int move_to(struct explainer *explainer, int64_t time)
 			continue;
 		activities[i] = activities[explainer->nr_ended];
 		activities[explainer->nr_ended++] = activity;
-		error = evring_cpus_settle(explainer, activity) ?: error;
 	}
-	return error;
 }
 
 static void note_loss(struct explainer *explainer, const struct evring_event *loss)
@@ -244,15 +241,15 @@ int evring_explain_event(struct evring_report *report, const struct report_class
 {
 	struct explainer *explainer = report->explainer;
 	int64_t time = report_time(event);
-	int error;
+	int error = 0;
 
 	if (!(event->has & EVRING_HAS_TIME))
 		return 0;
-	error = move_to(explainer, time);
+	move_to(explainer, time);
 	if (!class)
 		note_loss(explainer, event);
 	else if (class->is_switch)
-		error = error ?: evring_cpus_switch(explainer, class, event);
+		error = evring_cpus_switch(explainer, class, event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
 		error = note_event(explainer, explainer->activities[i], class, event);
 	return error ?: explainer->nr_ended == explainer->count && time > report->needed_until;
@@ -261,16 +258,13 @@ int evring_explain_event(struct evring_report *report, const struct report_class
 int evring_explain_finish(struct evring_report *report)
 {
 	struct explainer *explainer = report->explainer;
-	int error;
+	int error = 0;
 
 	if (!explainer)
 		return 0;
-	error = move_to(explainer, INT64_MAX);
 	for (unsigned int i = 0; i < explainer->count; i++) {
-		struct explanation *explanation = explainer->activities[i]->explanation;
-
-		settle_events(explanation);
-		evring_cpus_rank(explanation);
+		settle_events(explainer->activities[i]->explanation);
+		error = evring_cpus_finish(explainer, explainer->activities[i]) ?: error;
 	}
 	evring_sink_free(explainer->printer);
 	if (explainer->memory)

@@ -97,6 +97,7 @@ struct cpu_use {
 	struct task_time tasks[REPORT_MAX_TASKS];	/* the longest first */
 	unsigned int nr_tasks;
 	uint64_t other_ns;
+	uint64_t unknown_ns;			/* where switches are missing */
 };
 
 /* What happened during one activity. */
@@ -115,6 +116,7 @@ struct explainer {
 	struct activity *activities[REPORT_MAX_EXPLAINED];
 	unsigned int count, nr_begun, nr_ended;
 	void *cpus;
+	bool lacks_switches;
 
 	struct evring_sink *printer;
 	FILE *memory;
@@ -174,9 +176,8 @@ void evring_explanation_free(struct explanation *explanation);
 /* cpus.c */
 int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
 		       const struct evring_event *event);
-/* @activity has ended: credit the tasks that have its CPUs now. */
-int evring_cpus_settle(struct explainer *explainer, const struct activity *activity);
-void evring_cpus_rank(struct explanation *explanation);
+/* After the last switch: complete the account of @activity's CPUs, and rank their tasks. */
+int evring_cpus_finish(struct explainer *explainer, const struct activity *activity);
 
 /* write.c */
 void evring_report_put(const struct evring_report *report, FILE *file);

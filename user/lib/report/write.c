@@ -85,6 +85,12 @@ static uint64_t mean(const struct spread *spread)
 	return (spread->sum + spread->count / 2) / spread->count;
 }
 
+/* Whether any switch tells of the CPU. */
+static bool has_switches(const struct cpu_use *use)
+{
+	return use->nr_tasks || use->unknown_ns;
+}
+
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
@@ -160,7 +166,7 @@ static void put_counts(const struct explanation *explanation, FILE *file)
 
 static void put_cpu(const struct cpu_use *use, FILE *file)
 {
-	if (!use->nr_tasks)
+	if (!has_switches(use))
 		return;
 	fprintf(file, "    CPU %" PRId64 " ran:", use->cpu);
 	for (const struct task_time *at = use->tasks; at < use->tasks + use->nr_tasks; at++) {
@@ -172,6 +178,9 @@ static void put_cpu(const struct cpu_use *use, FILE *file)
 	}
 	if (use->other_ns)
 		fprintf(file, ", others %s", spell_ns(use->other_ns).text);
+	if (use->unknown_ns)
+		fprintf(file, "%s unknown %s (task switches are missing)", use->nr_tasks ? "," : "",
+			spell_ns(use->unknown_ns).text);
 	fputc('\n', file);
 }
 
@@ -264,7 +273,8 @@ static void put_json_cpu(const struct cpu_use *use, bool first, FILE *file)
 		put_string(use->tasks[i].task.comm, file);
 		fprintf(file, ",\"ns\":%" PRIu64 "}", use->tasks[i].ns);
 	}
-	fprintf(file, "],\"other_ns\":%" PRIu64 "}", use->other_ns);
+	fprintf(file, "],\"other_ns\":%" PRIu64 ",\"unknown_ns\":%" PRIu64 "}", use->other_ns,
+		use->unknown_ns);
 }
 
 static void put_json_explanation(const struct activity *activity, FILE *file)
@@ -287,7 +297,7 @@ static void put_json_explanation(const struct activity *activity, FILE *file)
 	}
 	fputs("],\"cpus\":[", file);
 	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
-		if (explanation->cpus[i].nr_tasks)
+		if (has_switches(&explanation->cpus[i]))
 			put_json_cpu(&explanation->cpus[i], !nr_cpus++, file);
 	fprintf(file, "],\"lost\":%" PRIu64 "}", explanation->lost);
 }
