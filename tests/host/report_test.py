@@ -201,6 +201,18 @@ class Report(TraceCase):
         self.assertEqual(also[0], {"provider": "Acme", "event": "Poll", "count": 1000})
         self.assertEqual(len(events) + sum(row["count"] for row in also), 1066)
 
+    def test_counts_in_text_have_separators(self):
+        self.story.start(1, 0, name="Whole")
+        for time in range(10, 2020, 2):
+            self.story.pair(time, time + 1, 1)
+        self.story.stop(3000, 0, name="Whole")
+        self.story.lose(4000, 5000, 1000020, cpu=2)
+        self.story.save(self.path)
+        text = self.evring("report", self.path).stdout
+        for words in ("2,012 events, 1,000,020 lost\n", "Request  1,005 complete\n",
+                      " 2 ns     1,005  #", "also: 1,005 Acme:"):
+            self.assertIn(words, text)
+
     def tell_of_tasks(self):
         app, hog, idle = ("app", 7), ("hog\033[2J", 9), ("swapper/0", 0)
         self.story.start(1000, 1, tid=7)

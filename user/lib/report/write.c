@@ -46,6 +46,21 @@ static struct spelled spell_ns(uint64_t ns)
 	return result;
 }
 
+/* 1,234,567 */
+static struct spelled spell_count(uint64_t count)
+{
+	struct spelled result;
+	uint64_t scale = 1;
+	int size;
+
+	while (count / scale >= 1000)
+		scale *= 1000;
+	size = sprintf(result.text, "%" PRIu64, count / scale);
+	while (scale /= 1000)
+		size += sprintf(result.text + size, ",%03" PRIu64, count / scale % 1000);
+	return result;
+}
+
 /* As print spells it, so that it can be given to --begin. */
 static struct spelled spell_begin(const struct activity *activity, bool json)
 {
@@ -110,6 +125,7 @@ static void put_name(const struct report_name *name, FILE *file)
 static void put_histogram(const struct spread *spread, FILE *file)
 {
 	unsigned int first = evring_spread_bar(spread->min), last = evring_spread_bar(spread->max);
+	int width = MAX(9, (int)strlen(spell_count(spread->count).text));
 	uint64_t most = 1;
 
 	for (unsigned int bar = first; bar <= last; bar++)
@@ -118,8 +134,9 @@ static void put_histogram(const struct spread *spread, FILE *file)
 	for (unsigned int bar = first; bar <= last; bar++) {
 		uint64_t count = spread->bars[bar];
 
-		fprintf(file, "  %7s to %6s %9" PRIu64 "%s", spell_ns(evring_spread_edge(bar)).text,
-			spell_ns(evring_spread_edge(bar + 1)).text, count, count ? "  " : "");
+		fprintf(file, "  %7s to %6s %*s%s", spell_ns(evring_spread_edge(bar)).text,
+			spell_ns(evring_spread_edge(bar + 1)).text, width, spell_count(count).text,
+			count ? "  " : "");
 		for (uint64_t i = 0; i < (count * BAR_WIDTH + most - 1) / most; i++)
 			fputc('#', file);
 		fputc('\n', file);
@@ -155,11 +172,11 @@ static void put_counts(const struct explanation *explanation, FILE *file)
 			rest += count->unlisted;
 			continue;
 		}
-		fprintf(file, "%s%" PRIu64 " ", i ? ", " : "    also: ", count->unlisted);
+		fprintf(file, "%s%s ", i ? ", " : "    also: ", spell_count(count->unlisted).text);
 		put_name(count->name, file);
 	}
 	if (rest)
-		fprintf(file, ", and %" PRIu64 " more", rest);
+		fprintf(file, ", and %s more", spell_count(rest).text);
 	if (explanation->nr_counts)
 		fputc('\n', file);
 }
@@ -202,8 +219,8 @@ static void put_activity(const struct evring_report *report, const struct activi
 	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
 		put_cpu(&explanation->cpus[i], file);
 	if (explanation->lost)
-		fprintf(file, "    lost: up to %" PRIu64 " event%s of this time\n",
-			explanation->lost, plural(explanation->lost));
+		fprintf(file, "    lost: up to %s event%s of this time\n",
+			spell_count(explanation->lost).text, plural(explanation->lost));
 }
 
 static void put_kind(const struct evring_report *report, const struct report_name *name, FILE *file)
@@ -214,10 +231,11 @@ static void put_kind(const struct evring_report *report, const struct report_nam
 
 	fputs(color ? "\n" EVRING_COLOR_NAME : "\n", file);
 	put_name(name, file);
-	fprintf(file, "%s  %" PRIu64 " complete", color ? EVRING_COLOR_OFF : "", spread->count);
+	fprintf(file, "%s  %s complete", color ? EVRING_COLOR_OFF : "",
+		spell_count(spread->count).text);
 	for (int why = 0; why < NR_UNPAIRED; why++)
 		if (kind->unpaired[why])
-			fprintf(file, ", %" PRIu64 " %s", kind->unpaired[why],
+			fprintf(file, ", %s %s", spell_count(kind->unpaired[why]).text,
 				unpaired_names[why].text);
 	fputc('\n', file);
 	if (!spread->count)
@@ -235,11 +253,11 @@ static void put_kind(const struct evring_report *report, const struct report_nam
 
 static void put_text(const struct evring_report *report, FILE *file)
 {
-	fprintf(file, "%" PRIu64 " event%s, %" PRIu64 " lost\n", report->events,
-		plural(report->events), report->lost);
+	fprintf(file, "%s event%s, %s lost\n", spell_count(report->events).text,
+		plural(report->events), spell_count(report->lost).text);
 	if (report->untimed)
-		fprintf(file, "Starts and stops that have no time, and are left out: %" PRIu64 "\n",
-			report->untimed);
+		fprintf(file, "Starts and stops that have no time, and are left out: %s\n",
+			spell_count(report->untimed).text);
 	else if (!report->nr_kinds)
 		fputs("No activities. Mark them with EVRING_START and EVRING_STOP, or with "
 		      "'evring emit --start' and '--stop'.\n", file);
