@@ -163,6 +163,20 @@ class OopsInsideAWrite(Guest):
         self.assertIn("--force", result.stderr)
 
 
+class StoredDump(unittest.TestCase):
+    def warning_when_cut(self, size):
+        with tempfile.TemporaryDirectory() as folder:
+            dump = (SOURCE / "tests/fuzz/seeds/dump/core").read_bytes()
+            Path(folder, "cut").write_bytes(dump[:size])
+            result = run("evring", "recover", "cut", cwd=folder)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stderr.splitlines()[-1]
+
+    def test_loss_is_given_a_number_only_if_the_counters_are_left(self):
+        self.assertRegex(self.warning_when_cut(-10000), r"at least [1-9]\d* events could not be")
+        self.assertIn("may be missing that are not counted", self.warning_when_cut(8192))
+
+
 class NoRings(Guest):
     @classmethod
     def setUpClass(cls):

@@ -186,8 +186,8 @@ static int emit_all(const struct request *request, struct cli_selection *selecti
 			cli_selection_fail(selection);
 	cli_selection_warn(selection);
 	if (tally.lost)
-		cli_warn("%s had lost %s events, which the recordings do not count", request->from,
-			 cli_count(tally.lost).text);
+		cli_warn("%s had lost %s event%s, which the recordings do not count", request->from,
+			 cli_count(tally.lost).text, tally.lost == 1 ? "" : "s");
 	if (tally.unselected && !request->quiet)
 		cli_note("no recording selects %s of the %s events, so they are not recorded",
 			 cli_count(tally.unselected).text,

@@ -14,32 +14,42 @@ static const char help[] =
 	"  -o, --output DIR     default " CLI_DEFAULT_TRACE "\n"
 	"  -f, --force          replace the trace that is there\n";
 
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 static void show(const struct evring_recovered *trace, void *context)
 {
 	const uint64_t *lost = trace->lost_by_cause;
 	uint64_t unreadable = lost[EVRING_LOSS_IO] - trace->unfinished, dropped = 0;
+	uint64_t overwritten = lost[EVRING_LOSS_OVERWRITTEN];
 	time_t begin = trace->begin / 1000000000;
 	char date[64] = "";
 	struct tm fields;
 
 	if (localtime_r(&begin, &fields))
 		strftime(date, sizeof(date), "%F %T", &fields);
-	cli_note("recovered %s events into %s, of a recording begun on %s at %s",
-		 cli_count(trace->events).text, trace->path, trace->host, date);
+	cli_note("recovered %s event%s into %s, of a recording begun on %s at %s",
+		 cli_count(trace->events).text, plural(trace->events), trace->path, trace->host,
+		 date);
 	for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
 		dropped += lost[cause];
-	if (lost[EVRING_LOSS_OVERWRITTEN])
-		cli_note("%s earlier events were no longer in the rings",
-			 cli_count(lost[EVRING_LOSS_OVERWRITTEN]).text);
+	if (overwritten)
+		cli_note("the rings no longer held %s earlier event%s",
+			 cli_count(overwritten).text, plural(overwritten));
 	if (dropped)
-		cli_note("%s events had not entered the rings; 'evring info' gives the causes",
-			 cli_count(dropped).text);
+		cli_note("%s event%s had not entered the rings; 'evring info' gives the causes",
+			 cli_count(dropped).text, plural(dropped));
 	if (trace->unfinished)
 		cli_note("left out %s unfinished event%s, counted as 'io' loss",
-			 cli_count(trace->unfinished).text, trace->unfinished == 1 ? "" : "s");
-	if (trace->damaged)
-		cli_warn("%s is cut short or damaged: at least %s events could not be read",
-			 (char *)context, cli_count(unreadable).text);
+			 cli_count(trace->unfinished).text, plural(trace->unfinished));
+	if (trace->damaged && unreadable)
+		cli_warn("%s is cut short or damaged: at least %s event%s could not be read",
+			 (char *)context, cli_count(unreadable).text, plural(unreadable));
+	else if (trace->damaged)
+		cli_warn("%s is cut short or damaged: %s", (char *)context,
+			 "events may be missing that are not counted as lost");
 	else if (trace->dump_cut)
 		cli_warn("%s is cut short or damaged: %s", (char *)context,
 			 "these rings are whole, but there may be others");
