@@ -23,6 +23,13 @@ struct evring_class *evring_class_new(const char *tracepoint, const struct evrin
 /* @entry is checked against the @size bytes that are there. */
 struct evring_class *evring_class_from_entry(const struct evring_class_entry *entry, size_t size);
 
+/* With its attributes, if it has any. */
+static inline const char *evring_field_name(const struct evring_class *class,
+					    const struct evring_field *field)
+{
+	return (const char *)class->metadata + field->name;
+}
+
 /* What follows the keyword in the name of its tracepoint. */
 static inline const char *evring_class_options(const struct evring_class *class)
 {

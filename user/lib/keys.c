@@ -49,7 +49,7 @@ char **evring_class_keys(const struct evring_class *class)
 	int parent = -1;
 
 	for (unsigned int i = 0; ok && i < count; i++) {
-		const char *name = (const char *)class->metadata + class->fields[i].name;
+		const char *name = evring_field_name(class, &class->fields[i]);
 
 		while (parent >= 0 && class->fields[parent].end <= i)
 			parent = taken[parent].parent;

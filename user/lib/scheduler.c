@@ -62,7 +62,7 @@ unsigned int evring_scheduler_tasks(const struct evring_event *event, struct evr
 
 		if (step != EVRING_STEP_VALUE || walk.field->array)
 			continue;
-		role = role_of((const char *)event->class->metadata + walk.field->name);
+		role = role_of(evring_field_name(event->class, walk.field));
 		if (role == ROLE_NONE)
 			continue;
 		evring_value_decode(&value, &walk);

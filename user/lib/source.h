@@ -84,6 +84,15 @@ static inline int64_t evring_event_wall_time(const struct evring_event *event, u
 	return time + (event->source->has_epoch ? event->source->epoch_offset : 0);
 }
 
+static inline uint64_t evring_event_total_lost(const struct evring_event *event)
+{
+	uint64_t total = 0;
+
+	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
+		total += event->lost[cause];
+	return total;
+}
+
 static inline size_t evring_event_trailer_size(const struct evring_event *event)
 {
 	return event->class->flags & EVRING_CLASS_TRAILER ? event->trailer_size : 0;

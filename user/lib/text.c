@@ -105,7 +105,7 @@ char *evring_text(char *out, const void *text, size_t size, enum evring_charset 
 		} else {
 			c = charset == EVRING_UTF8 ? take_utf8(&at, end) : *at++;
 		}
-		if (escape == EVRING_ESCAPE_QUOTED && (c == '"' || c == '\\'))
+		if (escape && (c == '"' || c == '\\'))
 			*out++ = '\\';
 		out = escape && is_control(c) ? put_control(out, c) : put_utf8(out, c);
 	}

@@ -17,8 +17,7 @@ enum evring_charset {
 
 enum evring_escape {
 	EVRING_ESCAPE_NONE,
-	EVRING_ESCAPE_CONTROLS,	/* as in JSON, and whatever else steers a terminal */
-	EVRING_ESCAPE_QUOTED,	/* also quotes and backslashes */
+	EVRING_ESCAPE_QUOTED,	/* as in JSON, and whatever else steers a terminal */
 };
 
 /* Output takes at most this many bytes for each byte of input. */

@@ -115,7 +115,7 @@ static void list_fields(const struct inquiry *inquiry, char *list, size_t size)
 
 	for (unsigned int index = 0; (class = next_class(inquiry, &index));) {
 		for (unsigned int i = 0; i < class->nr_fields; i = class->fields[i].end) {
-			const char *name = (const char *)class->metadata + class->fields[i].name;
+			const char *name = evring_field_name(class, &class->fields[i]);
 			size_t used = strlen(list);
 			char item[80];
 

@@ -46,7 +46,7 @@ char *evring_class_describe(const struct evring_class *class)
 	}
 	for (unsigned int i = 0; i < class->nr_fields; i++) {
 		const struct evring_field *field = &class->fields[i];
-		const char *name = (const char *)class->metadata + field->name;
+		const char *name = evring_field_name(class, field);
 
 		if (i && field[-1].encoding != EVENTHEADER_ENCODING_STRUCT)
 			*out++ = ' ';

@@ -66,7 +66,7 @@ static char *put_json_annotations(char *out, const struct evring_class *class, c
 	bool any = false;
 
 	for (unsigned int i = 0; i < class->nr_fields; i++) {
-		const char *name = (const char *)class->metadata + class->fields[i].name;
+		const char *name = evring_field_name(class, &class->fields[i]);
 
 		if (!class->fields[i].tag && !strchr(name, ';'))
 			continue;

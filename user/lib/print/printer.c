@@ -15,7 +15,6 @@
 #define BUFFER_SIZE	(128 << 10)
 /* room() leaves this much more than it is asked for: enough for all parts of bounded size. */
 #define SPARE_ROOM	2048
-#define NS_PER_SECOND	1000000000
 
 struct printer {
 	struct evring_sink sink;
@@ -80,29 +79,16 @@ static inline char *put_piece(struct printer *printer, char *out, const struct e
 	return out + piece->size;
 }
 
-static char *put_seconds(char *out, int64_t ns)
-{
-	uint64_t magnitude = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
-
-	*out = '-';
-	out = evring_spell_unsigned(out + (ns < 0), magnitude / NS_PER_SECOND);
-	return evring_spell_fraction(out, magnitude % NS_PER_SECOND);
-}
-
 SPECIALIZED char *put_time(struct printer *printer, char *out, const struct evring_event *event,
 			   uint64_t time, bool json)
 {
-	int64_t ns = evring_event_wall_time(event, time);
-	int64_t second = ns / NS_PER_SECOND, fraction = ns % NS_PER_SECOND;
+	int64_t ns = evring_event_wall_time(event, time), second;
+	uint32_t fraction = evring_split_time(ns, &second);
 
 	if (!(event->has & EVRING_HAS_TIME))
 		return stpcpy(out, json ? "null" : "-");
 	if (!event->source->has_epoch)
-		return put_seconds(out, ns);
-	if (fraction < 0) {
-		fraction += NS_PER_SECOND;
-		second--;
-	}
+		return evring_spell_seconds(out, ns);
 	if (second != printer->second) {
 		printer->second = second;
 		printer->date_size = evring_spell_date(printer->date, second) - printer->date;
@@ -274,10 +260,7 @@ static char *put_loss(struct printer *printer, char *out, const struct evring_ev
 	bool json = printer->flags & EVRING_PRINT_JSON, color = printer->flags & EVRING_PRINT_COLOR;
 	const char *host = event->source->host;
 	size_t host_size = host ? strnlen(host, BUFFER_SIZE / 2 / EVRING_TEXT_GROWTH) : 0;
-	uint64_t total = 0;
 
-	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		total += event->lost[cause];
 	out = stpcpy(room(printer, out, host_size * EVRING_TEXT_GROWTH), json ? "{\"time\":" : "");
 	out = put_time(printer, out, event, event->time, json);
 	if (host)
@@ -290,7 +273,7 @@ static char *put_loss(struct printer *printer, char *out, const struct evring_ev
 	else
 		out = stpcpy(out, color ? " " EVRING_COLOR_ERROR "evring:lost" EVRING_COLOR_OFF
 					  " count=" : " evring:lost count=");
-	out = evring_spell_unsigned(out, total);
+	out = evring_spell_unsigned(out, evring_event_total_lost(event));
 	for (int cause = 0; evring_loss_name(cause); cause++) {
 		if (!event->lost[cause])
 			continue;

@@ -40,6 +40,15 @@ char *evring_spell_uuid(char *out, const uint8_t *id)
 	return out;
 }
 
+char *evring_spell_seconds(char *out, int64_t ns)
+{
+	uint64_t magnitude = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
+
+	*out = '-';
+	out = evring_spell_unsigned(out + (ns < 0), magnitude / NS_PER_SECOND);
+	return evring_spell_fraction(out, magnitude % NS_PER_SECOND);
+}
+
 char *evring_spell_date(char *out, int64_t seconds)
 {
 	time_t time = seconds;

@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_PRINT_SPELL_H
 #define EVRING_LIB_PRINT_SPELL_H
 
+#include "thread.h"
 #include "value.h"
 
 /* Enough for anything but text and bytes, which need EVRING_TEXT_GROWTH a byte more. */
@@ -58,6 +59,15 @@ static inline char *evring_spell_fraction(char *out, uint32_t ns)
 	return evring_spell_digits(out + 2, evring_digits8(ns % 100000000), 8);
 }
 
+/* Round @ns down to a whole *@second, and return the rest. */
+static inline uint32_t evring_split_time(int64_t ns, int64_t *second)
+{
+	const int64_t unit = NS_PER_SECOND, rest = ns % unit;
+
+	*second = ns / unit - (rest < 0);
+	return rest < 0 ? rest + unit : rest;
+}
+
 /* JSON needs quotes around what is neither a number nor a string. */
 static inline char *evring_spell_quote(char *out, bool json)
 {
@@ -67,6 +77,8 @@ static inline char *evring_spell_quote(char *out, bool json)
 
 char *evring_spell_hex(char *out, uint64_t value);
 char *evring_spell_uuid(char *out, const uint8_t *id);
+/* "-1.500000000" */
+char *evring_spell_seconds(char *out, int64_t ns);
 /* "2026-01-31T23:59:59", in UTC. */
 char *evring_spell_date(char *out, int64_t seconds);
 char *evring_spell_string(char *out, const void *text, size_t size);

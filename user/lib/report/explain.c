@@ -231,8 +231,7 @@ static void note_loss(struct explainer *explainer, const struct evring_event *lo
 		const struct activity *activity = explainer->activities[i];
 
 		if (activity->end >= evring_event_wall_time(loss, loss->lost_since))
-			for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-				activity->explanation->lost += loss->lost[cause];
+			activity->explanation->lost += evring_event_total_lost(loss);
 	}
 }
 

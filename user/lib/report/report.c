@@ -112,8 +112,7 @@ static const struct report_class *find_class(struct evring_report *report,
 
 static int note_loss(struct evring_report *report, const struct evring_event *loss)
 {
-	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		report->lost += loss->lost[cause];
+	report->lost += evring_event_total_lost(loss);
 	if (loss->has & EVRING_HAS_TIME)
 		report->needed_until = report_time(loss);
 	return report->pass == PASS_PAIR ? evring_gaps_add(&report->gaps, loss) : 0;

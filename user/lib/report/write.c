@@ -6,7 +6,6 @@
 #include "print/spell.h"
 #include "report.h"
 
-#define NS_PER_SECOND	1000000000
 #define BAR_WIDTH	40
 #define MAX_COUNTS	8	/* names of common events, in text */
 #define MAX_NAME	1024	/* bytes that are shown */
@@ -64,17 +63,17 @@ static struct spelled spell_count(uint64_t count)
 /* As print spells it, so that it can be given to --begin. */
 static struct spelled spell_begin(const struct activity *activity, bool json)
 {
-	int64_t second = activity->begin / NS_PER_SECOND, part = activity->begin % NS_PER_SECOND;
-	struct spelled result = {};
+	struct spelled result;
 	char *out = result.text;
+	int64_t second;
+	uint32_t fraction = evring_split_time(activity->begin, &second);
 
 	if (!activity->wall_clock) {
-		sprintf(out, "%s%" PRId64 ".%09" PRId64, activity->begin < 0 ? "-" : "",
-			imaxabs(second), imaxabs(part));
+		*evring_spell_seconds(out, activity->begin) = '\0';
 		return result;
 	}
-	out = evring_spell_date(evring_spell_quote(out, json), second - (part < 0));
-	out = evring_spell_fraction(out, part < 0 ? part + NS_PER_SECOND : part);
+	out = evring_spell_date(evring_spell_quote(out, json), second);
+	out = evring_spell_fraction(out, fraction);
 	stpcpy(out, json ? "Z\"" : "Z");
 	return result;
 }

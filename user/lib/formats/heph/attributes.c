@@ -113,7 +113,7 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 	evring_event_walk_init(event, &walk);
 	while (builder->packet.size <= HEPH_MAX_PACKET &&
 	       (step = evring_walk_next(&walk)) > EVRING_STEP_SHORT) {
-		const char *name = (const char *)event->class->metadata + walk.field->name;
+		const char *name = evring_field_name(event->class, walk.field);
 
 		if (step == EVRING_STEP_VALUE) {
 			evring_value_decode(&value, &walk);

@@ -8,11 +8,6 @@
 /* For a value that is written as an array of bytes. */
 #define BYTES		NETTRACE_ARRAY
 
-static const char *name_of(const struct evring_class *class, const struct evring_field *field)
-{
-	return (const char *)class->metadata + field->name;
-}
-
 static bool is_marked_date(const char *name)
 {
 	const char *mark = strstr(name, NETTRACE_DATE_MARK);
@@ -63,7 +58,7 @@ static enum nettrace_code code_of(const struct evring_class *class,
 	else if (evring_value_format(field, 0) == EVENTHEADER_FORMAT_BYTES)
 		code = BYTES;
 	else if (field->encoding == EVENTHEADER_ENCODING_ZSTRING8 &&
-		 is_marked_date(name_of(class, field)))
+		 is_marked_date(evring_field_name(class, field)))
 		code = NETTRACE_DATE;
 	return code == BYTES && field->array ? NETTRACE_STRING : code;
 }
@@ -172,7 +167,7 @@ static uint32_t put_list(struct nettrace_encoder *encoder, const struct evring_c
 	for (; index < end; index = class->fields[index].end, count++) {
 		const struct evring_field *field = &class->fields[index];
 		enum nettrace_code code = code_of(class, field);
-		struct listed listed = open_field(encoder, tagged, name_of(class, field),
+		struct listed listed = open_field(encoder, tagged, evring_field_name(class, field),
 						  field->array, code);
 
 		if (code == NETTRACE_OBJECT) {

@@ -33,7 +33,7 @@ static inline bool nettrace_is_opaque(const struct evring_class *class, bool wit
 	if (!class->nr_fields)
 		return class->flags & EVRING_CLASS_TRAILER;
 	return (field->encoding | field->array) == NETTRACE_PIECES &&
-	       !strcmp((const char *)class->metadata + field->name, NETTRACE_PIECES_FIELD);
+	       !strcmp(evring_field_name(class, field), NETTRACE_PIECES_FIELD);
 }
 
 #endif

@@ -5,9 +5,9 @@
 #include "blocks.h"
 #include "nettrace.h"
 #include "sorter.h"
+#include "thread.h"
 #include "types.h"
 
-#define NS_PER_SECOND	1000000000
 #define ID_SIZE		EVENTHEADER_ACTIVITY_ID_SIZE
 
 /* An event or loss. One that has to wait is followed by its stack and payload. */
@@ -60,7 +60,7 @@ static int wall_time(const struct nettrace_source *net, uint64_t ticks, uint64_t
 {
 	__int128 ns = (int64_t)(ticks - net->trace.ticks);
 
-	if (net->trace.frequency != NS_PER_SECOND)
+	if ((uint64_t)net->trace.frequency != NS_PER_SECOND)
 		ns = ns * NS_PER_SECOND / net->trace.frequency;
 	ns += net->sync_time;
 	*time = ns;
@@ -303,7 +303,7 @@ static int set_clock(struct nettrace_source *net)
 		.tm_year = trace->year - 1900, .tm_mon = trace->month - 1, .tm_mday = trace->day,
 		.tm_hour = trace->hour, .tm_min = trace->minute, .tm_sec = trace->second,
 	});
-	__int128 ns = ((__int128)seconds * 1000 + trace->millisecond) * 1000000;
+	__int128 ns = ((__int128)seconds * 1000 + trace->millisecond) * NS_PER_MS;
 
 	if (ns < 0 || ns > INT64_MAX)
 		return evring_fail(ERANGE, "%s starts outside the years 1970 to 2262",

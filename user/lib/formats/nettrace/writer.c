@@ -2,9 +2,9 @@
 #include <time.h>
 #include "../foreign.h"
 #include "error.h"
+#include "thread.h"
 #include "writer.h"
 
-#define NS_PER_MS	1000000
 #define BLOCK_SIZE	(64 << 10)
 /* Readers keep stacks, and may keep events, from one sequence point to the next. */
 #define POINT_DISTANCE	(1 << 20)
@@ -113,7 +113,7 @@ int evring_nettrace_begin(struct nettrace_writer *writer, uint64_t time, uint32_
 	gmtime_r(&(time_t){ ms / 1000 }, &tm);
 	trace = (struct nettrace_trace){
 		tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_wday, tm.tm_mday, tm.tm_hour, tm.tm_min,
-		tm.tm_sec, ms % 1000, .ticks = ms * NS_PER_MS, .frequency = 1000LL * NS_PER_MS,
+		tm.tm_sec, ms % 1000, .ticks = ms * (int64_t)NS_PER_MS, .frequency = NS_PER_SECOND,
 		.pointer_size = sizeof(uint64_t), .pid = pid, .nr_cpus = MOST_CPUS,
 		.sampling_rate = NS_PER_MS,
 	};

@@ -26,11 +26,6 @@ bool evring_perf_is_identifier(const char *name)
 	return *name && !name[strspn(name, allowed)];
 }
 
-static const char *name_of(const struct evring_class *class, const struct evring_field *field)
-{
-	return (const char *)class->metadata + field->name;
-}
-
 static bool is_text(const struct evring_field *field)
 {
 	return field->encoding == EVENTHEADER_ENCODING_ZSTRING8;
@@ -58,7 +53,7 @@ bool evring_perf_is_native(const struct evring_class *class)
 		return false;
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		if (!is_native_field(&class->fields[i]) ||
-		    !evring_perf_is_identifier(name_of(class, &class->fields[i])))
+		    !evring_perf_is_identifier(evring_field_name(class, &class->fields[i])))
 			return false;
 	return true;
 }
@@ -67,7 +62,7 @@ bool evring_perf_is_native(const struct evring_class *class)
 static bool is_comm(const struct evring_class *class, const struct evring_field *field)
 {
 	return is_text(field) && !strcmp(class->names.provider, "sched") &&
-	       strstr(name_of(class, field), "comm");
+	       strstr(evring_field_name(class, field), "comm");
 }
 
 /* Its size in the fixed part of a record, or 0 if that holds only its location. */
@@ -93,7 +88,7 @@ static size_t declare_field(FILE *out, const struct evring_class *class,
 		fputs(is_signed ? "pid_t" : "bool", out);
 	else
 		fprintf(out, "%c%u", is_signed ? 's' : 'u', 8 * unit);
-	fprintf(out, "%s %s", size ? "" : "[]", name_of(class, field));
+	fprintf(out, "%s %s", size ? "" : "[]", evring_field_name(class, field));
 	if (size && (field->array || is_text(field)))
 		fprintf(out, "[%zu]", size / unit);
 	size = size ?: sizeof(uint32_t);
@@ -120,7 +115,7 @@ static void print_argument(FILE *out, const struct evring_class *class,
 			   const struct evring_field *field)
 {
 	unsigned int unit = evring_unit_size(field->encoding);
-	const char *name = name_of(class, field);
+	const char *name = evring_field_name(class, field);
 
 	if (field->count)
 		fprintf(out, ", __print_array(REC->%s, %u, %u)", name, field->count, unit);
@@ -144,7 +139,7 @@ void evring_perf_declare(FILE *out, const struct evring_class *class, bool nativ
 		offset = declare_field(out, class, &class->fields[i], offset);
 	fputs("\nprint fmt: \"", out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)
-		fprintf(out, "%s%s=%s", i ? " " : "", name_of(class, &class->fields[i]),
+		fprintf(out, "%s%s=%s", i ? " " : "", evring_field_name(class, &class->fields[i]),
 			conversion(&class->fields[i]));
 	fputc('"', out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)

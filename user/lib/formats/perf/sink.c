@@ -298,7 +298,7 @@ static int perf_write(struct evring_sink *sink, const struct evring_event *event
 	uint32_t has = event->has & ~UNWRITTEN;
 	struct origin origin = { .cpu = has & EVRING_HAS_CPU ? event->cpu : 0 };
 	int err = set_time_and_host(perf, event, &origin);
-	uint64_t lost = 0;
+	uint64_t lost;
 
 	if (err)
 		return err;
@@ -312,8 +312,7 @@ static int perf_write(struct evring_sink *sink, const struct evring_event *event
 	if (event->class)
 		return write_event(perf, event, &origin, has);
 
-	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		lost += event->lost[cause];
+	lost = evring_event_total_lost(event);
 	if (lost != event->lost[EVRING_LOSS_FULL])
 		sink->dropped |= EVRING_DROPPED_LOSS_CAUSE;
 	return write_loss(perf, event, &origin, lost);

@@ -36,7 +36,7 @@ static int find_field(const struct evring_class *class, const char *name)
 
 		if (field->array || field->encoding == EVENTHEADER_ENCODING_STRUCT)
 			break;
-		if (!strcmp((const char *)class->metadata + field->name, name))
+		if (!strcmp(evring_field_name(class, field), name))
 			return (int)i;
 	}
 	return -1;
