@@ -6,11 +6,8 @@ import os
 import random
 import re
 import struct
-import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-from event_files import (CONST_ARRAY, STR8, STRUCT, U8, U16, U32, U64, U128,  # noqa: E402
+from event_files import (CONST_ARRAY, STR8, STRUCT, U8, U16, U32, U64, U128,
                          VAR_ARRAY, Z8, Z16, Case, Perf, counted, dat, event, field)
 
 SIGNED, FLOAT, PORT = 2, 8, 16

@@ -6,12 +6,9 @@ import os
 import re
 import struct
 import subprocess
-import sys
-from pathlib import Path
 from time import monotonic, sleep
 
-sys.path.insert(0, str(Path(__file__).parent))
-from foreign_files import EPOCH, ForeignCase, nanoseconds  # noqa: E402
+from foreign_files import EPOCH, ForeignCase, nanoseconds
 
 PROLOGUE = """/* CTF 1.8 */
 typealias integer { size = 8; align = 8; } := u8;

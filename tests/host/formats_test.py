@@ -5,11 +5,8 @@ import os
 import resource
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-from event_files import U32, Z8, Case, Perf, dat, event, field  # noqa: E402
+from event_files import U32, Z8, Case, Perf, dat, event, field
 
 KERNEL_FIELDS = [
     ("char comm[16]", 8, 16, 0), ("pid_t pid", 24, 4, 1), ("short delta", 28, 2, 1),

@@ -5,13 +5,11 @@ import json
 import os
 import random
 import struct
-import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-from event_files import (BINARY, STRUCT, U8, U16, U32, U128, VAR_ARRAY, Z16, counted,  # noqa: E402
+from event_files import (BINARY, STRUCT, U8, U16, U32, U128, VAR_ARRAY, Z16, counted,
                          dat, event, field)
-from foreign_files import (EPOCH, ID, ForeignCase, heph_epoch, heph_event,  # noqa: E402
+from foreign_files import (EPOCH, ID, ForeignCase, heph_epoch, heph_event,
                            heph_packets, nanoseconds, recording)
 
 

@@ -5,16 +5,14 @@ import collections
 import json
 import random
 import struct
-import sys
 import uuid
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-import event_files as eh  # noqa: E402
-import nettrace_files as nt  # noqa: E402
-from foreign_files import (EPOCH, ID, PARENT, ForeignCase, heph_epoch, heph_event,  # noqa: E402
+import event_files as eh
+import nettrace_files as nt
+from foreign_files import (EPOCH, ID, PARENT, ForeignCase, heph_epoch, heph_event,
                            heph_packets, nanoseconds, recording)
-from nettrace_files import NetTrace, Parsed, Record, i32, metadata, tag, wide  # noqa: E402
+from nettrace_files import NetTrace, Parsed, Record, i32, metadata, tag, wide
 
 LAYOUTS = "compressed", "padded", "unpadded"
 # Each type, with the bytes and the printed form of a value

@@ -7,13 +7,11 @@ import os
 import random
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-from event_files import (BINARY, STR8, STRUCT, U8, U16, U32, U64, U128, VAR_ARRAY,  # noqa: E402
+from event_files import (BINARY, STR8, STRUCT, U8, U16, U32, U64, U128, VAR_ARRAY,
                          Z16, Perf, counted, dat, event, field)
-from foreign_files import (EPOCH, ID, PARENT, ForeignCase, heph_epoch, heph_event,  # noqa: E402
+from foreign_files import (EPOCH, ID, PARENT, ForeignCase, heph_epoch, heph_event,
                            recording)
 
 SCHEMA = Path(os.environ["EVRING_SOURCE"], "user/lib/formats/perfetto")

@@ -8,12 +8,9 @@ import pty
 import random
 import re
 import struct
-import sys
 import uuid
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-from event_files import (BINARY, CONST_ARRAY, STR8, STR16, STRUCT, U8, U16, U32, U64,  # noqa: E402
+from event_files import (BINARY, CONST_ARRAY, STR8, STR16, STRUCT, U8, U16, U32, U64,
                          U128, VAR_ARRAY, Z8, Z16, Z32, Case, Perf, counted, dat, event, field)
 
 SECOND = 10**9

@@ -4,11 +4,9 @@
 import json
 import os
 import re
-import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-from event_files import Case  # noqa: E402
+from event_files import Case
 
 DATA = Path(os.environ.get("EVRING_TEST_DATA", "../shared/data"), "eventheader").resolve()
 DAT = DATA / "EventHeaderInterceptorLE64.dat"
