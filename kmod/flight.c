@@ -71,7 +71,10 @@ int evring_flight_freeze(struct evring_session *session)
 	return 0;
 }
 
-/* Freeze session @id, or all of them if that is 0. It is enough that one could be. */
+/*
+ * Freeze session @id, or all of them if that is 0. Return the best of their
+ * answers: 0, or else -EALREADY, or else -EOPNOTSUPP.
+ */
 int evring_flight_snapshot(u64 id)
 {
 	struct evring_session *session;
@@ -85,7 +88,8 @@ int evring_flight_snapshot(u64 id)
 			if (id && session->id != id)
 				continue;
 			error = evring_flight_freeze(session);
-			result = result ? error : 0;
+			if (!error || (result && result != -EALREADY))
+				result = error;
 		}
 	}
 	preempt_enable_notrace();

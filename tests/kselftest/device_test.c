@@ -111,6 +111,23 @@ static int add_filter(int fd, const struct evring_filter_test *tests, uint32_t n
 		    .nr_tests = nr_tests);
 }
 
+CASE(a_snapshot_of_all_gives_the_best_answer_in_any_order)
+{
+	int before, flight = open_device(), after;
+
+	EXPECT_EQ(ENOENT, CALL(flight, SNAPSHOT, snapshot, .session = 0));
+	before = start_session();
+	EXPECT_EQ(EOPNOTSUPP, CALL(flight, SNAPSHOT, snapshot, .session = 0));
+	ASSERT_EQ(0, add_channel(flight, EVRING_MIN_PACKET_SIZE, EVRING_MIN_PACKETS));
+	ASSERT_EQ(0, CALL(flight, START, control, .flags = EVRING_START_FLIGHT));
+	after = start_session();
+	EXPECT_EQ(0, CALL(flight, SNAPSHOT, snapshot, .session = 0));
+	EXPECT_EQ(EALREADY, CALL(flight, SNAPSHOT, snapshot, .session = 0));
+	close(after);
+	close(flight);
+	close(before);
+}
+
 CASE(filters_that_loop_stray_or_never_end_are_refused)
 {
 	static struct evring_filter_test tests[EVRING_MAX_FILTER_TESTS + 1];
