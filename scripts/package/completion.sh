@@ -22,20 +22,21 @@ _evring_recorded() {
 	done | grep -o '"provider":"[^"]*","event":"[^"]*"' | cut -d '"' -f 4,8 | tr '"' :
 }
 
-# Offer the lines of standard input that start with $1, each after $2. Names come
-# from traces, so they never pass through compgen, which would expand them.
+# Offer the lines of standard input that complete the word, or its last item if it is a
+# list. Names come from traces, so they never pass through compgen, which would expand them.
 _evring_offer() {
-	local line
+	local line last=${cur##*,}
 	while IFS= read -r line; do
-		[[ $line != "$1"* ]] || printf -v "COMPREPLY[${#COMPREPLY[@]}]" %s%q "${2:-}" "$line"
+		[[ $line != "$last"* ]] ||
+			printf -v "COMPREPLY[${#COMPREPLY[@]}]" %s%q "${cur%"$last"}" "$line"
 	done
 }
 
 _evring_rules() {
-	local source=_evring_recorded last=${cur##*,}
+	local source=_evring_recorded
 	case ${words[1]} in list | record | live) source=_evring_recordable ;; esac
-	_evring_offer "$last" "${cur%"$last"}" < <("$source" 2>/dev/null |
-		awk -F: -v bare="$last" '{ print } bare != "" && NF == 2 { print $2 }' | sort -u)
+	_evring_offer < <("$source" 2>/dev/null |
+		awk -F: -v bare="${cur##*,}" '{ print } bare != "" && NF == 2 { print $2 }' | sort -u)
 	__ltrim_colon_completions "$cur"
 }
 
@@ -43,6 +44,19 @@ _evring_rules() {
 _evring_options() {
 	"$evring" help "$1" 2>/dev/null | sed -nE \
 		's/^ {2,6}((-\w), )?(--[-a-z0-9]+)( [^ ]+)?(  .*)?$/\3\4\n\2\4/p' | grep '^-'
+}
+
+# The values of option $1. tests/host/install_test.py compares them with what evring takes.
+_evring_choices() {
+	case $1 in
+	--checksum) printf '%s\n' crc32 md5 sha1 ;;
+	--compress) printf '%s\n' zstd gzip bzip2 xz ;;
+	--context) printf '%s\n' none tid pid comm irq preempt stack ;;
+	--level) printf '%s\n' critical error warning info verbose ;;
+	--mode) printf '%s\n' discard overwrite ;;
+	--opcode) printf '%s\n' info start stop send receive reply suspend resume ;;
+	--to | -t) printf '%s\n' ctf dat heph nettrace perf perfetto ;;
+	esac
 }
 
 _evring() {
@@ -54,7 +68,7 @@ _evring() {
 		return
 	done
 	if [[ $cword = 1 || ($cword = 2 && $prev = help) ]]; then
-		_evring_offer "$cur" < <("$evring" help 2>/dev/null | awk '/^  [a-z]/ { print $1 }'
+		_evring_offer < <("$evring" help 2>/dev/null | awk '/^  [a-z]/ { print $1 }'
 			[ "$cword" = 2 ] || printf '%s\n' help --help --version)
 		return
 	fi
@@ -63,12 +77,11 @@ _evring() {
 	value=$(awk -v option="$prev" '$1 == option { print $2 }' <<<"$options")
 	case $value in
 	RULE) _evring_rules ;;
-	LEVEL) _evring_offer "$cur" < <(printf '%s\n' critical error warning info verbose) ;;
 	DIR | FILE | TRACE) _filedir ;;
-	?*) ;;
+	?*) _evring_offer < <(_evring_choices "$prev") ;;
 	*)
 		if [[ $cur = -* ]]; then
-			_evring_offer "$cur" < <(grep -o '^--[^ ]*' <<<"$options"; echo --help)
+			_evring_offer < <(grep -o '^--[^ ]*' <<<"$options"; echo --help)
 		elif [ "${words[1]}" = list ]; then
 			_evring_rules
 		else

@@ -120,6 +120,26 @@ class Installed(unittest.TestCase):
         self.assertEqual(self.complete("evring print --json tic"), {"ticks.dat"})
         self.assertIn("evring", self.complete("evring record -e a:b -- evri"))
 
+    def test_the_values_that_complete_are_those_that_evring_names_and_takes(self):
+        def refusal(command, option, value):
+            # Without a rule or an event, record and emit stop before they look for the module.
+            operands = ["ticks.dat", f"{option[2:]}-{value}.trace"] * (command == "convert")
+            error = subprocess.run(["evring", command, option, value, *operands], text=True,
+                                   cwd=self.scratch, capture_output=True).stderr
+            return error if f"'{value}'" in error else ""
+
+        for command, option in [("convert", "--checksum"), ("convert", "--compress"),
+                                ("record", "--context"), ("emit", "--level"), ("record", "--mode"),
+                                ("emit", "--opcode"), ("convert", "--to")]:
+            entry = re.search(option + r" [A-Z]+(.*(\n {7}.*)*)", run("evring", "help", command))[1]
+            named = set(re.findall(r"\b[a-z]\w+", entry + " " + refusal(command, option, "?")))
+            taken = {value for value in named if not refusal(command, option, value)}
+            self.assertGreater(len(taken), 1, option)
+            self.assertEqual(self.complete(f"evring {command} {option} "), taken, option)
+        self.assertEqual(self.complete("evring convert -t perf"), {"perf", "perfetto"})
+        self.assertEqual(self.complete("evring live --context=tid,st"), {"tid,stack"})
+        self.assertEqual(self.complete("evring record --channel "), set())
+
     def test_event_names_complete(self):
         self.assertEqual(self.complete("evring print ticks.dat -e Hello:T"), {"Tick", "Tock"})
         self.assertEqual(self.complete("evring print ticks.dat --event=Tick,To"), {"Tick,Tock"})
