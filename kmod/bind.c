@@ -152,7 +152,7 @@ static int bind(struct evring_channel *channel, struct evring_class *class)
 	class->users++;
 
 	collect_class(class);
-	/* The release below, and barrier [A] of the ring, carry this to the reader. */
+	/* The release in hlist_add_head_rcu(), then the ring's [A], carry this to take(). */
 	WRITE_ONCE(channel->nr_bindings, id + 1);
 	/* With two bindings, a writer must not take the first one for the only one. */
 	RCU_INIT_POINTER(class->plain, NULL);

@@ -3,10 +3,10 @@
 #include <linux/slab.h>
 #include "bind.h"
 #include "channel.h"
+#include "clock.h"
 #include "context.h"
 #include "crash.h"
 #include "rule.h"
-#include "write.h"
 
 #define MAX_FLUSH_MS	(3600 * MSEC_PER_SEC)
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Loading and unloading evring.ko. */
 #include <linux/module.h>
 #include "channel.h"
 #include "clock.h"

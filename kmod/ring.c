@@ -139,7 +139,10 @@ static u64 prepare_packet(struct evring_ring *ring, u64 number)
 	u64 slot = smp_load_acquire(place);
 
 	if (!slot_holds(slot, number)) {
-		/* [E] Whoever else changes the slot gives it the same number. */
+		/*
+		 * [E] Pairs with the read barrier in newly_overwritten(). Failing does
+		 * no harm: whoever else changes the slot gives it the same number.
+		 */
 		cmpxchg(place, slot, make_slot(number, slot_buffer(slot)));
 		/* [C] As above, since a cmpxchg that fails orders nothing. */
 		slot = smp_load_acquire(place);

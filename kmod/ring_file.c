@@ -4,9 +4,10 @@
 #include <linux/file.h>
 #include <linux/poll.h>
 #include <linux/slab.h>
+#include "clock.h"
+#include "compat.h"
 #include "request.h"
 #include "ring_file.h"
-#include "write.h"
 
 struct ring_file {
 	struct file *session_file;	/* keeps the rest alive */

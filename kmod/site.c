@@ -68,7 +68,7 @@ static const char *explain(int error)
 {
 	switch (error) {
 	case -ENOSPC:
-		return "too many classes; unload a traced module or end a recording";
+		return "too many classes or filters; unload a traced module or end a recording";
 	case -ELOOP:
 		return "its structs nest more than " __stringify(EVRING_MAX_DEPTH) " deep";
 	case -E2BIG:

@@ -144,9 +144,9 @@ struct evring_class_entry {
 #define EVRING_CLASS_KERNEL		0x04
 
 /*
- * Every request starts with its own size, so that it can grow: the module takes
- * missing fields as zero, and fails with E2BIG if unknown ones are not. Unknown
- * flags are EINVAL. Pointers are passed as __u64.
+ * Every request starts with its own size, so that it can grow: the module fails
+ * with E2BIG if fields that it does not know are not zero. Unknown flags, or a
+ * size below that of any release, are EINVAL. Pointers are passed as __u64.
  */
 
 struct evring_ioc_info {

@@ -57,6 +57,7 @@ static enum hrtimer_restart complete_request(struct hrtimer *timer)
 		     EVRING_STOP(evring_activity_id(&disk, request->serial)),
 		     EVRING_U32("bytes", status ? 0 : request->bytes),
 		     EVRING_ERRNO("status", status));
+	/* Pairs with test_and_set_bit_lock() in submit_request(). */
 	clear_bit_unlock(request - disk.requests, &disk.busy);
 	return HRTIMER_NORESTART;
 }
