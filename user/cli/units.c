@@ -7,8 +7,6 @@
 #include <string.h>
 #include "cli.h"
 
-#define SECOND 1000000000ULL
-
 /* A table of these ends with a NULL name. */
 struct unit {
 	const char *names;	/* separated by spaces */
@@ -105,11 +103,12 @@ bool cli_scan_duration(const char *text, uint64_t *ns)
 {
 	static const struct unit units[] = {
 		{ "ns nsec", 1 }, { "us usec \u00b5s \u03bcs", 1000 }, { "ms msec", 1000000 },
-		{ "s sec secs second seconds", SECOND },
-		{ "m min mins minute minutes", 60 * SECOND },
-		{ "h hr hour hours", 3600 * SECOND }, { "d day days", 86400 * SECOND }, {}
+		{ "s sec secs second seconds", NS_PER_SECOND },
+		{ "m min mins minute minutes", 60 * NS_PER_SECOND },
+		{ "h hr hour hours", 3600 * NS_PER_SECOND },
+		{ "d day days", 86400 * NS_PER_SECOND }, {}
 	};
-	uint64_t bare = SECOND, part;
+	uint64_t bare = NS_PER_SECOND, part;
 
 	*ns = 0;
 	do {
@@ -174,7 +173,7 @@ struct cli_text cli_size(uint64_t bytes)
 struct cli_text cli_duration(uint64_t ns)
 {
 	static const struct unit units[] = {
-		{ "ns", 1 }, { "us", 1000 }, { "ms", 1000000 }, { "s", SECOND }, {}
+		{ "ns", 1 }, { "us", 1000 }, { "ms", 1000000 }, { "s", NS_PER_SECOND }, {}
 	};
 
 	return scaled(ns, units);
