@@ -11,10 +11,9 @@
 #include "scratch.h"
 #include "source.h"
 
-#define SEPARATOR "\n-next-\n"
-
 static const char *const files[] = {
 	"evring/trace.json", "evring/classes", "channel0_cpu0", "channel0_cpu1", "channel1_cpu0",
+	NULL
 };
 
 static char trace[64], copy[64];
@@ -29,20 +28,7 @@ static void unpack(const uint8_t *data, size_t size)
 	snprintf(copy, sizeof(copy), "%s/copy", scratch);
 	snprintf(path, sizeof(path), "%s/evring", trace);
 	assert(!mkdir(trace, 0700) && !mkdir(path, 0700));
-	for (size_t i = 0; i < sizeof(files) / sizeof(files[0]) && size; i++) {
-		const uint8_t *end = memmem(data, size, SEPARATOR, strlen(SEPARATOR));
-		size_t length = end ? (size_t)(end - data) : size;
-		FILE *file;
-
-		snprintf(path, sizeof(path), "%s/%s", trace, files[i]);
-		file = fopen(path, "w");
-		assert(file);
-		fwrite(data, 1, length, file);
-		fclose(file);
-		length += end ? strlen(SEPARATOR) : 0;
-		data += length;
-		size -= length;
-	}
+	unpack_files(trace, files, data, size);
 }
 
 /* Return -1 if the trace does not open. */

@@ -66,10 +66,19 @@ static void use_events(struct evring_reader *reader)
 	fclose(null);
 }
 
-static int read_file(const uint8_t *data, size_t size, bool (*probe)(const struct evring_input *))
+static void read_path(const char *path)
+{
+	struct evring_reader *reader = evring_reader_new();
+
+	if (!evring_reader_add(reader, path))
+		use_events(reader);
+	evring_reader_free(reader);
+}
+
+static inline int read_file(const uint8_t *data, size_t size,
+			    bool (*probe)(const struct evring_input *))
 {
 	struct evring_input input = { .path = "", .data = data, .available = size };
-	struct evring_reader *reader;
 	char path[32];
 	int fd;
 
@@ -79,10 +88,7 @@ static int read_file(const uint8_t *data, size_t size, bool (*probe)(const struc
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	reader = evring_reader_new();
-	if (!evring_reader_add(reader, path))
-		use_events(reader);
-	evring_reader_free(reader);
+	read_path(path);
 	close(fd);
 	return 0;
 }

@@ -5,9 +5,13 @@
 
 #include <assert.h>
 #include <ftw.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#define SEPARATOR "\n-next-\n"
 
 static char scratch[32];
 
@@ -33,6 +37,28 @@ static const char *empty_scratch(void)
 	}
 	nftw(scratch, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 	return scratch;
+}
+
+/* Split @data at each SEPARATOR into the files in @folder that @names lists, up to a NULL. */
+static inline void unpack_files(const char *folder, const char *const *names, const uint8_t *data,
+				size_t size)
+{
+	char path[128];
+
+	for (; *names && size; names++) {
+		const uint8_t *end = memmem(data, size, SEPARATOR, strlen(SEPARATOR));
+		size_t length = end ? (size_t)(end - data) : size;
+		FILE *file;
+
+		snprintf(path, sizeof(path), "%s/%s", folder, *names);
+		file = fopen(path, "w");
+		assert(file);
+		fwrite(data, 1, length, file);
+		fclose(file);
+		length += end ? strlen(SEPARATOR) : 0;
+		data += length;
+		size -= length;
+	}
 }
 
 #endif

@@ -209,6 +209,19 @@ class Handwritten(ForeignCase):
                 self.assertEqual(len(self.said.splitlines()), 1)
                 self.assertEqual(os.listdir(self.folder / "tmp"), [])
 
+    def test_an_array_that_runs_past_the_end_of_its_stream(self):
+        body = record(1, b"\1a") + record(2, b"\1a") + record(3, b"\x80a")
+        name = self.trace(metadata(declare("u8 n; u8 a[n];")), packet(body, 0, 9),
+                          packet(record(11, b"\0"), 10, 19, cpu=1))
+        self.assertEqual(self.times(name, status=1), [1, 2, 11])
+        self.assertIn("t/stream0: the stream is damaged", self.said)
+
+    def test_metadata_that_crashes_libbabeltrace2(self):
+        name = self.trace(metadata().replace(b"freq = 1000000000;", b""), packets(1)[0])
+        self.assertEqual(self.times(name, status=1), [])
+        self.assertIn("t/metadata is cut short or not valid", self.said)
+        self.assertEqual(len(self.said.splitlines()), 1)
+
     def test_damaged_metadata(self):
         text = metadata()
         bits = 8 * (37 + len(text))

@@ -5,15 +5,14 @@
  */
 #include <endian.h>
 #include <libkdumpfile/kdumpfile.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#include "child.h"
 #include "memory.h"
 #include "temporary.h"
 
@@ -33,6 +32,11 @@ struct reply {
 	char data[EVRING_DUMP_BLOCK];	/* in the first reply, why the dump does not open */
 };
 
+struct file {
+	int fd;
+	uint64_t size;
+};
+
 struct server {
 	kdump_ctx_t *context;
 	kdump_bmp_t *pages;
@@ -43,8 +47,7 @@ struct server {
 
 struct kdump_memory {
 	struct dump_memory memory;
-	int socket;
-	pid_t child;
+	struct evring_child child;
 	struct reply reply;
 };
 
@@ -101,34 +104,28 @@ static bool serve_open(struct server *server, int fd)
 	return true;
 }
 
-static _Noreturn void serve(int socket, int fd, uint64_t file_size)
+static void serve(int socket, void *argument)
 {
-	rlim_t seconds = BASE_CPU_SECONDS + (file_size >> 20);
-	struct server server = { .probes_left = 2 * (file_size / PAGE_ENTRY_SIZE) + 2 };
+	const struct file *file = argument;
+	rlim_t seconds = BASE_CPU_SECONDS + (file->size >> 20);
+	struct server server = { .probes_left = 2 * (file->size / PAGE_ENTRY_SIZE) + 2 };
 	struct request request;
 
-	/* The parent's handlers would report a crash here as their program's. */
-	signal(SIGSEGV, SIG_DFL);
-	signal(SIGBUS, SIG_DFL);
-	signal(SIGFPE, SIG_DFL);
-	signal(SIGABRT, SIG_DFL);
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
-	setrlimit(RLIMIT_CORE, &(struct rlimit){});
-	server.reply.done = serve_open(&server, fd);
+	server.reply.done = serve_open(&server, file->fd);
 	while (send(socket, &server.reply, sizeof(server.reply), MSG_NOSIGNAL) > 0 &&
 	       TEMP_FAILURE_RETRY(recv(socket, &request, sizeof(request), 0)) > 0)
 		server.reply.done = request.size ?
 				    serve_read(&server, request.address, request.size) :
 				    serve_find(&server, request.address);
-	/* Not exit(): the handlers and the buffered output are the parent's. */
-	_Exit(0);
 }
 
 static bool await_reply(struct kdump_memory *kdump)
 {
 	struct reply *reply = &kdump->reply;
+	int socket = kdump->child.socket;
 
-	if (TEMP_FAILURE_RETRY(recv(kdump->socket, reply, sizeof(*reply), 0)) != sizeof(*reply))
+	if (TEMP_FAILURE_RETRY(recv(socket, reply, sizeof(*reply), 0)) != sizeof(*reply))
 		*reply = (struct reply){ .cut = true, .data = "it crashed" };
 	kdump->memory.cut |= reply->cut;
 	return reply->done;
@@ -137,7 +134,7 @@ static bool await_reply(struct kdump_memory *kdump)
 static bool ask(struct kdump_memory *kdump, struct request request)
 {
 	/* If the child is gone, so is the reply. */
-	send(kdump->socket, &request, sizeof(request), MSG_NOSIGNAL);
+	send(kdump->child.socket, &request, sizeof(request), MSG_NOSIGNAL);
 	return await_reply(kdump);
 }
 
@@ -165,34 +162,21 @@ static void compressed_close(struct dump_memory *memory)
 {
 	struct kdump_memory *kdump = (struct kdump_memory *)memory;
 
-	shutdown(kdump->socket, SHUT_RDWR);
-	close(kdump->socket);
-	TEMP_FAILURE_RETRY(waitpid(kdump->child, NULL, 0));
+	evring_child_end(&kdump->child);
 	free(kdump);
 }
 
 static struct dump_memory *start_child(const char *path, int fd, uint64_t file_size)
 {
 	struct kdump_memory *kdump = calloc(1, sizeof(*kdump));
-	int sockets[2] = { -1, -1 };
-	pid_t child = -1;
+	int err = kdump ? evring_child_start(&kdump->child, serve,
+					     &(struct file){ fd, file_size }) : -ENOMEM;
 
-	if (kdump && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-		child = fork();
-	if (!child) {
-		close(sockets[0]);
-		serve(sockets[1], fd, file_size);
-	}
-	if (child < 0) {
-		evring_fail(errno, "cannot start a process to read %s: %m", path);
-		close(sockets[0]);
-		close(sockets[1]);
+	if (err) {
 		free(kdump);
+		evring_fail(-err, "cannot start a process to read %s: %m", path);
 		return NULL;
 	}
-	close(sockets[1]);
-	kdump->socket = sockets[0];
-	kdump->child = child;
 	kdump->memory = (struct dump_memory){
 		.read = compressed_read, .find = compressed_find, .close = compressed_close,
 		.capacity = file_size / PAGE_ENTRY_SIZE * EVRING_DUMP_BLOCK,

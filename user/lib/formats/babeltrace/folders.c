@@ -167,7 +167,7 @@ static int try_beginning(struct trial *trial, size_t size)
 	trial->copied = size;
 	if (ftruncate(trial->copy, size))
 		return evring_fail(errno, "cannot write a temporary file: %m");
-	return !size || evring_babel_opens(trial->ctf, trial->view);
+	return size ? evring_babel_opens(trial->ctf, trial->view) : 1;
 }
 
 /* Leave the longest sound run of packets in the copy. */
@@ -270,9 +270,10 @@ static int fill_view(struct babel_folders *folders, const struct babel_folder *f
 		join(path, folder->path, entries[i]->d_name);
 		if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
 			continue;
-		err = link_to(path, join(link, folder->view, entries[i]->d_name));
-		if (!err && !evring_babel_opens(ctf, folder->view))
-			err = cut_stream(folders, &trial, path, status.st_size, link);
+		err = link_to(path, join(link, folder->view, entries[i]->d_name)) ?:
+		      evring_babel_opens(ctf, folder->view) ?:
+		      cut_stream(folders, &trial, path, status.st_size, link);
+		err = err > 0 ? 0 : err;
 		snprintf(name, sizeof(name), ".%d", i);
 		rename(link, join(waiting, folder->view, name));
 	}
@@ -297,9 +298,10 @@ static int make_view(struct babel_folders *folders, struct babel_folder *folder,
 	folder->view = strdup(path);
 	if (!folder->view)
 		return evring_no_memory();
-	err = link_to(join(path, folder->path, "metadata"), join(link, folder->view, "metadata"));
-	if (err || evring_babel_opens(ctf, folder->view))
-		return err ?: fill_view(folders, folder, ctf);
+	err = link_to(join(path, folder->path, "metadata"), join(link, folder->view, "metadata")) ?:
+	      evring_babel_opens(ctf, folder->view);
+	if (err)
+		return err < 0 ? err : fill_view(folders, folder, ctf);
 	folder->unreadable = true;
 	evring_fail(EBADMSG, "%s is cut short or not valid; babeltrace2 can tell where", path);
 	evring_babel_note_damage(folders);
@@ -346,19 +348,17 @@ int evring_babel_open_folders(struct babel_folders *folders, const char *root,
 {
 	int err = find(root, folders);
 
-	if (err || !open_graph(folders, graph, ctf))
-		return err;
-	evring_babel_close(graph);
-	for (size_t i = 0; !err && i < folders->count; i++) {
+	for (size_t i = 0; err >= 0 && i < folders->count; i++) {
 		struct babel_folder *folder = &folders->list[i];
 
-		if (!folder->unreadable && !evring_babel_opens(ctf, folder->path))
-			err = make_view(folders, folder, ctf);
+		if (!folder->unreadable)
+			err = evring_babel_opens(ctf, folder->path) ?:
+			      make_view(folders, folder, ctf);
 	}
-	if (!err && open_graph(folders, graph, ctf))
+	if (err >= 0 && open_graph(folders, graph, ctf))
 		err = evring_fail(EBADMSG, "%s: libbabeltrace2 cannot open it: %s", root,
 				  evring_error());
-	return err;
+	return err < 0 ? err : 0;
 }
 
 static void remove_view(const char *view)

@@ -2,6 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <sys/socket.h>
+#include "child.h"
 #include "graph.h"
 
 #define QUIET		BT_LOGGING_LEVEL_NONE
@@ -70,18 +73,33 @@ static const bt_component_source *add_source(bt_graph *graph, const bt_component
 	return source;
 }
 
-bool evring_babel_opens(const bt_component_class_source *ctf, const char *folder)
+struct opening {
+	const bt_component_class_source *ctf;
+	const char *folder;
+};
+
+static void try_opening(int socket, void *argument)
 {
+	const struct opening *opening = argument;
 	bt_value *folders = bt_value_array_create();
 	bt_graph *graph = folders ? bt_graph_create(0) : NULL;
-	bool opens = graph && !bt_value_array_append_string_element(folders, folder) &&
-		     add_source(graph, ctf, "trial", folders);
 
-	if (!opens)
-		fail();
-	bt_graph_put_ref(graph);
-	bt_value_put_ref(folders);
-	return opens;
+	if (graph && !bt_value_array_append_string_element(folders, opening->folder) &&
+	    add_source(graph, opening->ctf, "trial", folders))
+		send(socket, "", 1, MSG_NOSIGNAL);
+}
+
+int evring_babel_opens(const bt_component_class_source *ctf, const char *folder)
+{
+	struct evring_child child;
+	int result = evring_child_start(&child, try_opening, &(struct opening){ ctf, folder });
+	char byte;
+
+	if (result)
+		return evring_fail(-result, "cannot start a process to try %s: %m", folder);
+	result = TEMP_FAILURE_RETRY(recv(child.socket, &byte, 1, 0)) > 0;
+	evring_child_end(&child);
+	return result;
 }
 
 static bt_component_class_initialize_method_status
@@ -119,8 +137,8 @@ static bt_component_class_sink_consume_method_status consume(bt_self_component_s
 							 &stream->count);
 	if (graph->status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
 		stream->count = 0;
-	if (graph->status < 0)
-		fail();
+	/* Sound messages may come with the error that followed them. */
+	stream->error = bt_current_thread_take_error();
 	return BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_OK;
 }
 
@@ -180,13 +198,15 @@ int evring_babel_next(struct babel_graph *graph, struct babel_stream *stream,
 		      const bt_message **message)
 {
 	while (stream->next == stream->count) {
-		graph->wanted = stream;
-		if (bt_graph_run_once(graph->graph))
+		if (stream->error) {
+			BT_CURRENT_THREAD_MOVE_ERROR_AND_RESET(stream->error);
 			return fail();
-		if (graph->status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+		}
+		graph->wanted = stream;
+		if (bt_graph_run_once(graph->graph) || (graph->status < 0 && !stream->error))
+			return fail();
+		if (graph->status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END && !stream->error)
 			return 0;
-		if (graph->status < 0)
-			return -EBADMSG;
 	}
 	*message = stream->messages[stream->next++];
 	return 1;
@@ -200,6 +220,8 @@ void evring_babel_close(struct babel_graph *graph)
 		while (stream->next < stream->count)
 			bt_message_put_ref(stream->messages[stream->next++]);
 		bt_message_iterator_put_ref(stream->iterator);
+		if (stream->error)
+			bt_error_release(stream->error);
 	}
 	bt_graph_put_ref(graph->graph);
 	bt_component_class_sink_put_ref(graph->sink_class);

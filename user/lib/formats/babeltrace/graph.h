@@ -12,6 +12,7 @@ struct babel_stream {
 	bt_message_iterator *iterator;
 	bt_message_array_const messages;
 	uint64_t count, next;
+	const bt_error *error;		/* that follows them, or NULL */
 };
 
 /* Starts zeroed, and must not move. */
@@ -27,8 +28,11 @@ struct babel_graph {
 const bt_component_class_source *evring_babel_load(const bt_plugin **plugin);
 /* The key under which the trace in @folder is one with others, for free(); or NULL. */
 char *evring_babel_group(const bt_component_class_source *ctf, const char *folder);
-/* Whether libbabeltrace2 can open the trace in @folder. If not, the error is only the cause. */
-bool evring_babel_opens(const bt_component_class_source *ctf, const char *folder);
+/*
+ * Return 1 if libbabeltrace2 can open the trace in @folder, 0 if not, or an error.
+ * A child process tries, since damaged metadata or packet headers can crash it.
+ */
+int evring_babel_opens(const bt_component_class_source *ctf, const char *folder);
 
 /* @traces has an array of folders for each trace. Close @graph even after a failure. */
 int evring_babel_open(struct babel_graph *graph, const bt_component_class_source *ctf,

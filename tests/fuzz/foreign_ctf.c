@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Another tracer's CTF: metadata and two streams, with SEPARATOR between them. */
+#include "read_file.h"
+#include "scratch.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const files[] = { "metadata", "stream0", "stream1", NULL };
+
+	unpack_files(empty_scratch(), files, data, size);
+	read_path(scratch);
+	return 0;
+}
