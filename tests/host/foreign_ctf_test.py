@@ -222,6 +222,12 @@ class Handwritten(ForeignCase):
         self.assertIn("t/metadata is cut short or not valid", self.said)
         self.assertEqual(len(self.said.splitlines()), 1)
 
+    def test_packets_that_hang_libbabeltrace2(self):
+        text = metadata().replace(b"u32 content_size", b"u32 other")
+        name = self.trace(text, packets(1)[0][:26] + bytes(23))
+        self.assertEqual(self.times(name, status=1, timeout=120), [])
+        self.assertIn("t/stream0: offset 0: the stream is cut short or damaged", self.said)
+
     def test_damaged_metadata(self):
         text = metadata()
         bits = 8 * (37 + len(text))

@@ -21,7 +21,7 @@ static void silence(void)
 }
 
 int evring_child_start(struct evring_child *child, void (*work)(int socket, void *argument),
-		       void *argument)
+		       void *argument, uint64_t cpu_seconds)
 {
 	int sockets[2], err;
 
@@ -32,6 +32,7 @@ int evring_child_start(struct evring_child *child, void (*work)(int socket, void
 	if (!child->pid) {
 		close(sockets[0]);
 		silence();
+		setrlimit(RLIMIT_CPU, &(struct rlimit){ cpu_seconds, cpu_seconds });
 		work(sockets[1], argument);
 		/* Not exit(): the handlers and the buffered output are the parent's. */
 		_Exit(0);

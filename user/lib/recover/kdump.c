@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include "child.h"
@@ -107,11 +106,9 @@ static bool serve_open(struct server *server, int fd)
 static void serve(int socket, void *argument)
 {
 	const struct file *file = argument;
-	rlim_t seconds = BASE_CPU_SECONDS + (file->size >> 20);
 	struct server server = { .probes_left = 2 * (file->size / PAGE_ENTRY_SIZE) + 2 };
 	struct request request;
 
-	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
 	server.reply.done = serve_open(&server, file->fd);
 	while (send(socket, &server.reply, sizeof(server.reply), MSG_NOSIGNAL) > 0 &&
 	       TEMP_FAILURE_RETRY(recv(socket, &request, sizeof(request), 0)) > 0)
@@ -169,8 +166,8 @@ static void compressed_close(struct dump_memory *memory)
 static struct dump_memory *start_child(const char *path, int fd, uint64_t file_size)
 {
 	struct kdump_memory *kdump = calloc(1, sizeof(*kdump));
-	int err = kdump ? evring_child_start(&kdump->child, serve,
-					     &(struct file){ fd, file_size }) : -ENOMEM;
+	int err = kdump ? evring_child_start(&kdump->child, serve, &(struct file){ fd, file_size },
+					     BASE_CPU_SECONDS + (file_size >> 20)) : -ENOMEM;
 
 	if (err) {
 		free(kdump);

@@ -9,6 +9,7 @@
 #include <fts.h>
 #include <limits.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "../buffer.h"
@@ -61,7 +62,7 @@ static bool is_foreign_trace(const char *folder)
 }
 
 /* libbabeltrace2 never returns from metadata that ends inside a packet. */
-static int check_metadata(const char *folder)
+static int check_metadata(struct babel_folders *folders, const char *folder)
 {
 	uint8_t head[METADATA_HEADER] = {};
 	int fd = open_metadata(folder), err = 0;
@@ -83,6 +84,7 @@ static int check_metadata(const char *folder)
 	}
 	if (fd >= 0)
 		close(fd);
+	folders->metadata_size = MAX(folders->metadata_size, err ? 0 : (uint64_t)size);
 	return err;
 }
 
@@ -101,7 +103,7 @@ static int add_folder(struct babel_folders *folders, const char *path)
 		return evring_no_memory();
 	folders->list = folder;
 	folder += folders->count++;
-	*folder = (struct babel_folder){ strdup(path), NULL, check_metadata(path) };
+	*folder = (struct babel_folder){ strdup(path), NULL, check_metadata(folders, path) };
 	if (folder->unreadable)
 		evring_babel_note_damage(folders);
 	return folder->path ? 0 : evring_no_memory();
@@ -144,10 +146,17 @@ bool evring_babeltrace_probe(const struct evring_input *input)
 	return input->directory && find(input->path, NULL) > 0;
 }
 
+/* CPU seconds for opening one trace: enough even under an emulator. */
+static uint64_t patience(const struct babel_folders *folders)
+{
+	return 2 + (folders->metadata_size >> 15) + (folders->bytes >> 24);
+}
+
 /* One stream file that is being tried, through a link in @view. */
 struct trial {
 	const bt_component_class_source *ctf;
 	const char *view;
+	uint64_t patience;
 	const uint8_t *data;
 	size_t copied;
 	int copy;
@@ -167,7 +176,7 @@ static int try_beginning(struct trial *trial, size_t size)
 	trial->copied = size;
 	if (ftruncate(trial->copy, size))
 		return evring_fail(errno, "cannot write a temporary file: %m");
-	return size ? evring_babel_opens(trial->ctf, trial->view) : 1;
+	return size ? evring_babel_opens(trial->ctf, trial->view, trial->patience) : 1;
 }
 
 /* Leave the longest sound run of packets in the copy. */
@@ -259,7 +268,7 @@ static int fill_view(struct babel_folders *folders, const struct babel_folder *f
 		     const bt_component_class_source *ctf)
 {
 	char path[PATH_MAX], link[PATH_MAX], waiting[PATH_MAX], name[16];
-	struct trial trial = { .ctf = ctf, .view = folder->view };
+	struct trial trial = { .ctf = ctf, .view = folder->view, .patience = patience(folders) };
 	struct dirent **entries = NULL;
 	int count = scandir(folder->path, &entries, is_stream, alphasort);
 	int err = count < 0 ? evring_fail(errno, "cannot read %s: %m", folder->path) : 0;
@@ -271,7 +280,7 @@ static int fill_view(struct babel_folders *folders, const struct babel_folder *f
 		if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
 			continue;
 		err = link_to(path, join(link, folder->view, entries[i]->d_name)) ?:
-		      evring_babel_opens(ctf, folder->view) ?:
+		      evring_babel_opens(ctf, folder->view, trial.patience) ?:
 		      cut_stream(folders, &trial, path, status.st_size, link);
 		err = err > 0 ? 0 : err;
 		snprintf(name, sizeof(name), ".%d", i);
@@ -299,7 +308,7 @@ static int make_view(struct babel_folders *folders, struct babel_folder *folder,
 	if (!folder->view)
 		return evring_no_memory();
 	err = link_to(join(path, folder->path, "metadata"), join(link, folder->view, "metadata")) ?:
-	      evring_babel_opens(ctf, folder->view);
+	      evring_babel_opens(ctf, folder->view, patience(folders));
 	if (err)
 		return err < 0 ? err : fill_view(folders, folder, ctf);
 	folder->unreadable = true;
@@ -352,7 +361,7 @@ int evring_babel_open_folders(struct babel_folders *folders, const char *root,
 		struct babel_folder *folder = &folders->list[i];
 
 		if (!folder->unreadable)
-			err = evring_babel_opens(ctf, folder->path) ?:
+			err = evring_babel_opens(ctf, folder->path, patience(folders)) ?:
 			      make_view(folders, folder, ctf);
 	}
 	if (err >= 0 && open_graph(folders, graph, ctf))

@@ -89,10 +89,12 @@ static void try_opening(int socket, void *argument)
 		send(socket, "", 1, MSG_NOSIGNAL);
 }
 
-int evring_babel_opens(const bt_component_class_source *ctf, const char *folder)
+int evring_babel_opens(const bt_component_class_source *ctf, const char *folder,
+		       uint64_t cpu_seconds)
 {
 	struct evring_child child;
-	int result = evring_child_start(&child, try_opening, &(struct opening){ ctf, folder });
+	int result = evring_child_start(&child, try_opening, &(struct opening){ ctf, folder },
+					cpu_seconds);
 	char byte;
 
 	if (result)

@@ -30,9 +30,10 @@ const bt_component_class_source *evring_babel_load(const bt_plugin **plugin);
 char *evring_babel_group(const bt_component_class_source *ctf, const char *folder);
 /*
  * Return 1 if libbabeltrace2 can open the trace in @folder, 0 if not, or an error.
- * A child process tries, since damaged metadata or packet headers can crash it.
+ * A child process tries, since damaged metadata or packet headers can crash or hang it.
  */
-int evring_babel_opens(const bt_component_class_source *ctf, const char *folder);
+int evring_babel_opens(const bt_component_class_source *ctf, const char *folder,
+		       uint64_t cpu_seconds);
 
 /* @traces has an array of folders for each trace. Close @graph even after a failure. */
 int evring_babel_open(struct babel_graph *graph, const bt_component_class_source *ctf,
