@@ -251,6 +251,16 @@ class Report(TraceCase):
                       "    CPU 1 ran: unknown 1 us (task switches are missing)\n",
                       self.evring("report", self.path).stdout)
 
+    def test_a_gap_elsewhere_marks_switches_that_fit(self):
+        app, hog = ("app", 7), ("hog", 9)
+        self.story.switch(100, app, hog)
+        self.story.pair(1000, 2000, 1)
+        self.story.switch(8000, hog, app)
+        self.story.switch(9000, hog, app)
+        self.assertTrue(self.report()["Request"]["slowest"][0]["meanwhile"]["cpus"][0]["in_doubt"])
+        self.assertIn("CPU 0 ran: hog (9) 1 us (unless task switches are missing here too)\n",
+                      self.evring("report", self.path).stdout)
+
     def test_a_switch_long_after_an_activity_can_put_it_in_doubt(self):
         app, hog = ("app", 7), ("hog", 9)
         self.story.switch(100, app, hog)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <arpa/inet.h>
 #include <float.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,6 +14,19 @@ char *evring_spell_large(char *out, uint64_t value)
 {
 	out = evring_spell_unsigned(out, value / 100000000);
 	return evring_spell_digits(out, evring_digits8(value % 100000000), 8);
+}
+
+char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count)
+{
+	uint64_t scale = 1;
+	int size;
+
+	while (count / scale >= 1000)
+		scale *= 1000;
+	size = sprintf(out, "%" PRIu64, count / scale);
+	while (scale /= 1000)
+		size += sprintf(out + size, ",%03" PRIu64, count / scale % 1000);
+	return out;
 }
 
 char *evring_spell_hex(char *out, uint64_t value)

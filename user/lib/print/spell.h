@@ -75,6 +75,9 @@ static inline char *evring_spell_quote(char *out, bool json)
 	return out + json;
 }
 
+/* "1,234,567", terminated. Return @out. */
+#define EVRING_COUNT_SIZE sizeof("18,446,744,073,709,551,615")
+char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count);
 char *evring_spell_hex(char *out, uint64_t value);
 char *evring_spell_uuid(char *out, const uint8_t *id);
 /* "-1.500000000" */

@@ -136,6 +136,7 @@ int evring_cpus_finish(struct explainer *explainer, const struct activity *activ
 		if (state && (credit(activity, use, &(*state)->first, known) ||
 			      credit(activity, use, &(*state)->last, known)))
 			return -ENOMEM;
+		use->in_doubt = !known;
 		twalk_r(use->tree, rank_task, use);
 	}
 	return 0;

@@ -98,6 +98,7 @@ struct cpu_use {
 	unsigned int nr_tasks;
 	uint64_t other_ns;
 	uint64_t unknown_ns;			/* where switches are missing */
+	bool in_doubt;				/* they are, somewhere in the trace */
 };
 
 /* What happened during one activity. */

@@ -49,14 +49,8 @@ static struct spelled spell_ns(uint64_t ns)
 static struct spelled spell_count(uint64_t count)
 {
 	struct spelled result;
-	uint64_t scale = 1;
-	int size;
 
-	while (count / scale >= 1000)
-		scale *= 1000;
-	size = sprintf(result.text, "%" PRIu64, count / scale);
-	while (scale /= 1000)
-		size += sprintf(result.text + size, ",%03" PRIu64, count / scale % 1000);
+	evring_spell_count(result.text, count);
 	return result;
 }
 
@@ -197,6 +191,8 @@ static void put_cpu(const struct cpu_use *use, FILE *file)
 	if (use->unknown_ns)
 		fprintf(file, "%s unknown %s (task switches are missing)", use->nr_tasks ? "," : "",
 			spell_ns(use->unknown_ns).text);
+	else if (use->in_doubt)
+		fputs(" (unless task switches are missing here too)", file);
 	fputc('\n', file);
 }
 
@@ -290,8 +286,8 @@ static void put_json_cpu(const struct cpu_use *use, bool first, FILE *file)
 		put_string(use->tasks[i].task.comm, file);
 		fprintf(file, ",\"ns\":%" PRIu64 "}", use->tasks[i].ns);
 	}
-	fprintf(file, "],\"other_ns\":%" PRIu64 ",\"unknown_ns\":%" PRIu64 "}", use->other_ns,
-		use->unknown_ns);
+	fprintf(file, "],\"other_ns\":%" PRIu64 ",\"unknown_ns\":%" PRIu64 ",\"in_doubt\":%s}",
+		use->other_ns, use->unknown_ns, use->in_doubt ? "true" : "false");
 }
 
 static void put_json_explanation(const struct activity *activity, FILE *file)
