@@ -64,6 +64,7 @@ class Outages(relay_test.RelayCase):
             rig.replies(connection)
         self.assertEqual(self.send(relay, recording.start() + recording.end())[-1],
                          (STORED, 800, 3200))
+        relay.expect("has 800 events; 0 were lost on the way and 3,200 not stored\n")
         self.require_counts(*relay.traces(), 800)
 
     def test_a_repeated_start_leaves_a_trace_complete(self):

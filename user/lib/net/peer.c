@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What a relay does for a sender, whichever way its bytes come. */
-#include <inttypes.h>
 #include <stdarg.h>
+#include "print/spell.h"
 #include "relay.h"
 
 void evring_peer_say(const struct net_peer *peer, const char *format, ...)
@@ -84,7 +84,7 @@ void evring_peer_conclude(struct net_peer *peer, const char *reason)
 {
 	struct net_intake *intake = &peer->intake;
 	struct evring_store_totals totals = {};
-	char why[EVRING_ERROR_SIZE];
+	char why[EVRING_ERROR_SIZE], counts[3][EVRING_COUNT_SIZE];
 	bool whole = evring_net_intake_is_whole(intake);
 
 	if (!intake->store)
@@ -98,8 +98,9 @@ void evring_peer_conclude(struct net_peer *peer, const char *reason)
 	}
 	peer->receipt.events = totals.events;
 	peer->receipt.lost_io = totals.lost[EVRING_LOSS_IO];
-	evring_peer_say(peer, "%s has %" PRIu64 " events; %" PRIu64 " were lost on the way%s%s",
-			intake->path, totals.events,
-			totals.lost[EVRING_LOSS_NETWORK] + totals.lost[EVRING_LOSS_IO],
+	evring_peer_say(peer, "%s has %s events; %s were lost on the way and %s not stored%s%s",
+			intake->path, evring_spell_count(counts[0], totals.events),
+			evring_spell_count(counts[1], totals.lost[EVRING_LOSS_NETWORK]),
+			evring_spell_count(counts[2], totals.lost[EVRING_LOSS_IO]),
 			whole ? "" : "; it is incomplete: ", whole ? "" : why);
 }
