@@ -176,6 +176,13 @@ class StoredDump(unittest.TestCase):
         self.assertRegex(self.warning_when_cut(-10000), r"at least [1-9]\d* events could not be")
         self.assertIn("may be missing that are not counted", self.warning_when_cut(8192))
 
+    def test_a_closed_stderr_changes_nothing(self):
+        with tempfile.TemporaryDirectory() as folder:
+            result = run("sh", "-c", 'evring recover "$0" 2>&- && evring print',
+                         SOURCE / "tests/fuzz/seeds/dump/compressed", cwd=folder)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertGreater(len(result.stdout.splitlines()), 300)
+
 
 class NoRings(Guest):
     @classmethod

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The evring command: find the subcommand and run it. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 #include "cli.h"
 
 static const struct command {
@@ -75,7 +77,16 @@ static int dispatch(int argc, char **argv)
 	return CLI_DONE;
 }
 
+/* Or a trace's file would get the number of one. Opened the wrong way, each still fails. */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
+	fill_closed_streams();
 	return cli_close_stdout(dispatch(argc, argv));
 }
