@@ -59,12 +59,15 @@ class Driver(unittest.TestCase):
     def test_mistakes_are_refused_before_a_boot(self):
         (self.folder / "bad.c").write_text('#include "beside.h"\n')
         (self.folder / "beside.h").write_text("#error found beside it\n")
+        (self.folder / "old/evring").mkdir(parents=True)
         for arguments, status, words in [
             (["bad.c"], 2, "add -e"),
             (["-e", "P"], 2, "name the driver"),
             (["bad.c", "-e", "P", "--duration", "soon"], 2, "--duration takes a time"),
             (["absent", "-e", "P"], 1, "neither a .c file nor a folder"),
             (["bad.c", "-e", "P", "-o", "absent/trace"], 1, "no folder 'absent'"),
-            (["bad.c", "-e", "P", "--kernel", BUILD.name], 1, "#error found beside it"),
+            (["bad.c", "-e", "P", "-o", "old"], 1, "old already holds a trace"),
+            (["bad.c", "-e", "P", "-fo", "old", "--kernel", BUILD.name], 1,
+             "#error found beside it"),
         ]:
             self.assertIn(words, self.run_here(RECORD, *arguments, status=status).stderr)
