@@ -208,6 +208,7 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 		   bool stopped)
 {
 	struct known_classes known = { recorder, 0, NULL };
+	bool filtered = false;
 
 	for (unsigned int i = 0; evring_recorder_warning(recorder, i); i++)
 		cli_warn("%s", evring_recorder_warning(recorder, i));
@@ -216,12 +217,16 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 	for (unsigned int i = 0; i < plan->nr_channels; i++) {
 		const struct evring_rules *rules = plan->channels[i].rules.list;
 
+		filtered |= plan->channels[i].rules.filtered;
 		cli_rules_warn(rules, stopped ? "never matched an event" : "matches no event yet",
 			       known_class, &known);
 		/* Modules may have come since the filters were checked. */
 		if (stopped && evring_rules_check(rules, recorded_class, (void *)recorder))
 			cli_warn("%s", evring_error());
 	}
+	if (stopped && filtered && known.nr_recorded && !evring_recorder_events(recorder) &&
+	    !cli_total_lost(recorder))
+		cli_note("no event came, or none passed --filter, --pid and --cpu");
 	evring_catalog_free(known.catalog);
 }
 
