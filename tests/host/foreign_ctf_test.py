@@ -228,6 +228,18 @@ class Handwritten(ForeignCase):
         self.assertEqual(self.times(name, status=1, timeout=120), [])
         self.assertIn("t/stream0: offset 0: the stream is cut short or damaged", self.said)
 
+    def test_events_of_no_size_do_not_go_on_for_ever(self):
+        name = self.trace(metadata(declare(""), header="struct { }"), packets(1)[0])
+        self.events(name, status=1, timeout=120)
+        self.assertIn("events take no space", self.said)
+
+    def test_files_may_be_links(self):
+        self.trace(metadata(), b"".join(packets(3)))
+        (self.folder / "links").mkdir()
+        for name in "metadata", "stream0":
+            (self.folder / "links" / name).symlink_to(f"../t/{name}")
+        self.assertEqual(self.times("links"), [0, 10, 20])
+
     def test_damaged_metadata(self):
         text = metadata()
         bits = 8 * (37 + len(text))

@@ -120,6 +120,7 @@ static int find(const char *root, struct babel_folders *folders)
 	FTS *tree = fts_open((char *[]){ (char *)root, NULL },
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
 	int result = tree ? 0 : evring_no_memory();
+	struct stat status;
 	FTSENT *entry;
 
 	for (int seen = 0; !result && (entry = fts_read(tree)); seen++) {
@@ -129,8 +130,9 @@ static int find(const char *root, struct babel_folders *folders)
 		} else if (entry->fts_info == FTS_D && is_foreign_trace(entry->fts_path)) {
 			result = folders ? add_folder(folders, entry->fts_path) : 1;
 			entry->fts_number = true;
-		} else if (folders && entry->fts_info == FTS_F && entry->fts_parent->fts_number) {
-			folders->bytes += entry->fts_statp->st_size;
+		} else if (folders && entry->fts_parent->fts_number &&
+			   !stat(entry->fts_path, &status) && S_ISREG(status.st_mode)) {
+			folders->bytes += status.st_size;
 		} else if (folders && entry->fts_info == FTS_DNR) {
 			evring_fail(entry->fts_errno, "cannot read %s: %m", entry->fts_path);
 			evring_babel_note_damage(folders);

@@ -18,7 +18,7 @@ struct lane {
 	const bt_clock_class *clock;	/* or NULL */
 	struct evring_source *source;	/* one for each host */
 	const bt_message *message;	/* NULL if it is @loss that is ready */
-	uint64_t time;
+	uint64_t time, nr_events;
 	struct evring_event loss;	/* it is given at the end of the packet that tells of it */
 	bool losing, ended;
 };
@@ -81,6 +81,9 @@ static int take(struct babel_source *babel, struct lane *lane, const bt_message 
 
 	switch (bt_message_get_type(message)) {
 	case BT_MESSAGE_TYPE_EVENT:
+		/* libbabeltrace2 would give such events for ever. */
+		if (++lane->nr_events > 8 * babel->folders.bytes)
+			return evring_fail(EBADMSG, "by its metadata, events take no space");
 		if (lane->clock)
 			time = bt_message_event_borrow_default_clock_snapshot_const(message);
 		return (time ? reach(babel, lane, time) : 0) ?: 1;
