@@ -104,6 +104,9 @@ uint8_t cli_parse_level(const char *option, const char *text);
  */
 int cli_catch_signals(sigset_t *set, sigset_t *mask_before);
 
+/* For a file for each stream of a trace. A command that is run afterwards inherits it. */
+void cli_raise_file_limit(void);
+
 #define NS_PER_MS	1000000ULL
 #define NS_PER_SECOND	1000000000ULL
 

@@ -243,6 +243,7 @@ int cli_info(int argc, char **argv)
 		json = true;
 	path = cli_trace_operand(argc, argv);
 
+	cli_raise_file_limit();
 	summary = evring_summary_read(path);
 	if (!summary)
 		return cli_fail();

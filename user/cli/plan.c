@@ -118,10 +118,8 @@ static void make_room_for_descriptors(const struct cli_plan *plan)
 	rlim_t wanted = 2UL * plan->nr_channels * sysconf(_SC_NPROCESSORS_CONF) + 256;
 	struct rlimit limit;
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur < wanted) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur < wanted)
+		cli_raise_file_limit();
 }
 
 static const struct evring_class *catalog_class(void *catalog, unsigned int index)

@@ -2,7 +2,6 @@
 /* evring recover: traces from the rings in a memory dump. */
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 #include "cli.h"
 
@@ -64,7 +63,6 @@ int cli_recover(int argc, char **argv)
 	};
 	const char *path = CLI_DEFAULT_TRACE;
 	unsigned int flags = 0;
-	struct rlimit files;
 	int option;
 
 	while ((option = cli_getopt(argc, argv, "o:f", options, help)) != -1) {
@@ -81,9 +79,8 @@ int cli_recover(int argc, char **argv)
 	if (!*path || !strcmp(path, "-"))
 		cli_usage_error("--output needs the name of a folder, since a trace is one");
 
-	/* Each ring has a file open, and 'ulimit -f' should be an ordinary write error. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	cli_raise_file_limit();
+	/* 'ulimit -f' should be an ordinary write error. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (evring_recover(argv[optind], path, flags, show, argv[optind]) < 0)
 		return cli_fail();

@@ -2,7 +2,6 @@
 /* evring relay: store what other machines record. */
 #include <errno.h>
 #include <unistd.h>
-#include <sys/resource.h>
 #include "cli.h"
 
 #define DEFAULT_FOLDER	"evring.relay"
@@ -77,7 +76,6 @@ static void take_option(struct request *request, int option)
 
 static int serve(struct evring_relay *relay, struct request *request)
 {
-	struct rlimit limit;
 	sigset_t set;
 	int signals;
 
@@ -85,9 +83,7 @@ static int serve(struct evring_relay *relay, struct request *request)
 	signals = cli_catch_signals(&set, NULL);
 	if (signals < 0)
 		return CLI_FAILED;
-	/* Each CPU of each sender takes a descriptor. */
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	cli_raise_file_limit();
 	for (unsigned int i = 0; i < request->nr_urls; i++) {
 		request->urls[i] = evring_relay_listen(relay, request->urls[i]);
 		if (!request->urls[i] && errno == EINVAL)

@@ -69,6 +69,7 @@ int cli_selection_open(struct cli_selection *selection, char *const *paths, int 
 	selection->repeated = selection->reader;
 	if (!selection->repeated)
 		cli_rules_finish(&selection->rules, &selection->rules);
+	cli_raise_file_limit();
 	evring_reader_free(selection->reader);
 	selection->reader = evring_reader_new();
 	if (!selection->reader || evring_reader_set_rules(selection->reader, selection->rules.list))
