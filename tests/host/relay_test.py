@@ -197,6 +197,14 @@ class Sending(RelayCase):
         self.assertEqual(self.printed(self.folder / "both.ctf"), merged)
         self.assertIn("name one of them", self.evring("info", relay.folder, status=1).stderr)
 
+    def test_a_heph_file_that_reached_the_limit_is_incomplete(self):
+        relay, source = self.relay("--max-size", "64K"), self.source(2, 2000)
+        sender = self.evring("convert", "--to", "heph", source, relay.tcp, status=1)
+        self.assertIn("hung up; it may want a key, or have no more room", sender.stderr)
+        self.evring("convert", "--to", "heph", source, relay.udp)
+        relay.stop()
+        self.assertEqual([self.info(trace)["complete"] for trace in relay.traces()], [False] * 2)
+
     def test_heph_packets_go_over_both(self):
         relay, source, file = self.relay(), self.source(), self.folder / "file.heph"
         self.evring("convert", source, file)

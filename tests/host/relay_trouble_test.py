@@ -132,8 +132,8 @@ class FullDisk(relay_test.RelayCase):
         self.evring("convert", "--to", "heph", self.source(2, 5000), self.small.tcp, status=1)
         self.small.expect(" packets\n")
         info = self.info(*self.small.traces())
-        self.assertTrue(info["complete"])
-        self.assertIn(f"has {info['recorded'] + 1} packets", self.small.said())
+        self.assertFalse(info["complete"])
+        self.assertIn(f"has {info['recorded'] + 1:,} packets", self.small.said())
 
 
 class OddSenders(relay_test.RelayCase):

@@ -11,6 +11,10 @@
 
 static int fail_to_write(const struct evring_output *output)
 {
+	if ((errno == ECONNRESET || errno == ENOTCONN || errno == EPIPE) &&
+	    evring_is_url(output->path))
+		return evring_fail(errno, "%s hung up; it may want a key, or have no more room",
+				   output->path);
 	return evring_fail(errno, "cannot write %s: %m", output->path);
 }
 
@@ -89,7 +93,9 @@ int evring_output_open(struct evring_output *output, const char *path, bool forc
 		if (output->file)
 			return 0;
 		close(fd);
-		fd = evring_no_memory();
+		/* What fdopen() says of a descriptor that is not for writing. */
+		errno = errno == EINVAL ? EBADF : errno;
+		fd = fail_to_write(output);
 	}
 	evring_output_close(output);
 	return fd;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Heph's packets have their own framing and counters, so a relay only stores them. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include "formats/heph/layout.h"
 #include "owner.h"
+#include "print/spell.h"
 #include "relay.h"
 
 /* The most that a failed write takes back */
@@ -43,20 +43,45 @@ static int create(struct net_peer *peer, struct net_heph *heph)
 	return 0;
 }
 
+/*
+ * Nothing in the format tells a whole file from its beginning. So a mark follows
+ * the first @size bytes, until more packets or a clean end take its place.
+ */
+static bool mark_as_cut(struct net_heph *heph, off_t size)
+{
+	struct {
+		struct heph_event head;
+		uint16_t size;
+		char description[sizeof(HEPH_CUT) - 1];
+	} __attribute__((packed)) mark = {
+		.head.magic = htobe32(HEPH_EVENT_MAGIC),
+		.head.size = htobe32(sizeof(mark)),
+		.head.stream = htobe32(HEPH_LOSS_STREAM),
+		.size = htobe16(sizeof(mark.description)),
+		.description = HEPH_CUT,
+	};
+	int fd = fileno(heph->file);
+
+	/* A short write sets none. */
+	errno = ENOSPC;
+	return pwrite(fd, &mark, sizeof(mark), size) == sizeof(mark) &&
+	       !ftruncate(fd, size + (off_t)sizeof(mark));
+}
+
 static int fail_to_write(struct net_heph *heph)
 {
 	if (!heph->error) {
 		heph->error = errno;
 		__fpurge(heph->file);
-		if (ftruncate(fileno(heph->file), (off_t)heph->written.size))
-			heph->error = errno;
+		mark_as_cut(heph, (off_t)heph->written.size);
 	}
 	return evring_fail(heph->error, "cannot write %s: %m", heph->path);
 }
 
 int evring_net_heph_flush(struct net_heph *heph)
 {
-	if (heph->error || (heph->file && fflush(heph->file)))
+	if (heph->error || (heph->taken.size != heph->written.size &&
+			    (fflush(heph->file) || !mark_as_cut(heph, (off_t)heph->taken.size))))
 		return fail_to_write(heph);
 	heph->written = heph->taken;
 	return 0;
@@ -81,15 +106,20 @@ int evring_net_heph_store(struct net_peer *peer, struct net_heph *heph, const vo
 
 void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const char *fault)
 {
+	char count[EVRING_COUNT_SIZE];
+
 	if (fault)
 		evring_peer_say(peer, "dropped: %s", fault);
 	if (!(fault && heph->error) && evring_net_heph_flush(heph))
 		evring_peer_say(peer, "%s", evring_error());
+	if (heph->file && !fault && !heph->error &&
+	    ftruncate(fileno(heph->file), (off_t)heph->written.size))
+		evring_peer_say(peer, "cannot write %s: %m", heph->path);
 	if (heph->file && fclose(heph->file))
 		evring_peer_say(peer, "cannot write %s: %m", heph->path);
 	else if (heph->written.size)
-		evring_peer_say(peer, "%s has %" PRIu64 " packets", heph->path,
-				heph->written.nr_packets);
+		evring_peer_say(peer, "%s has %s packets", heph->path,
+				evring_spell_count(count, heph->written.nr_packets));
 	/* An empty file is in no format, and would keep the folder from being read. */
 	if (heph->file && !heph->written.size)
 		unlink(heph->path);

@@ -52,13 +52,25 @@ static int read_option(struct heph_index *index, struct heph_pass *pass,
 	return 0;
 }
 
-static int read_event(struct heph_pass *pass, struct evring_input *input, size_t size,
-		      struct heph_packet *packet)
+static bool is_mark(const struct heph_event *event, const char *name)
+{
+	const uint8_t *description = (const uint8_t *)(event + 1);
+
+	return be32toh(event->stream) == HEPH_LOSS_STREAM &&
+	       evring_get16(description, true) == strlen(name) &&
+	       !memcmp(description + 2, name, strlen(name));
+}
+
+static int read_event(struct heph_index *index, struct heph_pass *pass, struct evring_input *input,
+		      size_t size, struct heph_packet *packet)
 {
 	const struct heph_event *event = (const struct heph_event *)input->data;
-	const uint8_t *description = input->data + sizeof(*event);
 	uint64_t start = be64toh(event->start), end = be64toh(event->end);
 
+	if (is_mark(event, HEPH_CUT)) {
+		index->is_cut = true;
+		return 0;
+	}
 	if (start > INT64_MAX - pass->epoch || end > INT64_MAX - pass->epoch)
 		return evring_input_fail(input, "an event lies after the year 2262");
 	*packet = (struct heph_packet){
@@ -68,9 +80,7 @@ static int read_event(struct heph_pass *pass, struct evring_input *input, size_t
 		.end = pass->epoch + end,
 		.size = size,
 		.late = pass->epoch + start < pass->floor,
-		.is_loss = evring_get16(description, true) == strlen(HEPH_LOSS) &&
-			   be32toh(event->stream) == HEPH_LOSS_STREAM &&
-			   !memcmp(description + 2, HEPH_LOSS, strlen(HEPH_LOSS)),
+		.is_loss = is_mark(event, HEPH_LOSS),
 	};
 	if (packet->start > pass->highest)
 		pass->highest = packet->start;
@@ -109,7 +119,7 @@ int evring_heph_next_packet(struct heph_index *index, struct heph_pass *pass,
 			return result;
 		if (head + 2 + evring_get16(input->data + head, true) > size)
 			return evring_input_fail(input, "a packet ends inside its name");
-		result = magic == HEPH_EVENT_MAGIC ? read_event(pass, input, size, packet) :
+		result = magic == HEPH_EVENT_MAGIC ? read_event(index, pass, input, size, packet) :
 						     read_option(index, pass, input, size);
 		if (result >= 0)
 			evring_input_consume(input, size);

@@ -39,7 +39,7 @@ struct heph_note {
 
 struct heph_index {
 	struct evring_buffer notes;	/* by time */
-	bool has_epoch, has_unknown_option;
+	bool has_epoch, has_unknown_option, is_cut;
 	uint64_t first_epoch, least_epoch;
 	uint64_t end;			/* of the packets that can be read */
 	int error;			/* why the rest cannot */

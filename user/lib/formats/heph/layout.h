@@ -39,6 +39,8 @@ enum heph_type {
 /* A gap shows only in the packet after it, so loss gets a packet that is no event. */
 #define HEPH_LOSS		"evring:lost"
 #define HEPH_LOSS_STREAM	UINT32_MAX
+/* On that stream too: a relay stored nothing after it. Heph's converter refuses new options. */
+#define HEPH_CUT		"evring:cut"
 
 /* Attributes that hold what Heph has no place for. */
 #define HEPH_ACTIVITY		"evring.activity"

@@ -400,6 +400,7 @@ struct evring_source *evring_heph_open_source(struct evring_input *input)
 		.ops = &ops,
 		.has_epoch = heph->index.has_epoch,
 		.epoch_offset = (int64_t)heph->index.least_epoch,
+		.incomplete = heph->index.is_cut ? "the relay did not store its end" : NULL,
 		.warning = heph->index.has_unknown_option ?
 			   "options other than the epoch were skipped" : NULL,
 	};
