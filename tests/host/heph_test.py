@@ -7,7 +7,7 @@ import random
 import struct
 from pathlib import Path
 
-from event_files import (BINARY, STRUCT, U8, U16, U32, U128, VAR_ARRAY, Z16, counted,
+from event_files import (BINARY, STRUCT, U8, U16, U32, U128, VAR_ARRAY, Z16, Perf, counted,
                          dat, event, field)
 from foreign_files import (EPOCH, ID, ForeignCase, heph_epoch, heph_event,
                            heph_packets, nanoseconds, recording)
@@ -130,6 +130,35 @@ class Writing(ForeignCase):
         self.assertLessEqual({"n": 1, "stop.n": 3}.items(), packets[3].attributes.items())
         self.evring("convert", "out.heph", "back.trace")
         self.assertEqual(self.essence("back.trace"), self.essence("in"))
+
+    def activities(self, *steps, fields=b"", payload=b""):
+        perf = Perf()
+        point = perf.eventheader("P_L4K0")
+        for time, (name, opcode) in enumerate(steps, 1):
+            perf.sample(point, time, event(name, fields, payload, opcode=opcode, ids=ID.bytes))
+        return self.write(perf.seekable())
+
+    def test_activities_that_share_an_id_keep_their_ends(self):
+        packets = self.activities(("ReqStart", 1), ("DmaStart", 1), ("Same", 1), ("Same", 1),
+                                  ("Same", 2), ("Same", 2), ("ReqDone", 2), ("DmaDone", 2))
+        self.assertCountEqual([(p.description, p.start, p.end) for p in packets],
+                              [("P:ReqStart", 1, 7), ("P:DmaStart", 2, 8), ("P:Same", 3, 6),
+                               ("P:Same", 4, 5)])
+
+    def test_a_pair_that_is_too_large_counts_as_two(self):
+        fields = field("s" * 300, STRUCT | VAR_ARRAY, 1) + field("n", U8)
+        self.activities(("A", 1), ("A", 2), fields=fields, payload=counted(bytes(30000)))
+        self.assertEqual(self.totals("out.heph"), (0, 2))
+
+    def test_a_later_wall_clock_does_not_date_events_without_one(self):
+        self.evring("convert", self.save("a", heph_event("early", 5)),
+                    self.save("b", heph_epoch() + heph_event("late", 7)), "out.heph")
+        self.assertEqual([nanoseconds(e) for e in self.events("out.heph")], [5, EPOCH + 7])
+
+    def test_a_closed_stdout_is_named(self):
+        self.evring("convert", "--to", "heph", self.save("in", heph_epoch()), "-", status=1,
+                    preexec_fn=lambda: os.close(1))
+        self.assertIn("cannot write stdout: Bad file descriptor", self.said)
 
     def test_loss_becomes_gaps(self):
         packets = self.write(recording().seekable())

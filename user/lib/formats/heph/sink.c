@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events as Heph packets. An activity's start is held back until its stop completes it. */
-#include <sys/queue.h>
+#include <sys/param.h>
+#include "../activities.h"
 #include "../foreign.h"
 #include "attributes.h"
 #include "class_map.h"
@@ -21,16 +22,15 @@
 struct span {
 	uint32_t stream;
 	uint64_t substream, start, end;
+	bool is_pair;
 };
 
 struct held_start {
-	TAILQ_ENTRY(held_start) link;
+	struct evring_started started;
 	struct span span;
-	uint8_t *body;
 	size_t size;
+	uint8_t body[];
 };
-
-TAILQ_HEAD(held_list, held_start);
 
 struct heph_sink {
 	struct evring_sink sink;
@@ -38,8 +38,7 @@ struct heph_sink {
 	struct heph_builder builder;
 	struct evring_class_map seen;
 	struct evring_table counters;	/* by stream */
-	struct evring_table activities;	/* by id */
-	struct held_list held;
+	struct evring_activities held;	/* by id */
 	size_t held_size;
 
 	bool begun, has_epoch;
@@ -90,7 +89,7 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 		return -errno;
 	if (size > (heph->output.datagrams ? EVRING_MAX_DATAGRAM : HEPH_MAX_PACKET)) {
 		heph->sink.dropped |= EVRING_DROPPED_OVERSIZE;
-		heph->lost++;
+		heph->lost += 1 + span->is_pair;
 		return 0;
 	}
 	if (span->start < heph->epoch)
@@ -169,41 +168,39 @@ static struct span take_start(struct heph_sink *heph, struct held_start *start)
 	heph->builder.packet.size = 0;
 	evring_buffer_put(&heph->builder.packet, start->body, start->size);
 	heph->held_size -= sizeof(*start) + start->size;
-	TAILQ_REMOVE(&heph->held, start, link);
-	free(start->body);
-	evring_table_remove(&heph->activities, start);
+	free(evring_activities_remove(&heph->held, &start->started));
 	return span;
 }
 
-static int write_lone_start(struct heph_sink *heph, struct held_start *start)
+static int write_oldest_start(struct heph_sink *heph)
 {
-	struct span span = take_start(heph, start);
+	struct span span = take_start(heph, (struct held_start *)TAILQ_FIRST(&heph->held.by_age));
 
 	put_number(&heph->builder, HEPH_OPCODE, EVENTHEADER_OPCODE_START);
 	return write_packet(heph, &span, 0);
 }
 
-static int hold_start(struct heph_sink *heph, const uint8_t *id, const struct span *span)
+static int hold_start(struct heph_sink *heph, const struct evring_event *event,
+		      const struct span *span)
 {
 	const struct evring_buffer *packet = &heph->builder.packet;
-	uint8_t *body = packet->failed ? NULL : malloc(packet->size);
-	struct held_start *start;
-	int err = 0;
+	struct held_start *start = packet->failed ? NULL : malloc(sizeof(*start) + packet->size);
+	int err;
 
-	if (!body)
+	if (!start)
 		return evring_no_memory();
-	start = evring_table_get(&heph->activities, id, ID_SIZE, sizeof(*start), "activities");
-	if (!start) {
-		free(body);
-		return -ENOMEM;
+	err = evring_activities_add(&heph->held, &start->started, event->activity_ids, ID_SIZE,
+				    event->class->names.event);
+	if (err) {
+		free(start);
+		return err;
 	}
 	start->span = *span;
-	start->body = memcpy(body, packet->data, packet->size);
 	start->size = packet->size;
-	TAILQ_INSERT_TAIL(&heph->held, start, link);
+	memcpy(start->body, packet->data, packet->size);
 	heph->held_size += sizeof(*start) + start->size;
 	while (!err && heph->held_size > MAX_HELD)
-		err = write_lone_start(heph, TAILQ_FIRST(&heph->held));
+		err = write_oldest_start(heph);
 	return err;
 }
 
@@ -214,6 +211,7 @@ static int write_activity(struct heph_sink *heph, struct held_start *start,
 	struct span span = take_start(heph, start);
 
 	span.end = stop_span->end;
+	span.is_pair = true;
 	evring_heph_put_name(builder, HEPH_STOP, HEPH_STRING);
 	put_description(builder, stop->class);
 	if (stop_span->stream != span.stream)
@@ -235,15 +233,12 @@ static int write_event(struct heph_sink *heph, const struct evring_event *event,
 	bool pairs = class->nr_activity_ids && span->start == span->end &&
 		     (opcode == EVENTHEADER_OPCODE_START || opcode == EVENTHEADER_OPCODE_STOP);
 	struct held_start *start = NULL;
-	int err;
 
-	if (pairs)
-		start = evring_table_find(&heph->activities, event->activity_ids, ID_SIZE);
-	if (start && opcode == EVENTHEADER_OPCODE_STOP && start->span.start <= span->end)
+	if (pairs && opcode == EVENTHEADER_OPCODE_STOP)
+		start = evring_activities_find(&heph->held, event->activity_ids, ID_SIZE,
+					       class->names.event);
+	if (start && start->span.start <= span->end)
 		return write_activity(heph, start, event, span);
-	err = start ? write_lone_start(heph, start) : 0;
-	if (err)
-		return err;
 
 	builder->packet.size = 0;
 	put_description(builder, class);
@@ -253,7 +248,7 @@ static int write_event(struct heph_sink *heph, const struct evring_event *event,
 	if (class->nr_activity_ids > 1)
 		put_id(builder, HEPH_RELATED, event->activity_ids + ID_SIZE);
 	if (pairs && opcode == EVENTHEADER_OPCODE_START)
-		return hold_start(heph, event->activity_ids, span);
+		return hold_start(heph, event, span);
 	if (opcode)
 		put_number(builder, HEPH_OPCODE, opcode);
 	return write_packet(heph, span, 0);
@@ -284,8 +279,9 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 	int err = evring_foreign_time(event, &heph->time);
 	uint32_t has = event->has;
 
+	/* A first epoch would also move the packets before it. */
 	if (!err && !heph->has_epoch && source->has_epoch)
-		err = write_epoch(heph, source->epoch_offset > 0 ? source->epoch_offset : 0);
+		err = write_epoch(heph, heph->begun ? 0 : MAX(source->epoch_offset, 0));
 	if (err)
 		return err;
 	if (!event->class) {
@@ -307,14 +303,9 @@ static int heph_finish(struct evring_sink *sink)
 	/* An empty file would be of no format. */
 	int err = heph->begun ? 0 : write_epoch(heph, 0);
 
-	while (!err && !TAILQ_EMPTY(&heph->held))
-		err = write_lone_start(heph, TAILQ_FIRST(&heph->held));
+	while (!err && heph->held.count)
+		err = write_oldest_start(heph);
 	return err ?: write_loss(heph) ?: evring_output_commit(&heph->output);
-}
-
-static void free_start(void *value)
-{
-	free(((struct held_start *)value)->body);
 }
 
 static void heph_close(struct evring_sink *sink)
@@ -324,7 +315,7 @@ static void heph_close(struct evring_sink *sink)
 	evring_output_close(&heph->output);
 	evring_class_map_clear(&heph->seen, NULL);
 	evring_table_clear(&heph->counters, NULL);
-	evring_table_clear(&heph->activities, free_start);
+	evring_activities_clear(&heph->held);
 	free(heph->builder.packet.data);
 	free(heph->builder.path.data);
 	free(heph);
@@ -349,6 +340,6 @@ struct evring_sink *evring_heph_open_sink(const char *path,
 		return NULL;
 	}
 	heph->sink.ops = &ops;
-	TAILQ_INIT(&heph->held);
+	evring_activities_init(&heph->held);
 	return &heph->sink;
 }

@@ -3,8 +3,6 @@
 
 /* Past this, the oldest activity is left without an end. */
 #define MAX_OPEN	(1 << 16)
-/* A stop looks for its start among this many with its key. */
-#define MAX_NESTED	256
 
 /* Keys of tracks. A thread's is its id, which is above these. */
 #define KEY_OTHER	0
@@ -18,7 +16,7 @@ struct activity_key {
 void evring_perfetto_tracks_init(struct perfetto_tracks *tracks, struct perfetto_writer *writer)
 {
 	*tracks = (struct perfetto_tracks){ .writer = writer, .loss.lane_name = "Lost events" };
-	TAILQ_INIT(&tracks->open);
+	evring_activities_init(&tracks->open);
 }
 
 static void describe(struct perfetto_tracks *tracks, Evring__Pb__Track *descriptor)
@@ -157,72 +155,29 @@ static struct activity_key activity_key(const struct evring_event *event, uint64
 	return key;
 }
 
-static struct perfetto_lane *forget(struct perfetto_tracks *tracks, struct perfetto_lane *lane)
-{
-	if (lane->outer)
-		lane->outer->inner = lane->inner;
-	if (lane->inner)
-		lane->inner->outer = lane->outer;
-	else if (lane->outer)
-		*lane->innermost = lane->outer;
-	else
-		evring_table_remove(&tracks->activities, lane->innermost);
-	TAILQ_REMOVE(&tracks->open, lane, link);
-	tracks->nr_open--;
-	return lane;
-}
-
 void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_lane *lane,
 			   const struct evring_event *event, uint64_t provider)
 {
 	struct activity_key key = activity_key(event, provider);
+	struct evring_activities *open = &tracks->open;
+	const char *name = event->class->names.event;
 
-	lane->innermost = evring_table_get(&tracks->activities, &key, sizeof(key), sizeof(void *),
-					   "activities");
-	if (!lane->innermost) {
+	if (evring_activities_add(open, &lane->started, &key, sizeof(key), name)) {
 		tracks->writer->err = -ENOMEM;
 		free(lane);
-		return;
+	} else if (open->count > MAX_OPEN) {
+		free(evring_activities_remove(open, TAILQ_FIRST(&open->by_age)));
 	}
-	lane->name = event->class->names.event;
-	lane->inner = NULL;
-	lane->outer = *lane->innermost;
-	if (lane->outer)
-		lane->outer->inner = lane;
-	*lane->innermost = lane;
-	TAILQ_INSERT_TAIL(&tracks->open, lane, link);
-	if (++tracks->nr_open > MAX_OPEN)
-		free(forget(tracks, TAILQ_FIRST(&tracks->open)));
-}
-
-/* As of DmaStart and DmaDone. A letter or two may be chance. */
-static size_t likeness(const char *start, const char *stop)
-{
-	size_t size = 0;
-
-	for (; start[size] == stop[size]; size++)
-		if (!start[size])
-			return SIZE_MAX;
-	return size < 3 ? 0 : size;
 }
 
 struct perfetto_lane *evring_perfetto_stop(struct perfetto_tracks *tracks,
 					   const struct evring_event *event, uint64_t provider)
 {
 	struct activity_key key = activity_key(event, provider);
-	struct perfetto_lane **innermost, *best, *lane;
-	const char *name = event->class->names.event;
+	struct perfetto_lane *lane =
+		evring_activities_find(&tracks->open, &key, sizeof(key), event->class->names.event);
 
-	innermost = evring_table_find(&tracks->activities, &key, sizeof(key));
-	if (!innermost)
-		return NULL;
-	best = *innermost;
-	lane = best->outer;
-	for (int depth = 1; lane && depth < MAX_NESTED; depth++, lane = lane->outer)
-		if (lane->name != best->name &&
-		    likeness(lane->name, name) > likeness(best->name, name))
-			best = lane;
-	return forget(tracks, best);
+	return lane ? evring_activities_remove(&tracks->open, &lane->started) : NULL;
 }
 
 static void clear_track(void *track)
@@ -232,11 +187,7 @@ static void clear_track(void *track)
 
 void evring_perfetto_tracks_clear(struct perfetto_tracks *tracks)
 {
-	for (struct perfetto_lane *lane = TAILQ_FIRST(&tracks->open), *next; lane; lane = next) {
-		next = TAILQ_NEXT(lane, link);
-		free(lane);
-	}
-	evring_table_clear(&tracks->activities, NULL);
+	evring_activities_clear(&tracks->open);
 	evring_table_clear(&tracks->tracks, clear_track);
 	clear_track(&tracks->loss);
 }

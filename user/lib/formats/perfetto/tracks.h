@@ -9,7 +9,7 @@
 #ifndef EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 #define EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 
-#include <sys/queue.h>
+#include "../activities.h"
 #include "sorter.h"
 #include "source.h"
 #include "writer.h"
@@ -24,25 +24,17 @@ struct perfetto_track {
 
 /* For free(). */
 struct perfetto_lane {
+	struct evring_started started;	/* while an activity is open on it */
 	uint64_t uuid;
 	struct perfetto_track *track;
-
-	/* While an activity is open on it */
-	const char *name;
-	struct perfetto_lane **innermost;	/* of the activities with its key */
-	struct perfetto_lane *outer, *inner;
-
-	TAILQ_ENTRY(perfetto_lane) link;
 };
 
 struct perfetto_tracks {
 	struct perfetto_writer *writer;
 	uint64_t last_uuid;
-	struct evring_table tracks, activities;
+	struct evring_table tracks;
+	struct evring_activities open;
 	struct perfetto_track loss;
-	size_t nr_open;
-
-	TAILQ_HEAD(, perfetto_lane) open;
 };
 
 void evring_perfetto_tracks_init(struct perfetto_tracks *tracks, struct perfetto_writer *writer);
