@@ -152,6 +152,11 @@ class Reading(ForeignCase):
         self.assertEqual((event["provider"], event["event"], event["fields"]),
                          ("My_Source_1", "É", {"n": 5}))
 
+    def test_an_id_past_16_bits_is_not_taken_for_another(self):
+        event, = self.load(NetTrace().define(metadata(1, "", event_id=70000))
+                           .events(Record(1, 1, 0, b"")))
+        self.assertEqual((event["event"], event.get("id", 0)), ("Event70000", 0))
+
     def test_stacks_last_until_a_sequence_point(self):
         trace = NetTrace(pointer_size=4).define(metadata(1)).stacks(1, i32(1, 2))
         trace.events(Record(1, 1, 1, stack=1, sorted=False)).point(2)

@@ -210,13 +210,15 @@ static int list_fields(struct type *type)
 
 static int read_metadata(struct type *type, struct nettrace_cursor metadata)
 {
-	char nameless[sizeof(NETTRACE_NAMELESS "65535")];
+	char nameless[sizeof(NETTRACE_NAMELESS "4294967295")];
 	uint8_t level;
+	uint32_t id;
 
 	type->header.flags = EVENTHEADER_FLAG_POINTER64 | EVENTHEADER_FLAG_LITTLE_ENDIAN |
 			     EVENTHEADER_FLAG_EXTENSION;
 	put_string(&type->provider, take_string(&metadata));
-	type->header.id = nettrace_number(&metadata, 4);
+	id = nettrace_number(&metadata, 4);
+	type->header.id = id > UINT16_MAX ? 0 : id;
 	put_string(&type->metadata, take_string(&metadata));
 	type->keyword = nettrace_number(&metadata, 8);
 	type->header.version = nettrace_number(&metadata, 4);
@@ -227,8 +229,7 @@ static int read_metadata(struct type *type, struct nettrace_cursor metadata)
 		return evring_fail(EBADMSG, "a metadata record is malformed");
 	if (!type->metadata.size)
 		evring_buffer_put(&type->metadata, nameless,
-				  snprintf(nameless, sizeof(nameless), NETTRACE_NAMELESS,
-					   type->header.id));
+				  snprintf(nameless, sizeof(nameless), NETTRACE_NAMELESS, id));
 	evring_buffer_put(&type->metadata, "", 1);
 	read_fields(type, &metadata);
 	if (type->provider.failed || type->metadata.failed)
