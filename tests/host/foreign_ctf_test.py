@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import resource
 import struct
 import subprocess
 from time import monotonic, sleep
@@ -183,6 +184,41 @@ class Handwritten(ForeignCase):
         self.trace(metadata(host="other", offset=1), b"".join(packets(2)), name="s/b/kernel")
         self.assertEqual([(nanoseconds(e) - EPOCH, e["host"]) for e in self.events("s")],
                          [(n, "other" if n % 10 == 1 else "box") for n in (0, 1, 2, 10, 11, 12)])
+
+    def test_what_a_search_passes_over_is_said(self):
+        self.trace(metadata(), packets(1)[0], name="s/a")
+        (self.folder / "s/a/index").mkdir()
+        for name in "s/a/index/notes", "s/.hidden":
+            self.save(name, b"")
+        self.assertEqual((self.times("s"), self.said), ([0], ""))
+        (self.folder / "s/link").symlink_to(f"../{self.trace(metadata(), packets(2)[1])}")
+        self.assertEqual(self.times("s"), [0])
+        self.assertIn("name its other traces and links too", self.said)
+        (self.folder / "s/link").unlink()
+        self.evring("convert", "t", "s/own.trace")
+        self.assertEqual(self.totals("s"), (1, 0))
+        self.assertIn("name its other traces and links too", self.said)
+
+    def test_a_conversion_that_mixes_hosts_says_so(self):
+        self.trace(metadata(), packets(1)[0], name="s/a")
+        self.trace(metadata(host="other"), packets(1)[0], name="s/b")
+        for form in "perfetto", "nettrace", "heph", "perf":
+            for name, mixes in ("s/a", False), ("s", True):
+                self.evring("convert", "--to", form, name, "-")
+                self.assertEqual("convert each host alone" in self.said, mixes, form)
+
+    def test_more_streams_than_the_soft_limit_on_files(self):
+        name = self.trace(metadata(), *(packets(1, cpu)[0] for cpu in range(100)))
+        limit = 64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        lowered = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limit)}
+        self.assertEqual(self.times(name, **lowered), list(range(100)))
+        info = json.loads(self.evring("info", "--json", name, **lowered))
+        self.assertEqual(info["recorded"], 100)
+
+    def test_time_that_goes_back_is_damage(self):
+        name = self.trace(metadata(), packet(record(1) + record(50) + record(20), 0, 60))
+        self.assertEqual(self.times(name, status=1), [1, 50])
+        self.assertIn("t/stream0: the stream is damaged: time goes back at its event 3", self.said)
 
     def test_rotated_chunks_are_one_trace(self):
         text = metadata(uuid='uuid = "00112233-4455-6677-8899-aabbccddeeff";')

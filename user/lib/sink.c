@@ -2,9 +2,21 @@
 /* What is the same for every sink. */
 #include "source.h"
 
+static void note_host(struct evring_sink *sink, const char *host)
+{
+	if (!*sink->first_host)
+		snprintf(sink->first_host, sizeof(sink->first_host), "%s", host);
+	else if (strncmp(sink->first_host, host, HOST_NAME_MAX) != 0)
+		sink->dropped |= EVRING_DROPPED_MACHINES;
+}
+
 int evring_sink_write(struct evring_sink *sink, const struct evring_event *event)
 {
-	return sink->ops->write(sink, event);
+	int err = sink->ops->write(sink, event);
+
+	if (sink->dropped & EVRING_DROPPED_HOST && event->source->host)
+		note_host(sink, event->source->host);
+	return err;
 }
 
 int evring_sink_flush(struct evring_sink *sink)
@@ -30,6 +42,8 @@ const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int ind
 		{ EVRING_HAS_TIME, "times" },
 		{ EVRING_DROPPED_WALL_CLOCK, "the wall clock" },
 		{ EVRING_DROPPED_HOST, "host names" },
+		{ EVRING_DROPPED_MACHINES,
+		  "which host each CPU and thread belongs to (convert each host alone)" },
 		{ EVRING_HAS_CPU, "CPU numbers" },
 		{ EVRING_HAS_LEVEL, "levels" },
 		{ EVRING_CONTEXT_TID, "thread ids" },

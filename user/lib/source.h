@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_SOURCE_H
 #define EVRING_LIB_SOURCE_H
 
+#include <limits.h>
 #include "class.h"
 
 /* Which parts an event has, beside the EVRING_CONTEXT_* ones. */
@@ -122,6 +123,7 @@ struct evring_sink {
 	const struct evring_sink_ops *ops;
 	/* The writer sets the EVRING_CONTEXT_*, _HAS_* and _DROPPED_* that it left out. */
 	uint32_t dropped;
+	char first_host[HOST_NAME_MAX + 1];	/* of those that it left out */
 };
 
 #define EVRING_DROPPED_LOSS		0x00010000
@@ -136,6 +138,7 @@ struct evring_sink {
 #define EVRING_DROPPED_TAGS		0x02000000
 #define EVRING_DROPPED_CHANNELS		0x04000000
 #define EVRING_DROPPED_SYMBOLS		0x08000000
+#define EVRING_DROPPED_MACHINES		0x10000000	/* the names of several hosts */
 
 /* All that @event has beside its class and payload, as bits of evring_sink's @dropped. */
 static inline uint32_t evring_event_parts(const struct evring_event *event)

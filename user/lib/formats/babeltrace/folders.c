@@ -114,6 +114,9 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+/* What a folder is, in its fts_number. */
+enum { OUTSIDE, TRACE, IN_TRACE };
+
 /* With no @folders, return 1 at the first trace. */
 static int find(const char *root, struct babel_folders *folders)
 {
@@ -129,8 +132,13 @@ static int find(const char *root, struct babel_folders *folders)
 					     root, MAX_ENTRIES);
 		} else if (entry->fts_info == FTS_D && is_foreign_trace(entry->fts_path)) {
 			result = folders ? add_folder(folders, entry->fts_path) : 1;
-			entry->fts_number = true;
-		} else if (folders && entry->fts_parent->fts_number &&
+			entry->fts_number = TRACE;
+		} else if (entry->fts_info == FTS_D) {
+			entry->fts_number = entry->fts_parent->fts_number ? IN_TRACE : OUTSIDE;
+		} else if (folders && entry->fts_parent->fts_number == OUTSIDE &&
+			   (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)) {
+			folders->has_others |= *entry->fts_name != '.';
+		} else if (folders && entry->fts_parent->fts_number == TRACE &&
 			   !stat(entry->fts_path, &status) && S_ISREG(status.st_mode)) {
 			folders->bytes += status.st_size;
 		} else if (folders && entry->fts_info == FTS_DNR) {

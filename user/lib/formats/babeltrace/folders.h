@@ -15,6 +15,7 @@ struct babel_folders {
 	size_t count;
 	uint64_t bytes;		/* of their files */
 	uint64_t metadata_size;	/* the largest */
+	bool has_others;	/* files or links outside them */
 	int *copies;		/* descriptors of the files that views link to */
 	size_t nr_copies;
 	char damage[EVRING_ERROR_SIZE];		/* the first that was found, or empty */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Merging the streams of CTF traces by time. A damaged one ends alone, and is reported last. */
+#include <inttypes.h>
 #include <sys/param.h>
 #include "babeltrace.h"
 #include "events.h"
@@ -8,8 +9,12 @@
 
 #define GUESSED	"a missing packet, or a loss of unknown size, is counted as only one lost event"
 #define CUT	"fields past 8 levels, 127 members or 65535 elements are left out"
+#define OTHERS	"only other tracers' CTF is read in it; name its other traces and links too"
 
-static const char *const warnings[] = { NULL, GUESSED, CUT, GUESSED "; " CUT };
+static const char *const warnings[] = {
+	NULL, GUESSED, CUT, GUESSED "; " CUT,
+	OTHERS, OTHERS "; " GUESSED, OTHERS "; " CUT, OTHERS "; " GUESSED "; " CUT,
+};
 
 /* One stream, and the event or loss that it has ready. */
 struct lane {
@@ -48,17 +53,22 @@ static void give_up(struct babel_source *babel, struct lane *lane)
 	lane->ended = true;
 }
 
-/* Move @lane on to the time of @snapshot. */
-static int reach(struct babel_source *babel, struct lane *lane, const bt_clock_snapshot *snapshot)
+/* Move @lane on to the time of @snapshot. Only that of an event must be @exact. */
+static int reach(struct babel_source *babel, struct lane *lane, const bt_clock_snapshot *snapshot,
+		 bool exact)
 {
+	uint64_t since_zero;
 	int64_t time;
 
 	if (bt_clock_snapshot_get_ns_from_origin(snapshot, &time)) {
 		bt_current_thread_clear_error();
 		return evring_fail(ERANGE, "a time lies outside the years 1678 to 2262");
 	}
-	if (time >= babel->source.epoch_offset)
-		lane->time = MAX(lane->time, (uint64_t)time - babel->source.epoch_offset);
+	since_zero = (uint64_t)MAX(time, babel->source.epoch_offset) - babel->source.epoch_offset;
+	if (exact && since_zero < lane->time)
+		return evring_fail(EBADMSG, "time goes back at its event %" PRIu64,
+				   lane->nr_events);
+	lane->time = MAX(lane->time, since_zero);
 	return 0;
 }
 
@@ -86,7 +96,7 @@ static int take(struct babel_source *babel, struct lane *lane, const bt_message 
 			return evring_fail(EBADMSG, "by its metadata, events take no space");
 		if (lane->clock)
 			time = bt_message_event_borrow_default_clock_snapshot_const(message);
-		return (time ? reach(babel, lane, time) : 0) ?: 1;
+		return (time ? reach(babel, lane, time, true) : 0) ?: 1;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
 		if (!bt_message_discarded_events_get_count(message, &count)) {
 			babel->guessed = true;
@@ -108,11 +118,11 @@ static int take(struct babel_source *babel, struct lane *lane, const bt_message 
 		    !bt_stream_class_packets_have_beginning_default_clock_snapshot(class))
 			return 0;
 		time = bt_message_packet_beginning_borrow_default_clock_snapshot_const(message);
-		return reach(babel, lane, time);
+		return reach(babel, lane, time, false);
 	case BT_MESSAGE_TYPE_PACKET_END:
 		if (bt_stream_class_packets_have_end_default_clock_snapshot(class))
 			time = bt_message_packet_end_borrow_default_clock_snapshot_const(message);
-		return (time ? reach(babel, lane, time) : 0) ?: lane->losing;
+		return (time ? reach(babel, lane, time, false) : 0) ?: lane->losing;
 	default:
 		return 0;
 	}
@@ -182,6 +192,12 @@ static int start_lane(struct babel_source *babel, struct lane *lane)
 	return requeue(babel);
 }
 
+static void update_warning(struct babel_source *babel)
+{
+	babel->source.warning = warnings[babel->guessed + 2 * babel->events.builder.cut +
+					 4 * babel->folders.has_others];
+}
+
 static int babel_next(struct evring_source *source, const struct evring_event **event)
 {
 	struct babel_source *babel = (struct babel_source *)source;
@@ -212,7 +228,7 @@ static int babel_next(struct evring_source *source, const struct evring_event **
 	next->source = lane->source;
 	next->time = lane->time;
 	*event = next;
-	source->warning = warnings[babel->guessed + 2 * babel->events.builder.cut];
+	update_warning(babel);
 	return err ?: 1;
 }
 
@@ -298,6 +314,7 @@ struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 	err = !ctf ? -ENOENT : evring_babel_open_folders(&babel->folders, input->path,
 							 &babel->graph, ctf) ?: open_lanes(babel);
 	input->size = babel->folders.bytes;
+	update_warning(babel);
 	if (!err)
 		return &babel->source;
 	babel_close(&babel->source);

@@ -274,7 +274,8 @@ static int set_time_and_host(struct perf_sink *perf, const struct evring_event *
 		container->host = source->host;
 	perf->has_host = true;
 	if (source->host != container->host && strcmp(source->host ?: "", container->host ?: ""))
-		perf->sink.dropped |= EVRING_DROPPED_HOST;
+		perf->sink.dropped |= EVRING_DROPPED_HOST |
+			(source->host && container->host ? EVRING_DROPPED_MACHINES : 0);
 	if (!(event->has & EVRING_HAS_TIME))
 		return 0;
 
