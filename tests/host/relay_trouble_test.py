@@ -162,6 +162,18 @@ class OddSenders(relay_test.RelayCase):
         relay.expect(" events; ")
         self.assertIn("its channels have changed", relay.said())
 
+    def test_a_clock_cannot_change_under_stored_packets(self):
+        relay = self.relay()
+        for first in m.EPOCH, None:
+            recording = Recording()
+            with relay.connect() as connection:
+                connection.sendall(recording.start(epoch_offset=first) + recording.middle() +
+                                   recording.state(epoch_offset=2**63 - 1))
+                rig.replies(connection)
+        relay.stop()
+        self.assertEqual(relay.said().count("its clock has changed"), 2)
+        self.assertEqual([self.info(trace)["recorded"] for trace in relay.traces()], [80, 80])
+
     def test_classes_cannot_grow_connection_by_connection(self):
         relay, recording = self.relay(), Recording()
         for _ in range(2):

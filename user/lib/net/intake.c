@@ -96,13 +96,26 @@ static bool is_same_channel(const struct ctf_channel *a, const struct ctf_channe
 	       !strcmp(a->host ?: "", b->host ?: "");
 }
 
-/* A conversion learns of its channels and its clock as it goes. Return 1 if it has. */
-static int learn(struct ctf_trace *trace, const struct ctf_trace *told)
+/* The wall clock is told once, and must suit the packets that came before it. */
+static bool takes_epoch(const struct evring_store *store, int64_t offset)
 {
-	bool changed = trace->nr_channels < told->nr_channels ||
-		       trace->has_epoch != told->has_epoch ||
-		       trace->epoch_offset != told->epoch_offset;
+	if (store->trace.has_epoch)
+		return offset == store->trace.epoch_offset;
+	for (uint32_t i = 0; i < store->nr_streams; i++)
+		if (store->streams[i]->next.time > (uint64_t)INT64_MAX - MAX(offset, 0))
+			return false;
+	return true;
+}
 
+/* A conversion learns of its channels and its clock as it goes. Return 1 if it has. */
+static int learn(struct evring_store *store, const struct ctf_trace *told)
+{
+	struct ctf_trace *trace = &store->trace;
+	bool changed = trace->nr_channels < told->nr_channels ||
+		       trace->has_epoch < told->has_epoch;
+
+	if (told->has_epoch && !takes_epoch(store, told->epoch_offset))
+		return evring_fail(EBADMSG, "its clock has changed");
 	if (memcmp(trace->seal.schemes.of, told->seal.schemes.of, EVRING_NR_STAGES) != 0)
 		return evring_fail(EBADMSG, "its schemes have changed");
 	for (uint32_t i = 0; i < told->nr_channels; i++) {
@@ -112,8 +125,10 @@ static int learn(struct ctf_trace *trace, const struct ctf_trace *told)
 		if (!is_same_channel(&trace->channels[i], &told->channels[i]))
 			return evring_fail(EBADMSG, "its channels have changed");
 	}
-	trace->has_epoch = told->has_epoch;
-	trace->epoch_offset = told->epoch_offset;
+	if (told->has_epoch) {
+		trace->has_epoch = true;
+		trace->epoch_offset = told->epoch_offset;
+	}
 	trace->begin = told->begin;
 	trace->nr_cpus = told->nr_cpus;
 	return evring_ctf_set_text(&trace->host, trace->host ?: told->host) ?:
@@ -175,7 +190,7 @@ static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
 	err = intake->store ? 0 : open_store(intake, told);
 	if (err || !intake->store)
 		return err ?: -EIO;
-	err = learn(&intake->store->trace, told);
+	err = learn(intake->store, told);
 	if (err > 0)
 		err = describe(intake->store);
 	err = err ?: store_classes(intake->store, entries, size) ?: store_symbols(intake);
