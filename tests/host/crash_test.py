@@ -33,12 +33,14 @@ def run(*command, **options):
 
 class Guest(unittest.TestCase):
     @classmethod
-    def boot(cls, script, *options):
+    def boot(cls, script, *dumps):
         cls.folder = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.folder)
         cls.vm = run(SOURCE / "scripts/vm", "--kernel", BUILD.name, "--cpus", str(CPUS),
                      "--memory", MEMORY, "--log", "console", "--module", "evring_writers.ko",
-                     *options, "sh", "-c", script, cwd=cls.folder)
+                     *(f"--dump={dump}" for dump in dumps), "sh", "-c", script, cwd=cls.folder)
+        if not all((cls.folder / dump).exists() for dump in dumps):
+            raise AssertionError(f"the launcher left no dump:\n{cls.vm.stderr}")
 
     def evring(self, *arguments, **options):
         return run("evring", *arguments, cwd=self.folder, **options)
@@ -120,7 +122,7 @@ class Panic(Guest):
 class OopsInsideAWrite(Guest):
     @classmethod
     def setUpClass(cls):
-        cls.boot(JOB.format(DISCARD, 1), "--dump", "vmcore", "--dump", "vmcore.kdump")
+        cls.boot(JOB.format(DISCARD, 1), "vmcore", "vmcore.kdump")
 
     def cut(self, dump, size):
         with open(self.folder / dump, "rb") as whole:
@@ -187,7 +189,7 @@ class StoredDump(unittest.TestCase):
 class NoRings(Guest):
     @classmethod
     def setUpClass(cls):
-        cls.boot("evring record -o /tmp/ended -e Test_Writers -- true", "--dump", "vmcore")
+        cls.boot("evring record -o /tmp/ended -e Test_Writers -- true", "vmcore")
 
     def test_a_recording_that_ended(self):
         self.assertEqual(self.vm.returncode, 0, self.vm.stderr)
