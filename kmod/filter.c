@@ -3,7 +3,6 @@
 #include "context.h"
 #include "filter.h"
 #include "rule.h"
-#include "scratch.h"
 
 /* Of compiled filters, in one channel. */
 #define MAX_FILTER_MEMORY	(64 << 20)
@@ -21,6 +20,11 @@ struct evring_filters {
 	struct evring_filter_gate gate;
 	unsigned int nr_programs;
 	struct program programs[];
+};
+
+struct subject {
+	struct evring_filter_input input;
+	const struct evring_payload *payload;
 };
 
 static enum evring_verdict verdict_of(const struct evring_rule *rule)
@@ -48,6 +52,19 @@ static bool matters(const struct evring_rule *rule, const struct evring_class *c
 	return verdict_of(rule) > least && evring_rule_selects(rule, class);
 }
 
+/*
+ * A call site keeps every number in its packed struct, and every string in a span,
+ * so a test need not walk or copy what comes before its field. Other sources of the
+ * class have no spans, and may have fields that are further away than any site's.
+ */
+static void locate_at_site(struct evring_filter_step *step, const struct evring_class *class)
+{
+	struct evring_site_place place = evring_site_place(class->fields, step->at);
+
+	step->site_at = min_t(size_t, step->glob ? place.span : ids_size(class) + place.offset,
+			      U16_MAX);
+}
+
 static void compile_programs(struct evring_filters *filters, const struct evring_channel *channel,
 			     const struct evring_class *class)
 {
@@ -65,6 +82,8 @@ static void compile_programs(struct evring_filters *filters, const struct evring
 		for (i = 0; i < rule->nr_tests; i++, step++) {
 			evring_filter_compile(step, &rule->tests[i], class->metadata, &input);
 			filters->sources |= BIT(step->source);
+			if (step->source == EVRING_FROM_FIELD)
+				locate_at_site(step, class);
 		}
 		cond_resched();
 	}
@@ -142,32 +161,63 @@ static void describe_context(struct evring_filter_input *input, const struct evr
 	input->comm = task->comm;
 }
 
+static int judge_at_site(const struct evring_filter_step *step,
+			 const struct evring_payload *payload)
+{
+	const struct evring_span *span;
+
+	if (!step->glob) {
+		if (step->site_at + step->size > payload->fixed_size)
+			return -1;
+		return evring_filter_number(step, payload->fixed + step->site_at);
+	}
+	if (step->site_at >= payload->nr_spans)
+		return -1;
+	span = &payload->spans[step->site_at];
+	/* Such a size only marks the event as too big. The string's own is not known. */
+	if (span->size > U16_MAX)
+		return -1;
+	return evring_filter_text(step, span->data, span->size);
+}
+
+static __always_inline int judge(const struct evring_filter_step *step,
+				 const struct evring_filter_input *input)
+{
+	const struct subject *subject = container_of(input, const struct subject, input);
+
+	if (step->source == EVRING_FROM_FIELD && subject->payload->nr_spans)
+		return judge_at_site(step, subject->payload);
+	return evring_filter_step(step, input);
+}
+
 enum evring_verdict evring_filters_run(const struct evring_filters *filters,
 				       const struct evring_class *class,
 				       const struct evring_payload *payload,
 				       const struct evring_origin *origin)
 {
-	bool flatten = payload->nr_spans && filters->sources & BIT(EVRING_FROM_FIELD);
-	size_t size = payload->nr_spans ? payload->spans[0].at : payload->fixed_size;
 	enum evring_verdict verdict = filters->least;
-	u8 *flat = flatten ? evring_scratch_get() : NULL;
-	struct evring_filter_input input = {};
+	struct subject subject = {
+		.input.payload = payload->fixed + ids_size(class),
+		.input.size = payload->fixed_size - ids_size(class),
+		.payload = payload,
+	};
 	unsigned int i;
 
-	/* Only a payload in one piece can be walked. */
-	if (flat)
-		size = evring_flatten(flat, EVRING_SCRATCH_SIZE, payload);
-	input.payload = (flat ?: payload->fixed) + ids_size(class);
-	input.size = size - ids_size(class);
-	describe_class(&input, class);
+	describe_class(&subject.input, class);
 	if (filters->sources & BIT(EVRING_FROM_CONTEXT))
-		describe_context(&input, origin);
+		describe_context(&subject.input, origin);
 
-	for (i = 0; i < filters->nr_programs; i++)
-		if (filters->programs[i].verdict > verdict &&
-		    evring_filter_run(filters->programs[i].steps, &input))
-			verdict = filters->programs[i].verdict;
-	if (flatten)
-		evring_scratch_put();
+	for (i = 0; i < filters->nr_programs; i++) {
+		const struct program *program = &filters->programs[i];
+		int outcome;
+
+		if (program->verdict <= verdict)
+			continue;
+		outcome = evring_filter_run(program->steps, &subject.input, judge);
+		if (outcome > 0)
+			verdict = program->verdict;
+		else if (outcome < 0 && verdict == EVRING_REJECT)
+			verdict = EVRING_UNJUDGED;
+	}
 	return verdict;
 }

@@ -8,7 +8,13 @@
 #include "class.h"
 #include "payload.h"
 
-enum evring_verdict { EVRING_REJECT, EVRING_RECORD, EVRING_TRIGGER };
+/* Of several rules' verdicts, the last in this order holds. */
+enum evring_verdict {
+	EVRING_REJECT,
+	EVRING_UNJUDGED,	/* a tested string is too long for any record */
+	EVRING_RECORD,
+	EVRING_TRIGGER,
+};
 
 struct evring_filters;
 

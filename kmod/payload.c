@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The uncommon ways to copy a payload. */
+/* The uncommon ways to copy a payload, and how to find a field in one. */
 #include "payload.h"
 
 const struct evring_layout __evring_terminated;
@@ -42,15 +42,41 @@ void evring_put_laid_out(u8 *to, const u8 *from, u32 size, const struct evring_l
 	__evring_gather(to, from, size / unit, layout);
 }
 
-/* Copy as many whole parts of @payload as fit in @room, and return their size. */
-size_t evring_flatten(u8 *to, size_t room, const struct evring_payload *payload)
+/* The members of a call site's array of structs are all single values. */
+static size_t element_size(const struct evring_field *fields, unsigned int index)
 {
-	struct evring_payload part = *payload;
+	size_t size = 0;
+	unsigned int i;
 
-	while (part.nr_spans && evring_payload_size(&part) > room)
-		part.fixed_size = part.spans[--part.nr_spans].at;
-	if (!part.nr_spans)
-		part.fixed_size = min_t(size_t, part.fixed_size, room);
-	evring_put_payload(to, &part, false);
-	return evring_payload_size(&part);
+	for (i = index; i < fields[index].end; i++)
+		size += evring_unit_size(fields[i].encoding);
+	return size;
+}
+
+/* This follows the MEMBER and SPANS of each kind of item in <evring/private/fields.h>. */
+struct evring_site_place evring_site_place(const struct evring_field *fields, unsigned int index)
+{
+	struct evring_site_place place = {};
+	unsigned int i = 0;
+
+	while (i < index) {
+		const struct evring_field *field = &fields[i];
+
+		/* A plain struct is no more than its members, which come next. */
+		if (!field->array && field->encoding == EVENTHEADER_ENCODING_STRUCT) {
+			i++;
+			continue;
+		}
+		if (field->array == EVENTHEADER_CONST_ARRAY) {
+			place.offset += field->count * element_size(fields, i);
+		} else if (!field->array && evring_is_fixed(field->encoding)) {
+			place.offset += evring_unit_size(field->encoding);
+		} else {
+			/* The struct has the span's terminator or its count. */
+			place.offset += field->encoding == EVENTHEADER_ENCODING_ZSTRING8 ? 1 : 2;
+			place.span++;
+		}
+		i = field->end;
+	}
+	return place;
 }

@@ -4,6 +4,7 @@
 #define _EVRING_PAYLOAD_H
 
 #include <evring/private/site.h>
+#include <shared/schema.h>
 
 /* Where an event comes from, if that is not a call site. */
 struct evring_origin {
@@ -24,9 +25,15 @@ struct evring_payload {
 	const struct evring_span *spans;
 };
 
+/* How much of a call site's packed struct, after the ids, and how many spans precede a field. */
+struct evring_site_place {
+	size_t offset;
+	unsigned int span;
+};
+
 void evring_copy_long(u8 *to, const u8 *from, size_t size);
 void evring_put_laid_out(u8 *to, const u8 *from, u32 size, const struct evring_layout *layout);
-size_t evring_flatten(u8 *to, size_t room, const struct evring_payload *payload);
+struct evring_site_place evring_site_place(const struct evring_field *fields, unsigned int index);
 
 /* Two moves of @width bytes, which overlap as needed, cover up to twice that. */
 #define EVRING_COPY_ENDS(to, from, size, width) do {					\

@@ -8,7 +8,7 @@
 
 /* More than perf's largest record. */
 #define EVRING_SCRATCH_SIZE	(9 << 10)
-/* One for each level of writer, and two to spare: a message and its filter each take one. */
+/* One for each level of writer, and two to spare for events that a writer itself causes. */
 #define EVRING_NR_SCRATCH	(EVRING_MAX_NEST + 2)
 
 struct evring_scratch {

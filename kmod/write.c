@@ -51,6 +51,16 @@ static noinline void write_with_context(const struct evring_binding *binding,
 	write_record(binding, payload, &context, now);
 }
 
+/* The ring counts a record that no packet can hold, and reserves nothing for it. */
+static noinline void lose_unjudged(const struct evring_binding *binding)
+{
+	struct evring_ring *ring = binding->rings[raw_smp_processor_id()];
+	struct evring_claim claim = {};
+
+	evring_ring_reserve(ring, &binding->type, __EVRING_TOO_BIG, evring_now(), &claim);
+	this_cpu_inc(binding->lost->count[claim.cause]);
+}
+
 static bool is_consumer(const struct evring_binding *binding)
 {
 	return in_task() && task_tgid(current) == binding->channel->session->owner;
@@ -73,6 +83,10 @@ static noinline void write_bindings(struct evring_class *class,
 			verdict = evring_filters_run(binding->filters, class, payload, origin);
 		if (verdict == EVRING_REJECT)
 			continue;
+		if (unlikely(verdict == EVRING_UNJUDGED)) {
+			lose_unjudged(binding);
+			continue;
+		}
 		now = now ?: evring_now();
 		if (likely(evring_context_is_plain(binding->context) && !origin->task))
 			write_record(binding, payload, NULL, now);

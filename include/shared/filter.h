@@ -40,6 +40,7 @@ struct evring_filter_step {
 	const char *glob;		/* NULL for a number */
 	__u32 at;			/* an offset in the payload, a field's index or a key */
 	__u16 next[2];
+	__u16 site_at;			/* the module's: where a call site keeps the field */
 	__u8 source;
 	__u8 size;
 	__u8 sign_shift;		/* of a signed number: the bits that it lacks */
@@ -330,17 +331,18 @@ static inline int evring_filter_step(const struct evring_filter_step *step,
 	}
 }
 
-/* An event that cannot be judged passes: nothing is dropped on a guess. */
-static inline bool evring_filter_run(const struct evring_filter_step *steps,
-				     const struct evring_filter_input *input)
+/* Return 0 or 1, or -1 if @judge could not tell for a step. Inlining makes that call direct. */
+static __always_inline int evring_filter_run(const struct evring_filter_step *steps,
+					     const struct evring_filter_input *input,
+					     typeof(evring_filter_step) judge)
 {
 	unsigned int at = 0;
 
 	while (at < EVRING_FILTER_REJECT) {
-		int outcome = evring_filter_step(&steps[at], input);
+		int outcome = judge(&steps[at], input);
 
 		if (outcome < 0)
-			return true;
+			return outcome;
 		at = steps[at].next[outcome];
 	}
 	return at == EVRING_FILTER_ACCEPT;

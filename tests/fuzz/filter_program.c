@@ -16,7 +16,7 @@ struct start {
 };
 
 /* So that the compiler keeps the run. */
-static volatile bool verdict;
+static volatile int verdict;
 
 /* A copy of its own lets ASan see any step outside it. */
 static void *take(const uint8_t **data, size_t size)
@@ -57,7 +57,7 @@ static void run(const struct evring_filter_test *tests, const uint8_t *metadata,
 		}
 	}
 
-	verdict = evring_filter_run(steps, input);
+	verdict = evring_filter_run(steps, input, evring_filter_step);
 	free(steps);
 	free(fields);
 }

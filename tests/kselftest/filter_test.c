@@ -243,7 +243,7 @@ CASE(overlapping_rules_record_once_and_catch_a_later_module)
 	require_rows("wrong", "");
 }
 
-CASE(rejected_events_are_not_lost_and_those_too_long_to_judge_pass)
+CASE(rejected_events_are_not_lost)
 {
 	struct process *record;
 
@@ -257,7 +257,62 @@ CASE(rejected_events_are_not_lost_and_those_too_long_to_judge_pass)
 	poke(SUBJECTS, "long", 8000);
 	poke(SUBJECTS, "long", 10000);
 	stop_record(record);
-	require_totals("t", 2, 0);
+	require_totals("t", 1, 0);
+}
+
+CASE(fields_behind_a_long_payload_are_judged_at_every_level)
+{
+	static const struct trial trials[] = {
+		{ "after == 4097", "2" },
+		{ "dev == \"eth*\" && last != -2", "1" },
+		{ "zdev == \"wlan?\" || zdev == \"\"", "03" },
+		{ "text == \"*xy\" || last == -3", "3" },
+	};
+
+	load(SUBJECTS, "");
+	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
+		struct process *record = start_record("t", "-f", "-e", "Far", "--filter",
+						      trials[i].filter);
+		char expected[64] = "", *end = expected;
+
+		for (int place = IN_TASK; place <= LAST_PLACE; place++) {
+			poke(SUBJECTS, "far", place);
+			end = stpcpy(end, trials[i].expected);
+		}
+		stop_record(record);
+		require_digits("t", 0, "row", &(struct trial){ trials[i].filter, expected });
+		require_totals("t", end - expected, 0);
+	}
+}
+
+/* The end of a flight recording is a snapshot too, so a trigger that fires makes a second. */
+CASE(a_trigger_fires_only_on_a_field_that_it_has_judged)
+{
+	struct process *record;
+
+	load(SUBJECTS, "");
+	record = start_record("t", "--flight", "-e", "Alarm", "--trigger", "Long", "--filter",
+			      "after == 12000", "--trigger", "Overlong", "--filter",
+			      "text == \"y*\"");
+	poke(SUBJECTS, "long", 10000);
+	poke(SUBJECTS, "overlong", 0);
+	poke(SUBJECTS, "alarm", 0);
+	stop_record(record);
+	require_totals("t/0001", 1, 1);
+	EXPECT_EQ(-1, access("t/0002", F_OK));
+}
+
+CASE(an_event_too_big_to_record_is_lost_only_if_its_filter_may_pass)
+{
+	struct process *record;
+
+	load(SUBJECTS, "");
+	record = start_record("t", "-e", "Overlong", "--filter", "row == 1 || row == 2 && "
+			      "text == \"y*\"");
+	for (int row = 0; row < 4; row++)
+		poke(SUBJECTS, "overlong", row);
+	stop_record(record);
+	require_totals("t", 0, 2);
 }
 
 CASE(a_mistake_is_pointed_at_and_harms_no_trace)

@@ -4,6 +4,9 @@
  *
  *   rows	for a table of edge values, with rows 0 to 6
  *   long	for row 7, whose last field comes after that many bytes
+ *   far	for rows 0 to 3, whose last fields follow every kind of field and 128 KiB,
+ *		from that enum place
+ *   overlong	for that row, with a string that no count can hold
  *   alarm	for an Alarm with that code
  *   visit	for a Visit from that enum place
  *   snapshot	for a Visit and then evring_snapshot(), likewise
@@ -69,6 +72,40 @@ static int write_long(u32 size)
 	return 0;
 }
 
+static const struct pair {
+	u8 small;
+	u64 large;
+} pairs[3];
+static char filler[U16_MAX + 1];
+
+static void write_far(void)
+{
+	u8 i;
+
+	for (i = 0; i < 4; i++)
+		evring_write(table, "Far", EVRING_INFO, 0,
+			     EVRING_ACTIVITY(evring_activity_id(rows, i)), EVRING_U8("row", i),
+			     EVRING_BINARY("data", filler, U16_MAX),
+			     EVRING_STRN("text", filler, U16_MAX - i),
+			     EVRING_STRUCT("outer", EVRING_ZSTR("z", "inner"), EVRING_U16("n", 1),
+					   EVRING_STRUCT("deep", EVRING_STR16("wide", u"text"))),
+			     EVRING_STRUCT_ARRAY("some", pairs, i, small, large),
+			     EVRING_CONST_STRUCT_ARRAY("two", pairs, 2, small, large),
+			     EVRING_CONST_ARRAY("three", zeros, 3), EVRING_ARRAY("more", zeros, i),
+			     EVRING_NULLABLE("maybe", i ? &rows[i].big : NULL),
+			     EVRING_ZSTR32("wider", U"text"), EVRING_UUID("uuid", zeros),
+			     EVRING_VALUE(rows[i].dev), EVRING_U32("after", rows[i].after),
+			     EVRING_STR("dev", rows[i].dev), EVRING_ZSTR("zdev", rows[i].dev),
+			     EVRING_S16("last", (s16)-i));
+}
+
+static int write_overlong(u32 row)
+{
+	evring_write(table, "Overlong", EVRING_INFO, 0,
+		     EVRING_STRN("text", filler, sizeof(filler)), EVRING_U32("row", row));
+	return 0;
+}
+
 static int write_alarm(u32 code)
 {
 	evring_write(subjects, "Alarm", EVRING_ERROR, 0, EVRING_U32("code", code));
@@ -78,7 +115,8 @@ static int write_alarm(u32 code)
 static DEFINE_MUTEX(errand_lock);
 static struct {
 	enum place place;
-	bool snapshot, pending;
+	void (*then)(void);
+	bool pending;
 	int cpu;
 } errand;
 
@@ -88,8 +126,8 @@ static noinline void run_errand(void)
 		     EVRING_S32("task", current->pid), EVRING_S32("process", current->tgid),
 		     EVRING_STR("name", current->comm), EVRING_BOOL("off", irqs_disabled()),
 		     EVRING_U64("depth", preempt_count() & PREEMPT_MASK));
-	if (errand.snapshot)
-		evring_snapshot();
+	if (errand.then)
+		errand.then();
 	/* Pairs with the acquire in await_errand(). */
 	smp_store_release(&errand.pending, false);
 }
@@ -149,13 +187,13 @@ static void run_atomically(void)
 	preempt_enable();
 }
 
-static int send_errand(u32 place, bool snapshot)
+static int send_errand(u32 place, void (*then)(void))
 {
 	if (place > LAST_PLACE)
 		return -EINVAL;
 	mutex_lock(&errand_lock);
 	errand.place = place;
-	errand.snapshot = snapshot;
+	errand.then = then;
 	errand.pending = true;
 	if (place == IN_TASK) {
 		run_errand();
@@ -179,12 +217,22 @@ static int send_errand(u32 place, bool snapshot)
 
 static int visit(u32 place)
 {
-	return send_errand(place, false);
+	return send_errand(place, NULL);
+}
+
+static void take_snapshot(void)
+{
+	evring_snapshot();
 }
 
 static int snapshot(u32 place)
 {
-	return send_errand(place, true);
+	return send_errand(place, take_snapshot);
+}
+
+static int far(u32 place)
+{
+	return send_errand(place, write_far);
 }
 
 static struct action {
@@ -192,7 +240,8 @@ static struct action {
 	int (*run)(u32 value);
 } actions[] = {
 	{ "rows", write_rows }, { "long", write_long }, { "alarm", write_alarm },
-	{ "visit", visit }, { "snapshot", snapshot },
+	{ "visit", visit }, { "snapshot", snapshot }, { "far", far },
+	{ "overlong", write_overlong },
 };
 
 static int act(void *action, u64 value)
@@ -205,6 +254,7 @@ static int __init subjects_init(void)
 {
 	struct action *action;
 
+	memset(filler, 'x', sizeof(filler));
 	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	for (action = actions; action < actions + ARRAY_SIZE(actions); action++)
 		debugfs_create_file_unsafe(action->name, 0200, folder, action, &action_fops);

@@ -64,6 +64,9 @@ struct evring_span {
 	const struct evring_layout *layout;	/* NULL to copy the bytes as they are */
 };
 
+/* As a span's size. No packet is that large, so the event is counted instead of being cut. */
+#define __EVRING_TOO_BIG	U32_MAX
+
 /* A packed struct passed by value. An array, like a pointer to it, would bring a stack canary. */
 struct evring_short {
 	u64 word0, word1, word2, word3;
@@ -102,8 +105,7 @@ static __always_inline u16 __evring_span(struct evring_span *span, size_t at, co
 	if (!data)
 		count = 0;
 	span->data = data;
-	/* No packet is that large, so the event is counted as too big instead of being cut. */
-	span->size = count > U16_MAX ? U32_MAX : count * unit;
+	span->size = count > U16_MAX ? __EVRING_TOO_BIG : count * unit;
 	span->at = at;
 	span->layout = layout;
 	return count;

@@ -97,7 +97,7 @@ static int match_wide_text(const struct evring_filter_step *step,
 	return outcome;
 }
 
-/* As evring_filter_run(). */
+/* An event that cannot be judged passes, since a reader has no loss to count it as. */
 static bool run(const struct evring_filter_step *steps, const struct evring_filter_input *input)
 {
 	unsigned int at = 0;
