@@ -8,6 +8,12 @@
 #define MESSAGE_SIZE	1024
 #define CUT_MARK	"..."
 
+/* The end of an array ends its string. Any other limit would cut it. */
+static size_t length_at_limit(size_t max)
+{
+	return max > EVRING_STR_MAX ? __EVRING_TOO_BIG : max;
+}
+
 /* strnlen() goes byte by byte on x86. An aligned word never crosses into another page. */
 size_t __evring_narrow_length(const char *text, size_t max)
 {
@@ -15,14 +21,16 @@ size_t __evring_narrow_length(const char *text, size_t max)
 	const char *at = PTR_ALIGN_DOWN(text, sizeof(long)), *end = text + max;
 	/* The bytes before the text must not pass for its end. */
 	unsigned long word = read_word_at_a_time(at) | (BIT((text - at) * 8) - 1), zeros;
+	size_t length;
 
 	while (!has_zero(word, &zeros, &constants)) {
 		at += sizeof(long);
 		if (at >= end)
-			return max;
+			return length_at_limit(max);
 		word = read_word_at_a_time(at);
 	}
-	return min_t(size_t, at - text + __ffs(zeros) / 8, max);
+	length = at - text + __ffs(zeros) / 8;
+	return likely(length < max) ? length : length_at_limit(max);
 }
 EXPORT_SYMBOL_GPL(__evring_narrow_length);
 
@@ -32,7 +40,7 @@ size_t __evring_wide_length(const void *text, size_t unit, size_t max)
 
 	while (length < max && memchr_inv(text + length * unit, 0, unit))
 		length++;
-	return length;
+	return length < max ? length : length_at_limit(max);
 }
 EXPORT_SYMBOL_GPL(__evring_wide_length);
 

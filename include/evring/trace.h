@@ -76,10 +76,11 @@
 #define EVRING_VALUE(expression)	__EVRING_ANY(#expression, expression)
 
 /*
- * Terminated strings, cut at EVRING_STR_MAX units or at the end of their array.
- * NULL is empty. The Z forms are terminated in EventHeader's encoding too.
+ * Strings that end at a terminator, or at the end of their array. NULL is empty;
+ * over EVRING_STR_MAX units make the event too big, and it is counted as lost.
+ * The Z forms are terminated in EventHeader's encoding too.
  */
-#define EVRING_STR_MAX			4096
+#define EVRING_STR_MAX			65535
 #define EVRING_STR(name, text)		__EVRING_TEXT(name, STRING8, char, text)
 #define EVRING_STR16(name, text)	__EVRING_TEXT(name, STRING16, u16, text)
 #define EVRING_STR32(name, text)	__EVRING_TEXT(name, STRING32, u32, text)

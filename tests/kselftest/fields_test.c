@@ -2,6 +2,7 @@
 /* What each call-site macro records. tests/modules/evring_fields.c writes the events. */
 #include "kselftest_harness.h"
 #include "support.h"
+#include "../modules/subjects.h"
 
 static const char *const lines[] = {
 	"Limits u8=255 u16=65535 u32=4294967295 u64=18446744073709551615 s8=-128 s16=-32768 "
@@ -66,8 +67,8 @@ static void check_what_print_hides(void)
 	while ((event = next_event(reader))) {
 		if (!strcmp(event_name(event), "Tagged")) {
 			check_properties(event);
-		} else if (!strcmp(event_name(event), "Endless")) {
-			require_equal(4096, event_field(event, "text").size);
+		} else if (!strcmp(event_name(event), "Lengthy")) {
+			require_equal(4996, event_field(event, "text").size);
 		} else if (event_property(event, EVRING_PROPERTY_LEVEL) == EVRING_VERBOSE) {
 			struct evring_item message = event_field(event, "message");
 
@@ -102,6 +103,31 @@ CASE(every_field_macro_records_its_value)
 	}
 	check_what_print_hides();
 	keep_trace("trace");
+}
+
+CASE(a_terminated_string_is_recorded_whole_or_counted_as_lost)
+{
+	static const unsigned int lengths[] = { 4097, 65535, 65536, 70000 };
+	const struct evring_event *event;
+	struct evring_reader *reader;
+	struct process *record;
+
+	load(SUBJECTS, "");
+	pin(0);
+	record = start_record("t", "-e", "*:*Text");
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
+		poke(SUBJECTS, "text", lengths[i]);
+	stop_record(record);
+	require_totals("t", 6, 6);
+
+	reader = open_trace("t");
+	for (int i = 0; i < 6; i++) {
+		event = next_event(reader);
+		/* The reader gives UTF-8, where each of the wide units takes 3 bytes. */
+		require_equal(lengths[i / 3] * (strcmp(event_name(event), "WideText") ? 1 : 3),
+			      event_field(event, "text").size);
+	}
+	evring_reader_free(reader);
 }
 
 TEST_HARNESS_MAIN

@@ -49,7 +49,7 @@ static noinline void write_strings(void)
 		char full[4];
 		char after[4];
 	} unterminated = { { 'a', 'b', 'c', 'd' }, "efg" };
-	static char endless[EVRING_STR_MAX + 100];
+	static char lengthy[5000];
 	const char *none = NULL;
 
 	event("Strings", EVRING_STR("s", "caf\u00e9"), EVRING_STR("null", none),
@@ -62,8 +62,8 @@ static noinline void write_strings(void)
 	      EVRING_AS(JSON, EVRING_STR("json", "{}")), EVRING_AS(XML, EVRING_ZSTR("xml", "<a/>")),
 	      EVRING_AS(UTF_BOM, EVRING_STR("bom", "\xef\xbb\xbfok")),
 	      EVRING_AS(UTF, EVRING_U16("unit", 0x20ac)), EVRING_BINARY("bytes", "\x01\xff", 2));
-	memset(endless, 'x', sizeof(endless));
-	event("Endless", EVRING_STR("text", endless + 3));
+	memset(lengthy, 'x', sizeof(lengthy) - 1);
+	event("Lengthy", EVRING_STR("text", lengthy + 3));
 }
 
 static noinline void write_collections(void)

@@ -7,6 +7,7 @@
  *   far	for rows 0 to 3, whose last fields follow every kind of field and 128 KiB,
  *		from that enum place
  *   overlong	for that row, with a string that no count can hold
+ *   text	for a Text, a ZText and a WideText whose strings have that many units
  *   alarm	for an Alarm with that code
  *   visit	for a Visit from that enum place
  *   snapshot	for a Visit and then evring_snapshot(), likewise
@@ -15,6 +16,7 @@
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 #ifdef CONFIG_X86
 #include <asm/apic.h>
 #include <asm/nmi.h>
@@ -103,6 +105,21 @@ static int write_overlong(u32 row)
 {
 	evring_write(table, "Overlong", EVRING_INFO, 0,
 		     EVRING_STRN("text", filler, sizeof(filler)), EVRING_U32("row", row));
+	return 0;
+}
+
+static int write_text(u32 length)
+{
+	char *text = kvcalloc(length + 1UL, sizeof(u16), GFP_KERNEL);
+
+	if (!text)
+		return -ENOMEM;
+	memset(text, 'x', length);
+	evring_write(subjects, "Text", EVRING_INFO, 0, EVRING_STR("text", text));
+	evring_write(subjects, "ZText", EVRING_INFO, 0, EVRING_ZSTR("text", text));
+	memset(text, 'x', length * sizeof(u16));
+	evring_write(subjects, "WideText", EVRING_INFO, 0, EVRING_STR16("text", (u16 *)text));
+	kvfree(text);
 	return 0;
 }
 
@@ -241,7 +258,7 @@ static struct action {
 } actions[] = {
 	{ "rows", write_rows }, { "long", write_long }, { "alarm", write_alarm },
 	{ "visit", visit }, { "snapshot", snapshot }, { "far", far },
-	{ "overlong", write_overlong },
+	{ "overlong", write_overlong }, { "text", write_text },
 };
 
 static int act(void *action, u64 value)

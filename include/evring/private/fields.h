@@ -93,7 +93,7 @@
 /* An array of unknown size has an object size of SIZE_MAX. */
 #define __EVRING_LENGTH(pointer, text)							\
 	__evring_text_length(pointer, sizeof(*(pointer)),				\
-			     min_t(size_t, EVRING_STR_MAX, !__EVRING_IS_ARRAY(text) ? SIZE_MAX : \
+			     min_t(size_t, EVRING_STR_MAX + 1, !__EVRING_IS_ARRAY(text) ? SIZE_MAX : \
 				   __builtin_object_size(pointer, 1) / sizeof(*(pointer))))
 
 #define __EVRING_MEMBER_NONE(i, ...)		struct {} value_##i;
@@ -148,8 +148,9 @@
 #define __EVRING_STORE_TEXT(i, type, text) {						\
 	const type *__evring_text = (text);						\
 											\
-	__EVRING_COUNTED(i, __evring_text, __EVRING_LENGTH(__evring_text, text),	\
-			 sizeof(type), NULL)						\
+	__evring_fixed.value_##i =							\
+		__evring_text_span(__evring_next++, __EVRING_AT(i) + sizeof(u16), __evring_text, \
+				   __EVRING_LENGTH(__evring_text, text), sizeof(type), NULL); \
 }
 
 #define __EVRING_MEMBER_ZTEXT(i, ...)		char value_##i;
@@ -157,8 +158,8 @@
 #define __EVRING_STORE_ZTEXT(i, text) {							\
 	const char *__evring_text = (text);						\
 											\
-	__evring_span(__evring_next++, __EVRING_AT(i), __evring_text,			\
-		      __EVRING_LENGTH(__evring_text, text), 1, &__evring_terminated);	\
+	__evring_text_span(__evring_next++, __EVRING_AT(i), __evring_text,		\
+			   __EVRING_LENGTH(__evring_text, text), 1, &__evring_terminated); \
 	__evring_fixed.value_##i = '\0';						\
 }
 

@@ -85,16 +85,29 @@ void __evring_write_span(const struct evring_site *site, const void *data, size_
 __printf(3, 4)
 void __evring_printf(const struct evring_site *site, const char *function, const char *format, ...);
 
+/* Both give __EVRING_TOO_BIG if they reach a @max that no count can hold. */
 size_t __evring_narrow_length(const char *text, size_t max);
 size_t __evring_wide_length(const void *text, size_t unit, size_t max);
 
 /* The length of @text, in units of @unit bytes. */
-static __always_inline u16 __evring_text_length(const void *text, size_t unit, size_t max)
+static __always_inline size_t __evring_text_length(const void *text, size_t unit, size_t max)
 {
 	if (!text || !max)
 		return 0;
 	return unit == 1 ? __evring_narrow_length(text, max) :
 			   __evring_wide_length(text, unit, max);
+}
+
+/* Fill in a span of a measured @length, and return the count for the payload. */
+static __always_inline u16 __evring_text_span(struct evring_span *span, size_t at, const void *text,
+					      size_t length, size_t unit,
+					      const struct evring_layout *layout)
+{
+	span->data = text;
+	span->size = length * unit;
+	span->at = at;
+	span->layout = layout;
+	return length;
 }
 
 /* Fill in a span of @count units, and return the count for the payload. */
