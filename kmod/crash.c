@@ -12,6 +12,7 @@
 #include <linux/utsname.h>
 #include <shared/dump.h>
 #include "crash.h"
+#include "wall_clock.h"
 
 #define BLOCK_DATA	sizeof_field(struct evring_dump_block, data)
 
@@ -139,6 +140,7 @@ static int describe(struct evring_crash *crash, const struct evring_ioc_channel 
 	dump->nr_cpus = nr_cpu_ids;
 	memcpy(dump->uuid, request->uuid, sizeof(dump->uuid));
 	dump->epoch_offset = ktime_mono_to_real(0);
+	dump->clock = address_of(evring_wall_clock_log());
 	strscpy(dump->host, utsname()->nodename, sizeof(utsname()->nodename));
 	strscpy(dump->kernel, utsname()->release, sizeof(utsname()->release));
 	crash->classes.list = &dump->classes;

@@ -13,6 +13,7 @@
 #include "ring_file.h"
 #include "rule.h"
 #include "session.h"
+#include "wall_clock.h"
 
 struct call {
 	struct file *file;
@@ -31,6 +32,7 @@ struct call {
 		struct evring_ioc_snapshot snapshot;
 		struct evring_ioc_status status;
 		struct evring_ioc_modules modules;
+		struct evring_ioc_clock clock;
 	} request;
 };
 
@@ -103,6 +105,13 @@ static int get_status(struct call *call)
 static int get_modules(struct call *call)
 {
 	return evring_modlog_read(&call->session->modlog, &call->request.modules);
+}
+
+static int get_clock(struct call *call)
+{
+	evring_wall_clock_read(&call->request.clock);
+	call->request.clock.frozen_at = READ_ONCE(call->session->flight.frozen_at);
+	return 0;
 }
 
 static int stop(struct call *call)
@@ -285,6 +294,7 @@ static const struct command {
 	COMMAND(THAW, thaw, control, 0, EVRING_THAW_SAVED),
 	COMMAND(STATUS, get_status, status, REPLIES | NO_SESSION, 0),
 	COMMAND(MODULES, get_modules, modules, REPLIES, 0),
+	COMMAND(CLOCK, get_clock, clock, REPLIES | NO_SESSION, 0),
 };
 
 static int run(const struct command *command, struct call *call)

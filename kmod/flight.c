@@ -62,6 +62,7 @@ int evring_flight_freeze(struct evring_session *session)
 	state = ask_to_freeze(flight);
 	if (state != EVRING_THAWED)
 		return state == EVRING_THAWING ? 0 : -EALREADY;
+	WRITE_ONCE(flight->frozen_at, ktime_get_mono_fast_ns());
 	set_rings_frozen(session, true);
 	/* A thaw comes after all of that. Pairs with evring_flight_is_frozen(). */
 	atomic_set_release(&flight->state, EVRING_FROZEN);

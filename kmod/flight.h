@@ -21,6 +21,7 @@ struct evring_flight {
 	bool enabled;			/* constant once the session runs */
 	atomic_t state;
 	u64 thaws, saved;		/* written under the session's lock */
+	u64 frozen_at;			/* no loss to the last freeze is earlier */
 	struct irq_work wake_work;
 	wait_queue_head_t waiters;
 };

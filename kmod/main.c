@@ -8,15 +8,19 @@
 #include "probe.h"
 #include "scratch.h"
 #include "site.h"
+#include "wall_clock.h"
 
 static int __init evring_init(void)
 {
 	int error;
 
 	evring_clock_init();
-	error = evring_scratch_init();
+	error = evring_wall_clock_init();
 	if (error)
 		return error;
+	error = evring_scratch_init();
+	if (error)
+		goto exit_wall_clock;
 	error = evring_channels_init();
 	if (error)
 		goto exit_scratch;
@@ -40,6 +44,8 @@ exit_channels:
 	evring_channels_exit();
 exit_scratch:
 	evring_scratch_exit();
+exit_wall_clock:
+	evring_wall_clock_exit();
 	return error;
 }
 module_init(evring_init);
@@ -52,6 +58,7 @@ static void __exit evring_exit(void)
 	evring_sites_exit();
 	evring_channels_exit();
 	evring_scratch_exit();
+	evring_wall_clock_exit();
 }
 module_exit(evring_exit);
 

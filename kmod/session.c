@@ -2,6 +2,7 @@
 #include <linux/nospec.h>
 #include <linux/rculist.h>
 #include <linux/slab.h>
+#include <linux/time_namespace.h>
 #include "bind.h"
 #include "probe.h"
 #include "session.h"
@@ -155,6 +156,14 @@ static void add_up_channel(struct evring_ioc_status *status, struct evring_chann
 	}
 }
 
+static u64 in_callers_namespace(u64 time)
+{
+	struct timespec64 shifted = ns_to_timespec64(time);
+
+	timens_add_monotonic(&shifted);
+	return timespec64_to_ns(&shifted);
+}
+
 int evring_session_status(struct evring_ioc_status *status)
 {
 	struct evring_session *session, *found = NULL;
@@ -170,7 +179,7 @@ int evring_session_status(struct evring_ioc_status *status)
 			.session = found->id,
 			.pid = pid_vnr(found->owner),
 			.nr_channels = found->nr_channels,
-			.started = found->started,
+			.started = in_callers_namespace(found->started),
 		};
 		evring_flight_status(&found->flight, status);
 		evring_collect_unwatched();

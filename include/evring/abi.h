@@ -295,7 +295,7 @@ struct evring_ioc_status {
 	__s32 pid;			/* 0 if it is outside the caller's namespace */
 	__u32 nr_channels;
 	__u32 nr_classes;
-	__u64 started;			/* CLOCK_MONOTONIC */
+	__u64 started;			/* the caller's CLOCK_MONOTONIC */
 	__u64 memory;			/* bytes in rings */
 	__u64 thaws;
 	__u64 snapshots;		/* saved */
@@ -364,6 +364,28 @@ struct evring_ioc_modules {
 	__u32 used;			/* out: 0 at the end, which is also that of a list */
 };
 
+#define EVRING_MAX_CLOCK_STEPS		255	/* that the module remembers */
+
+/* From @time on, the wall clock is CLOCK_MONOTONIC plus @epoch_offset. */
+struct evring_clock_step {
+	__u64 time;
+	__s64 epoch_offset;
+};
+
+/*
+ * The clock of the events, which is the machine's even in a time namespace. Step 0
+ * is the wall clock as the module found it.
+ */
+struct evring_ioc_clock {
+	__u32 size;
+	__u32 flags;
+	__u64 number;			/* in: of the step wanted; out: the nearest that is known */
+	struct evring_clock_step step;	/* out, like the rest */
+	__u64 nr_steps;
+	__u64 now;
+	__u64 frozen_at;		/* when this session's rings last froze, or 0 */
+};
+
 #define EVRING_TAKE_MAX			16
 #define EVRING_RING_ENDED		0x01	/* stopped, and no packet is left */
 
@@ -397,6 +419,7 @@ struct evring_ioc_take {
 #define EVRING_IOC_THAW			EVRING_IOC(0x0d)
 #define EVRING_IOC_STATUS		EVRING_IOC(0x0e)
 #define EVRING_IOC_MODULES		EVRING_IOC(0x0f)
+#define EVRING_IOC_CLOCK		EVRING_IOC(0x10)
 
 /* On a ring */
 #define EVRING_IOC_TAKE			EVRING_IOC(0x40)

@@ -8,6 +8,7 @@
  *     rings:    evring_dump_ring for each CPU
  *                 blocks: the address of each block of the ring's buffers
  *     classes:  evring_class_entry, then the addresses of its loss counts
+ *     clock:    evring_dump_clock
  */
 #ifndef _EVRING_SHARED_DUMP_H
 #define _EVRING_SHARED_DUMP_H
@@ -37,6 +38,12 @@ struct evring_dump_block {
 	__u8 data[EVRING_DUMP_BLOCK - 16];
 };
 
+/* Step number N is at N % EVRING_MAX_CLOCK_STEPS, before @count covers it. */
+struct evring_dump_clock {
+	__u64 count;
+	struct evring_clock_step steps[EVRING_MAX_CLOCK_STEPS];
+};
+
 /* The first three members are the same in every version. */
 struct evring_dump_channel {
 	__u64 magic;			/* set last, and wiped before anything is freed */
@@ -62,6 +69,7 @@ struct evring_dump_channel {
 	char host[72];
 	char kernel[72];
 	char panic[128];		/* the message, if the panic notifier has run */
+	__u64 clock;			/* the address of an evring_dump_clock, or 0 */
 };
 
 /* Words of struct evring_ring. All have 64 bits but EVRING_DUMP_NEST, which has 32. */

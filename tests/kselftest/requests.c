@@ -177,6 +177,7 @@ bool make_request(const struct command *command, void *request, struct request_d
 	case EVRING_IOC_TAKE:
 		return FILL(take, .max = 2);
 	case EVRING_IOC_INFO:
+	case EVRING_IOC_CLOCK:
 	case EVRING_IOC_THAW:
 	case EVRING_IOC_STATUS:
 	case EVRING_IOC_STOP:
