@@ -4,7 +4,7 @@
 #   VARIANT=...  more flags for compiler and linker, such as sanitizers
 
 PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs libzstd
-PACKAGES += libelf libkdumpfile
+PACKAGES += libdeflate libelf libkdumpfile
 PACKAGES += babeltrace2 libprotobuf-c liblzma libcrypto
 
 PKG_CONFIG ?= pkg-config

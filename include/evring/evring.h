@@ -102,7 +102,7 @@ struct evring_storage_options {
 	uint32_t size;
 	uint32_t flags;
 	const char *compression;	/* "zstd", "gzip", "bzip2", "xz" or NULL */
-	const char *checksum;		/* "crc32", "md5", "sha1" or NULL */
+	const char *checksum;		/* "md5", "sha1", "none", or NULL for "crc32" */
 	const struct evring_key *key;	/* to encrypt with, and to prove oneself to a relay */
 
 	/* Unless these are 0, a recording goes to numbered traces under its path. */
@@ -236,7 +236,8 @@ int evring_emitter_write_raw(struct evring_emitter *emitter, const char *tracepo
  * Reading
  *
  * Times are nanoseconds since 1970, or, for an input that does not know the
- * wall clock, on its own clock. One thread at a time may use a reader.
+ * wall clock, on its own clock. Where the wall clock was stepped back, times fall
+ * while the events keep their order. One thread at a time may use a reader.
  */
 
 /* The events of any number of inputs, merged by time. Those without a time come first. */
@@ -258,6 +259,8 @@ int evring_reader_add(struct evring_reader *reader, const char *path);
  * evring_recorder_fd() then. The last events follow evring_recorder_stop().
  */
 int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder *recorder);
+/* Whether any input is encrypted. */
+bool evring_reader_is_encrypted(const struct evring_reader *reader);
 /* @rules must outlive the reader. Reports of loss are always given. */
 int evring_reader_set_rules(struct evring_reader *reader, const struct evring_rules *rules);
 /* Give an event with a thread id but no comm the name that scheduler events have told of. */
@@ -457,6 +460,8 @@ struct evring_sink;
 struct evring_sink *evring_sink_print(FILE *file, unsigned int flags);
 
 #define EVRING_SINK_FORCE	0x1	/* replace what is at the path */
+/* Without this, only a sink that encrypts takes the events of an encrypted trace. */
+#define EVRING_SINK_DECRYPT	0x2
 
 /* The formats that can be written; NULL past the last. */
 const char *evring_format_name(unsigned int index);
@@ -471,6 +476,7 @@ struct evring_sink *evring_sink_open(const char *path, const char *format, unsig
 int evring_sink_write(struct evring_sink *sink, const struct evring_event *event);
 /* Pass on the lines that a printing sink holds back. */
 int evring_sink_flush(struct evring_sink *sink);
+/* On success the trace is at its path, and on the disk. */
 int evring_sink_finish(struct evring_sink *sink);
 /* What the format could not hold, such as "times" or "loss counts"; NULL past the last. */
 const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int index);

@@ -114,20 +114,20 @@ class Damage(TraceCase):
                 info = self.info(path, status=1)
                 self.assertEqual((info["complete"], info["recorded"]), (False, OTHERS + 3))
 
-    def test_bad_records(self):
+    def test_a_packet_with_a_bad_record_or_count_gives_no_event(self):
         start, ends = self.stream.starts[2], self.stream.event_ends
-        for offset, patch, message, whole in [
-            (ends[3], b"\x1d", f"{ends[3]}: no class", 4),
-            (ends[3] + 8, b"\xff\xff", f"{ends[3]}: .*runs past", 4),
-            (ends[4] + 5, b"\0" * 8, f"{ends[4]}: .*time", 5),
-            (start + 40, b"\x09", f"{ends[5]}: .*3 events, not 9", 6),
+        for offset, patch, message in [
+            (ends[3], b"\x1d", f"{ends[3]}: no class"),
+            (ends[3] + 8, b"\xff\xff", f"{ends[3]}: .*runs past"),
+            (ends[4] + 5, b"\0" * 8, f"{ends[4]}: .*time"),
+            (start + 40, b"\x09", f"{ends[5]}: .*3 events, not 9"),
         ]:
             with self.subTest(message=message):
                 data = bytearray(self.stream.data)
                 data[offset:offset + len(patch)] = patch
                 path = self.copy(self.closed, data)
                 self.assertRegex(self.evring("print", path, status=1).stderr, "offset " + message)
-                self.assert_repairs(path, OTHERS + whole)
+                self.assert_repairs(path, OTHERS + 3)
 
     def test_random_damage_is_repaired_for_babeltrace(self):
         rng = random.Random(3)
@@ -163,7 +163,7 @@ class Damage(TraceCase):
         for size in (sound, sound + 9):
             path = self.copy(self.closed, good[:size], "evring/classes")
             self.assertIn(f"classes: offset {sound}", self.info(path, status=1)["error"])
-            self.assert_repairs(path, 4)
+            self.assert_repairs(path, 0)
 
     def test_a_users_file_is_moved_aside_and_never_removed(self):
         path = self.copy(self.closed, b"my notes", "notes.txt")

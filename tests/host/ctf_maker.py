@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import unittest
 import uuid
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,6 +83,7 @@ class Trace:
         self.epoch, self.host = epoch, host
         self.entries, self.streams = [], []
         self.next_id = [0] * len(self.contexts)
+        self.more, self.more_in_channels = {}, {}
 
     def declare(self, event, fields=b"", tracepoint="Acme_L4K1", channel=0, order="<", ids=0,
                 flags=0, lost=(0, 0, 0, 0), opcode=0):
@@ -114,8 +116,8 @@ class Trace:
             "epoch_offset": self.epoch, "begin": 0, "cpus": 64,
             "channels": [{"name": f"ch{i}", "has": ["time", "cpu", "level", *has],
                           "overwrite": False, "packet_size": 4096, "packets": 4}
-                         for i, has in enumerate(self.contexts)],
-        }
+                         | self.more_in_channels for i, has in enumerate(self.contexts)],
+        } | self.more
         ending = {"complete": True, "classes": len(self.entries),
                   "streams": {stream.name: len(stream.data) for stream in self.streams}}
         (path / "evring/trace.json").write_text(json.dumps(description | ending))
@@ -124,6 +126,12 @@ class Trace:
         if not closed:
             (path / "evring/trace.json").write_text(json.dumps(description | {"complete": False}))
         return path
+
+
+def with_right_crc(data):
+    """A file of version 2, with the CRC-32 in its seal taken again."""
+    at = re.search(rb'[0-9a-f]{8}("\n}\n| \*/\n|\n|)\Z', data).start()
+    return data[:at] + b"%08x" % zlib.crc32(data[:at]) + data[at + 8:]
 
 
 def run(*command):

@@ -180,7 +180,7 @@ class Reading(TraceCase):
         path = lossy_trace().save(self.folder / "t")
         good = json.loads((path / "evring/trace.json").read_text())
         for text, message in [
-            (json.dumps({"version": 2}), "format version 2"),
+            (json.dumps({"version": 3}), "format version 3"),
             (json.dumps(good).replace('"cpu"', '"mood"'), "'mood'"),
             (json.dumps(good | {"uuid": 5}), "'uuid'"),
             (json.dumps(good | {"channels": [1]}), "missing or wrong"),

@@ -87,6 +87,20 @@ class Series(TraceCase):
         self.assertEqual(info["recorded"], 2)
         self.assertIn("0001/evring/trace.json", info["error"])
 
+    def test_every_cause_of_loss_is_explained_in_words(self):
+        trace = Trace()
+        trace.stream().packet([(m.MARKER, 1, b"")], last=True, **dict.fromkeys(m.CAUSES, 1))
+        trace.save(self.series / "deleted-0001")
+        text = self.evring("info", self.series).stdout
+        for cause in m.CAUSES:
+            self.assertRegex(text, rf"1 {cause}: \w+ \w+")
+
+    def test_a_piece_that_never_reached_the_disk_makes_it_incomplete(self):
+        self.piece(1, 1)
+        os.truncate(self.piece(2, 2) / "evring/trace.json", 0)
+        self.assertEqual(self.numbers(self.series), [1])
+        self.assertIn("piece 0002", self.info(self.series)["incomplete_reason"])
+
     def test_a_series_with_no_piece_says_so(self):
         (self.series / "0001").mkdir()
         for command in ("print", "info", "report", "check"):

@@ -11,6 +11,8 @@
 #include "store.h"
 
 #define PER_PACKET	100
+/* A packet's header, and its CRC-32 */
+#define OVERHEAD	(sizeof(struct evring_packet) + 4)
 #define NOBODY		65534
 
 static const struct evring_channel_desc channel = { "main", EVRING_CONTEXT_TID, true, 4096, 4 };
@@ -168,7 +170,7 @@ TEST(all_loss_is_stored_even_after_the_last_event)
 	ASSERT_EQ(stat("t/channel0_cpu0", &status), 0);
 	EXPECT_EQ(totals.events, PER_PACKET + 1);
 	EXPECT_EQ(totals.bytes, status.st_size);
-	EXPECT_EQ(totals.bytes, 3 * sizeof(struct evring_packet) + 14UL * totals.events);
+	EXPECT_EQ(totals.bytes, 3 * OVERHEAD + 14UL * totals.events);
 	EXPECT_FALSE(judge("t").complete);
 
 	ring.lost[EVRING_LOSS_FULL] = 9;
@@ -228,8 +230,8 @@ TEST(pieces_of_one_ring_balance_alone_and_together)
 
 TEST(failed_writes_are_counted_exactly)
 {
-	const rlim_t packet = sizeof(struct evring_packet) + 14UL * PER_PACKET;
-	const rlim_t whole = sizeof(struct evring_packet) + 10 * packet;
+	const rlim_t packet = OVERHEAD + 14UL * PER_PACKET;
+	const rlim_t whole = OVERHEAD + 10 * packet;
 	const rlim_t limits[] = { whole, whole + 100, whole + packet - 1 };
 
 	ASSERT_TRUE(enter_new_folder());

@@ -69,16 +69,16 @@ class Symbols(TraceCase):
             self.assertEqual("function names" in said, form != "perfetto", said)
         self.assertEqual((self.folder / "perfetto").read_bytes().count(b"new_work+0x18 [new]"), 1)
 
-    def test_damaged_symbols_give_addresses_and_a_warning(self):
+    def test_damaged_symbols_give_addresses_and_an_error(self):
         for number, symbols in enumerate([
                 b"", b"junk", frame(TEXT), frame(TEXT + b"end\n")[:-3], frame(b"1 1 a\nend\n"),
                 frame(TEXT + b"1 x a\nend\n"), frame(TEXT + b"ffffffffffffffff 2 a\nend\n"),
                 frame(TEXT + b"1 1 " + b"a" * 512 + b"\nend\n")]):
             with self.subTest(number):
                 path = self.save(str(number), symbols)
-                result = self.evring("print", path)
+                result = self.evring("print", path, status=1)
                 self.assertEqual(result.stdout.count("stack=[0x101F,0x9008,"), 4)
-                self.assertIn("stacks show as addresses", result.stderr)
+                self.assertIn("evring/symbols: offset 0", result.stderr)
                 self.assertIn("evring/symbols", self.evring("check", path, status=1).stdout)
         self.evring("check", "--repair", path)
         self.assertEqual((path / "evring/cut-symbols-0").read_bytes(), symbols)

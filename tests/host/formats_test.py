@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Reading .dat and perf.data files, and evring convert."""
 
+import itertools
 import os
 import resource
 import signal
@@ -175,12 +176,12 @@ class Converting(Case):
             self.assertEqual(self.files(), ["cut", "in"])
 
     def test_interruption_leaves_nothing(self):
-        for name in "out.dat", "out.data", "out.trace":
+        names = "out.dat", "out.data", "out.trace", "new/folders/out.trace"
+        for name, number in itertools.product(names, (signal.SIGTERM, signal.SIGKILL)):
             with subprocess.Popen(["evring", "convert", "-", name], cwd=self.folder,
                                   stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
                 # More than a pipe holds, so that the conversion has begun.
                 child.stdin.write(dat("Test_L4K0", step(1)) * 50000)
                 child.stdin.flush()
-                self.assertGreater(len(self.files()), 1)
-                child.terminate()
-            self.assertEqual((child.returncode, self.files()), (-signal.SIGTERM, ["in"]))
+                child.send_signal(number)
+            self.assertEqual((child.returncode, self.files()), (-number, ["in"]))

@@ -210,7 +210,7 @@ class Sending(RelayCase):
         self.evring("convert", source, file)
         key, secret = self.key(), self.folder / "secret.ctf"
         self.evring("convert", "--encrypt", *key, source, secret)
-        self.evring("convert", "--to", "heph", *key, secret, relay.tcp)
+        self.evring("convert", "--to", "heph", "--decrypt", *key, secret, relay.tcp)
         self.evring("convert", "--to", "heph", source, relay.udp)
         relay.stop()
         self.assertEqual([trace.read_bytes() for trace in relay.traces()], [file.read_bytes()] * 2)

@@ -105,7 +105,8 @@ class Schemes(TraceCase):
             self.assertNotEqual(other.returncode, 0)
             self.assertEqual(other.stdout, "")
             self.assertIn("use_evring_convert_to_ctf", other.stderr)
-            self.assertEqual(self.babeltrace(self.sealed(*self.keyed, source=path)), expected)
+            plain = self.sealed(*self.keyed, "--decrypt", source=path)
+            self.assertEqual(self.babeltrace(plain), expected)
 
     def test_a_flipped_bit_costs_only_its_packet(self):
         for options in [("--checksum", "crc32"), self.encrypt,
@@ -141,7 +142,7 @@ class Schemes(TraceCase):
         self.evring("check", *self.keyed, path)
         self.assertEqual((path / "evring/cut-channel0_cpu0-0").read_bytes(), data)
         self.assertEqual(self.numbers(path), left)
-        events, lost = self.babeltrace(self.sealed(*self.keyed, source=path))
+        events, lost = self.babeltrace(self.sealed(*self.keyed, "--decrypt", source=path))
         self.assertEqual((len(events), lost), (len(left), 2 * EVENTS + PACKETS))
 
     def test_a_packet_that_was_taken_out_or_torn_is_noticed(self):
@@ -166,6 +167,48 @@ class Schemes(TraceCase):
         file.write_bytes(data)
         self.assertEqual(self.numbers("--begin", "+170us", "--end", "+172us", path),
                          [170, 171, 172])
+
+    def test_a_conversion_stays_encrypted_unless_told_to_decrypt(self):
+        path, expected = self.sealed(*self.encrypt), self.printed(self.plain)
+        series = self.folder / "series"
+        shutil.copytree(path, series / "0001")
+        (series / "evring").mkdir()
+        (series / "evring/series").touch()
+        for source, others in (path, ()), (series, ()), (path, (self.plain,)):
+            copy = self.sealed(*self.keyed, *others, source=source)
+            self.assertIn("it is encrypted", self.evring("print", copy, status=1).stderr)
+            self.assertFalse([file for file in copy.glob("channel*")
+                              if b"a secret" in file.read_bytes()])
+            self.assertEqual(len(self.numbers(copy)), (1 + len(others)) * PACKETS * EVENTS)
+        self.assertEqual(self.printed(self.sealed(*self.keyed, "--decrypt", source=path)), expected)
+        for form in "perf", "dat", "heph", "nettrace", "perfetto":
+            out = self.folder / form
+            for place in out, "-":
+                refusal = self.evring("convert", *self.keyed, "-t", form, path, place, status=2)
+                self.assertEqual((refusal.stdout, out.exists()), ("", False))
+                self.assertIn("--decrypt", refusal.stderr)
+            self.evring("convert", *self.keyed, "--decrypt", "-t", form, path, out)
+            self.assertIn(b"a secret", out.read_bytes().replace(b"\0", b""))
+        self.evring("convert", *self.encrypt, "--decrypt", path, self.folder / "x.ctf", status=2)
+
+    def test_only_the_key_can_change_what_an_encrypted_trace_says_of_itself(self):
+        def forge(name, old, new):
+            path = self.sealed(*self.encrypt)
+            data = (path / name).read_bytes()
+            self.assertIn(old, data)
+            (path / name).write_bytes(m.with_right_crc(data.replace(old, new)))
+            return path
+
+        for name, old, new in [("evring/trace.json", b'"box"', b'"fox"'),
+                               ("evring/classes", b"text", b"next")]:
+            result = self.evring("print", *self.keyed, forge(name, old, new), status=1)
+            self.assertEqual(result.stdout, "")
+            self.assertIn(f"{name}: offset 0: the file was changed by someone", result.stderr)
+        path = forge("metadata", b"_text", b"_next")
+        self.assertIn("metadata: ", self.evring("check", *self.keyed, path, status=1).stdout)
+        # Version 1 has no seals to check.
+        path = forge("evring/trace.json", b'"version": 2', b'"version": 1')
+        self.assertEqual(self.evring("print", *self.keyed, path, status=1).stdout, "")
 
     def test_a_missing_or_wrong_key_is_named(self):
         path = self.sealed(*self.encrypt)

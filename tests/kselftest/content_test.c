@@ -125,46 +125,6 @@ CASE(times_hold_across_gaps_around_the_short_range)
 	keep_trace("flushed");
 }
 
-static void set_date_ahead_of_boot(int64_t offset)
-{
-	int64_t date = read_clock(CLOCK_MONOTONIC) + offset;
-	struct timespec value = { date / NS_PER_SECOND, date % NS_PER_SECOND };
-
-	errno = clock_settime(CLOCK_REALTIME, &value) ? errno : 0;
-	require(!errno || errno == EINVAL, "cannot set the date: %m");
-}
-
-/* Linux refuses a date before the boot, so this is as early as one gets. */
-static void set_earliest_date(void)
-{
-	for (int64_t offset = 1000; read_clock(CLOCK_REALTIME) / 2 > read_clock(CLOCK_MONOTONIC);
-	     offset *= 2)
-		set_date_ahead_of_boot(offset);
-}
-
-CASE(date_in_1970_and_stepped_midway_leaves_times_alone)
-{
-	int64_t offset = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC), time;
-	struct evring_reader *reader;
-	struct process *record;
-	bool wall_clock;
-
-	load(CASES, "");
-	set_earliest_date();
-	record = start_record("trace", "-e", "Tick", "--flush-period", "10ms");
-	poke(CASES, "tick", 0);
-	set_date_ahead_of_boot(offset);
-	poke(CASES, "tick", SHORT_RANGE / 4);
-	set_earliest_date();
-	poke(CASES, "tick", SHORT_RANGE / 4);
-	set_date_ahead_of_boot(offset);
-
-	reader = finish_trace(record, 6);
-	ASSERT_EQ(0, evring_reader_start(reader, &time, &wall_clock));
-	EXPECT_LT(time, 2 * read_clock(CLOCK_MONOTONIC));
-	require_ticks_on_time(reader);
-}
-
 CASE(more_than_30_classes_keep_their_names)
 {
 	struct evring_reader *reader;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring report, on what the kernel has recorded. */
+#include <signal.h>
 #include "kselftest_harness.h"
 #include "support.h"
 
@@ -63,6 +64,36 @@ CASE(the_scheduler_tells_what_ran)
 	require_equal(json_number(slow, "/duration_ns"), total);
 	require_words(run_evring(0, "print", "trace")->out,
 		      text("tid=%d comm=\"report_test\"", getpid()));
+}
+
+CASE(loss_to_a_freeze_breaks_no_pair_before_it)
+{
+	struct process *record = start_record("trace", "--flight", "-e", "Test", "--trigger", "Now");
+	json_object *found;
+
+	/* This CPU's only packet is open from the start. */
+	pin((int)nr_cpus() - 1);
+	run_evring(0, "emit", "Test:Quiet");
+	pin(0);
+	for (unsigned int i = 0; i < 3; i++) {
+		run_evring(0, "emit", "Test:Boot", "--start", "1");
+		run_evring(0, "emit", "Test:Done", "--stop", "1");
+	}
+	run_evring(0, "emit", "Test:Boot", "--start", "2");
+	suspend(record);
+	run_evring(0, "emit", "Test:Now");
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		pin((int)cpu);
+		run_evring(0, "emit", "Test:Done", "--stop", "2");
+	}
+	kill(record->pid, SIGCONT);
+	await_message(record, "saved a snapshot");
+	stop_record(record);
+
+	found = report("1");
+	require_equal(nr_cpus(), json_number(found, "/lost"));
+	require_equal(3, json_number(found, "/kinds/0/count"));
+	require_equal(1, json_number(found, "/kinds/0/broken_by_loss"));
 }
 
 CASE(the_sample_has_a_slow_request)

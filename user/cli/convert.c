@@ -23,6 +23,8 @@ static const char help[] =
 	"                       or .ctf, .dat, .heph, .nettrace, .data, .pftrace\n"
 	"  -f, --force          replace a trace at OUT\n"
 	CLI_STORAGE_HELP
+	"      --decrypt        write an encrypted input as plain text; otherwise it stays\n"
+	"                       encrypted, which only ctf can\n"
 	CLI_SELECTION_HELP;
 
 static volatile sig_atomic_t stop_signal;
@@ -96,12 +98,18 @@ static void warn_of_dropped(const struct evring_sink *sink)
 }
 
 static int convert(struct cli_selection *selection, const char *path, const char *format,
-		   unsigned int flags, const struct evring_storage_options *storage)
+		   unsigned int flags, struct evring_storage_options *storage)
 {
 	struct evring_sink *sink;
 	uint64_t events;
 	int status;
 
+	if (evring_reader_is_encrypted(selection->reader) && !(flags & EVRING_SINK_DECRYPT))
+		storage->flags |= EVRING_STORAGE_ENCRYPT;
+	/* Otherwise a key is only the input's. Nothing but CTF is signed. */
+	if (storage->flags & EVRING_STORAGE_ENCRYPT ||
+	    (strstr(path, "://") && (!format || !strcasecmp(format, "ctf"))))
+		storage->key = cli_key;
 	catch_signals();
 	sink = evring_sink_open(path, format, flags, storage);
 	if (!sink && errno == EINVAL)
@@ -131,6 +139,7 @@ int cli_convert(int argc, char **argv)
 		{ "to", required_argument, NULL, 't' },
 		{ "format", required_argument, NULL, 't' },
 		{ "force", no_argument, NULL, 'f' },
+		{ "decrypt", no_argument, NULL, CLI_OPTION_OWN },
 		CLI_STORAGE_OPTIONS,
 		CLI_SELECTION_OPTIONS,
 		{}
@@ -146,15 +155,15 @@ int cli_convert(int argc, char **argv)
 			format = optarg;
 		else if (option == 'f')
 			flags |= EVRING_SINK_FORCE;
+		else if (option == CLI_OPTION_OWN)
+			flags |= EVRING_SINK_DECRYPT;
 		else if (!cli_storage_option(&storage, option, optarg))
 			cli_selection_option(&selection, option, optarg);
 	}
 	if (argc - optind < 2)
 		cli_usage_error("convert takes an input and an output");
-	/* Otherwise a key is only the input's. Nothing but CTF is signed. */
-	if (storage.flags & EVRING_STORAGE_ENCRYPT ||
-	    (strstr(argv[argc - 1], "://") && (!format || !strcasecmp(format, "ctf"))))
-		storage.key = cli_key;
+	if (flags & EVRING_SINK_DECRYPT && storage.flags & EVRING_STORAGE_ENCRYPT)
+		cli_usage_error("--decrypt writes plain text; to change the key, give only --encrypt");
 
 	status = cli_selection_open(&selection, argv + optind, argc - optind - 1) ?:
 		 convert(&selection, argv[argc - 1], format, flags, &storage);

@@ -24,6 +24,7 @@ static const char *const explanations[EVRING_LOSS_SLOTS] = {
 	[EVRING_LOSS_OVERWRITTEN] = "newer events took their place",
 	[EVRING_LOSS_IO] = "they could not be stored, or recovered from a dump",
 	[EVRING_LOSS_NETWORK] = "they did not reach the relay",
+	[EVRING_LOSS_DELETED] = "their pieces made way for newer ones; raise --max-size",
 };
 
 /* RFC 3339 in UTC, or seconds on the input's own clock. */

@@ -178,14 +178,12 @@ static int follow(struct recording *recording)
 {
 	/* Not from the background, where it would write over what the user types. */
 	bool metered = isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp();
-	bool flight = recording->flags & EVRING_RECORD_FLIGHT;
 	struct cli_run *run = &recording->run;
 	int error = 0;
 
 	while (!error && !run->over) {
-		/* A trigger on a CPU that is going off line cannot wake us. */
-		cli_run_wait(run, evring_recorder_fd(recording->recorder),
-			     metered || flight ? METER_PERIOD : 0);
+		/* Neither a step of the wall clock nor a trigger on a dying CPU wakes us. */
+		cli_run_wait(run, evring_recorder_fd(recording->recorder), METER_PERIOD);
 		if (run->poked && evring_recorder_snapshot(recording->recorder))
 			cli_warn("ignoring SIGUSR1: %s", evring_error());
 		run->poked = false;

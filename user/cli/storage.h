@@ -18,7 +18,7 @@ enum {
 #define CLI_STORAGE_HELP								\
 	"      --compress NAME  each packet: zstd (the best choice), gzip, bzip2 or xz\n"	\
 	"      --encrypt        each packet, with AES-256-GCM and the last --key-file\n"	\
-	"      --checksum NAME  for each packet: crc32, md5 or sha1\n"
+	"      --checksum NAME  for each packet: crc32 (the default), md5, sha1 or none\n"
 
 /* Take @option from cli_getopt(), if it is one of CLI_STORAGE_OPTIONS. */
 static inline bool cli_storage_option(struct evring_storage_options *storage, int option,

@@ -3,20 +3,33 @@
 #include "class_map.h"
 #include "error.h"
 
+static bool add_places(struct evring_class_map *map)
+{
+	struct evring_class_map larger = *map;
+
+	larger.nr_places = 2 * map->nr_places ?: 8;
+	larger.sources = calloc(larger.nr_places, sizeof(*larger.sources));
+	if (!larger.sources)
+		return false;
+	for (size_t i = 0; i < map->nr_places; i++)
+		if (map->sources[i].source)
+			*evring_class_map_find(&larger, map->sources[i].source) = map->sources[i];
+	free(map->sources);
+	*map = larger;
+	return true;
+}
+
 static struct evring_class_slots *slots_of(struct evring_class_map *map,
 					   const struct evring_source *source)
 {
-	struct evring_class_slots *sources;
+	struct evring_class_slots *slots;
 
-	for (unsigned int i = 0; i < map->nr_sources; i++)
-		if (map->sources[i].source == source)
-			return &map->sources[i];
-	sources = reallocarray(map->sources, map->nr_sources + 1, sizeof(*sources));
-	if (!sources)
+	if (2 * map->nr_sources >= map->nr_places && !add_places(map))
 		return NULL;
-	map->sources = sources;
-	sources[map->nr_sources] = (struct evring_class_slots){ .source = source };
-	return &sources[map->nr_sources++];
+	slots = evring_class_map_find(map, source);
+	map->nr_sources += !slots->source;
+	slots->source = source;
+	return slots;
 }
 
 void **evring_class_map_grow(struct evring_class_map *map, const struct evring_event *event)
@@ -37,7 +50,7 @@ void **evring_class_map_grow(struct evring_class_map *map, const struct evring_e
 
 void evring_class_map_clear(struct evring_class_map *map, void (*release)(void *value))
 {
-	for (unsigned int i = 0; i < map->nr_sources; i++) {
+	for (size_t i = 0; i < map->nr_places; i++) {
 		struct evring_class_slots *slots = &map->sources[i];
 
 		for (size_t j = 0; release && j < slots->count; j++)

@@ -24,7 +24,7 @@ bool evring_event_get(const struct evring_event *event, enum evring_property pro
 
 	switch (property) {
 	case EVRING_PROPERTY_TIME:
-		return give(has & EVRING_HAS_TIME, evring_event_wall_time(event, event->time),
+		return give(has & EVRING_HAS_TIME, evring_event_date(event, event->time),
 			    value);
 	case EVRING_PROPERTY_CPU:
 		return give(has & EVRING_HAS_CPU, event->cpu, value);
@@ -47,7 +47,7 @@ bool evring_event_get(const struct evring_event *event, enum evring_property pro
 		return give(true, event->channel, value);
 	case EVRING_PROPERTY_LOST_SINCE:
 		return give(!event->class && has & EVRING_HAS_TIME,
-			    evring_event_wall_time(event, event->lost_since), value);
+			    evring_event_date(event, event->lost_since), value);
 	}
 	return false;
 }

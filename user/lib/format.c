@@ -124,26 +124,37 @@ static struct evring_sink *open_sink(const struct evring_format *format, const c
 				     const struct evring_sink_options *options)
 {
 	bool is_ctf = format->open_sink == evring_ctf_open_sink;
+	struct evring_sink *sink = NULL;
 
-	if (!is_ctf && (evring_schemes_any(&options->schemes) || options->schemes.key))
+	if (!is_ctf && options->schemes.of[EVRING_ENCRYPTION])
+		evring_fail(EINVAL, "%s cannot be encrypted; use --to ctf, or %s", format->name,
+			    "--decrypt to write plain text");
+	else if (!is_ctf && (evring_schemes_any(&options->schemes) || options->schemes.key))
 		evring_fail(EINVAL, "only CTF has compression, checksums and keys; %s",
 			    "leave them out, or use --to ctf");
 	else if (!is_ctf && format->open_sink != evring_heph_open_sink && evring_is_url(path))
 		evring_fail(EINVAL, "only ctf and heph can be sent; write %s to a file",
 			    format->name);
 	else if (may_replace(path, format))
-		return format->open_sink(path, options);
-	return NULL;
+		sink = format->open_sink(path, options);
+	if (sink) {
+		sink->refuses_encrypted = !sink->encrypts && !options->decrypt;
+		sink->has_one_clock = !is_ctf;
+	}
+	return sink;
 }
 
 struct evring_sink *evring_sink_open(const char *path, const char *name, unsigned int flags,
 				     const struct evring_storage_options *storage)
 {
-	struct evring_sink_options options = { .force = flags & EVRING_SINK_FORCE };
+	struct evring_sink_options options = {
+		.force = flags & EVRING_SINK_FORCE,
+		.decrypt = flags & EVRING_SINK_DECRYPT,
+	};
 	char names[256] = "";
 	size_t used = 0;
 
-	if (flags & ~EVRING_SINK_FORCE) {
+	if (flags & ~(EVRING_SINK_FORCE | EVRING_SINK_DECRYPT)) {
 		evring_fail(EINVAL, "unknown flags for a sink: %#x", flags);
 		return NULL;
 	}

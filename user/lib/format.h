@@ -11,7 +11,7 @@
 #define EVRING_PROBE_SIZE 512
 
 struct evring_sink_options {
-	bool force;
+	bool force, decrypt;
 	struct evring_schemes schemes;
 };
 

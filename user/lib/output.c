@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "error.h"
+#include "files.h"
 #include "net/plug.h"
 #include "output.h"
 #include "owner.h"
@@ -22,33 +25,65 @@ static int check_free(const struct evring_output *output)
 {
 	struct stat status;
 
-	if (lstat(output->path, &status))
+	if (fstatat(output->dir_fd, output->name, &status, AT_SYMLINK_NOFOLLOW))
 		return errno == ENOENT ? 0 : fail_to_write(output);
 	if (S_ISDIR(status.st_mode))
 		return evring_fail(EISDIR, "%s is a directory; name a file to write", output->path);
+	if (S_ISLNK(status.st_mode))
+		return evring_fail(EEXIST, "%s is a link that leads nowhere; remove it, or %s",
+				   output->path, "name the file that it should lead to");
 	if (!output->force)
 		return evring_fail(EEXIST, "%s exists; use --force to replace it", output->path);
 	return 0;
 }
 
-static int open_temporary(struct evring_output *output)
+/* The place of the file that the path leads to, so that a symbolic link stays one. */
+static int find_place(struct evring_output *output)
 {
-	const char *slash = strrchr(output->path, '/');
-	int fd = check_free(output);
+	struct stat status;
+	/* Unlike realpath(), stat() obeys fs.protected_symlinks. */
+	char *path = stat(output->path, &status) ? strdup(output->path) :
+						   realpath(output->path, NULL);
 	char *name;
 
-	if (fd)
-		return fd;
-	if (asprintf(&name, "%.*s.evring-XXXXXX", slash ? (int)(slash + 1 - output->path) : 0,
-		     output->path) < 0)
-		return evring_no_memory();
-	fd = mkostemp(name, O_CLOEXEC);
+	if (!path)
+		return fail_to_write(output);
+	name = strrchr(path, '/');
+	name = name ? name + 1 : path;
+	output->name = strdup(*name ? name : ".");
+	*name = '\0';
+	output->dir_fd = open(*path ? path : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	free(path);
+	return output->dir_fd < 0 || !output->name ? fail_to_write(output) : 0;
+}
+
+static void choose_hidden_name(struct evring_output *output)
+{
+	uint64_t random;
+
+	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
+		random = getpid();
+	snprintf(output->hidden, sizeof(output->hidden), ".evring-%016" PRIx64, random);
+}
+
+static int open_temporary(struct evring_output *output)
+{
+	int fd, err = find_place(output);
+
+	if (err)
+		return err;
+	err = check_free(output);
+	if (err)
+		return err;
+	fd = evring_open_unnamed(output->dir_fd);
 	if (fd < 0) {
-		fd = fail_to_write(output);
-		free(name);
-		return fd;
+		choose_hidden_name(output);
+		fd = openat(output->dir_fd, output->hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+			    0600);
 	}
-	output->temporary = name;
+	if (fd < 0)
+		return fail_to_write(output);
+	output->seekable = true;
 	evring_give_to_user(fd);
 	return fd;
 }
@@ -79,6 +114,7 @@ int evring_output_open(struct evring_output *output, const char *path, bool forc
 	*output = (struct evring_output){
 		.path = strdup(strcmp(path, "-") ? path : "stdout"),
 		.force = force,
+		.dir_fd = -1,
 	};
 	if (!output->path)
 		fd = evring_no_memory();
@@ -111,22 +147,42 @@ int evring_output_end_packet(struct evring_output *output)
 	return output->datagrams && fflush(output->file) ? fail_to_write(output) : 0;
 }
 
-int evring_output_commit(struct evring_output *output)
+static int take_name(struct evring_output *output)
 {
-	bool failed = ferror(output->file);
-	int err = fclose(output->file) || failed ? fail_to_write(output) : 0;
+	int fd = fileno(output->file), err = check_free(output);
 
-	output->file = NULL;
-	if (err || !output->temporary)
-		return err;
-	err = check_free(output);
 	if (err)
 		return err;
-	if (rename(output->temporary, output->path))
+	if (!*output->hidden) {
+		if (!evring_give_name(fd, output->dir_fd, output->name))
+			return 0;
+		/* Only a rename can replace a file, and it needs a name to start from. */
+		choose_hidden_name(output);
+		if (evring_give_name(fd, output->dir_fd, output->hidden))
+			return fail_to_write(output);
+	}
+	if (renameat(output->dir_fd, output->hidden, output->dir_fd, output->name))
 		return fail_to_write(output);
-	free(output->temporary);
-	output->temporary = NULL;
+	*output->hidden = '\0';
 	return 0;
+}
+
+int evring_output_commit(struct evring_output *output)
+{
+	int fd = fileno(output->file), err = 0;
+
+	/* A relay's socket has no descriptor here, and stdout may be a file. */
+	if (fflush(output->file) || ferror(output->file) || (fd >= 0 && evring_sync(fd)))
+		return fail_to_write(output);
+	if (output->seekable) {
+		err = take_name(output);
+		if (!err && (evring_sync(fd) || evring_sync_folder(output->dir_fd)))
+			err = fail_to_write(output);
+	}
+	if (fclose(output->file) && !err)
+		err = fail_to_write(output);
+	output->file = NULL;
+	return err;
 }
 
 void evring_output_close(struct evring_output *output)
@@ -135,9 +191,11 @@ void evring_output_close(struct evring_output *output)
 
 	if (output->file)
 		fclose(output->file);
-	if (output->temporary)
-		unlink(output->temporary);
-	free(output->temporary);
+	if (*output->hidden)
+		unlinkat(output->dir_fd, output->hidden, 0);
+	if (output->path && output->dir_fd >= 0)
+		close(output->dir_fd);
+	free(output->name);
 	free(output->path);
 	*output = (struct evring_output){};
 	errno = saved;

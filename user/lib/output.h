@@ -9,9 +9,14 @@
 struct evring_output {
 	FILE *file;
 	char *path;
-	char *temporary;	/* NULL for stdout, a pipe or a device, which cannot seek */
+	bool seekable;		/* it is a new file, not stdout, a pipe, a device or a socket */
 	bool force;
 	bool datagrams;		/* each flush sends one */
+
+	/* If it is @seekable */
+	int dir_fd;
+	char *name;		/* that it will have there */
+	char hidden[32];	/* that it has there now, or empty */
 };
 
 /* The most that one datagram holds. */
@@ -22,6 +27,7 @@ int evring_output_open(struct evring_output *output, const char *path, bool forc
 int evring_output_write(struct evring_output *output, const void *data, size_t size);
 /* What was written since the last call stays together. */
 int evring_output_end_packet(struct evring_output *output);
+/* Sync the file, and give it its name. */
 int evring_output_commit(struct evring_output *output);
 /* This removes a file that was not committed. */
 void evring_output_close(struct evring_output *output);

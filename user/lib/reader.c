@@ -22,6 +22,9 @@ struct evring_reader {
 	struct lane *lanes;
 	unsigned int nr_lanes;
 	bool started;
+	/* A heap by time, of the lanes before @nr_begun that have not ended */
+	struct lane **heap;
+	unsigned int heap_size, nr_begun;
 
 	const struct evring_rules *rules;
 	bool ranged, reached;
@@ -69,6 +72,7 @@ void evring_reader_free(struct evring_reader *reader)
 	}
 	evring_class_map_clear(&reader->verdicts, free_verdict);
 	free(reader->classes);
+	free(reader->heap);
 	free(reader->lanes);
 	free(reader);
 }
@@ -115,6 +119,14 @@ int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder 
 	return make_room(reader) ?: add_lane(reader, evring_live_open(recorder));
 }
 
+bool evring_reader_is_encrypted(const struct evring_reader *reader)
+{
+	for (unsigned int i = 0; i < reader->nr_lanes; i++)
+		if (reader->lanes[i].source->encrypted)
+			return true;
+	return false;
+}
+
 int evring_reader_set_rules(struct evring_reader *reader, const struct evring_rules *rules)
 {
 	if (reader->started)
@@ -153,7 +165,7 @@ static inline int advance(struct lane *lane)
 	lane->event = event;
 	lane->time = INT64_MIN;
 	if (event->has & EVRING_HAS_TIME) {
-		lane->time = evring_event_wall_time(event, event->time);
+		lane->time = evring_event_date(event, event->time);
 		lane->timed = true;
 	}
 	return 0;
@@ -184,7 +196,8 @@ int evring_reader_start(struct evring_reader *reader, int64_t *time, bool *wall_
 static int seek(struct lane *lane, int64_t begin)
 {
 	struct evring_source *source = lane->source;
-	__int128 time = (__int128)begin - (source->has_epoch ? source->epoch_offset : 0);
+	__int128 time = (__int128)begin - (source->has_epoch ? source->epoch_offset : 0) -
+			source->step_forward;
 
 	if (!source->ops->seek || lane->ended || time <= 0)
 		return 0;
@@ -205,6 +218,9 @@ static int start(struct evring_reader *reader)
 {
 	int err = 0;
 
+	reader->heap = calloc(reader->nr_lanes + 1, sizeof(struct lane *));
+	if (!reader->heap)
+		return evring_no_memory();
 	reader->started = true;
 	for (unsigned int i = 0; reader->ranged && !err && i < reader->nr_lanes; i++)
 		err = seek(&reader->lanes[i], reader->begin);
@@ -236,6 +252,20 @@ static void *judge(struct evring_reader *reader, const struct evring_class *clas
 	return NULL;
 }
 
+/* @event is past the range. End its lane, unless the wall clock may yet step back into it. */
+static void leave_range(const struct evring_reader *reader, struct lane *lane,
+			const struct evring_event *event)
+{
+	struct evring_source *source = lane->source;
+
+	if ((__int128)evring_event_wall_time(event, event->time) - source->step_back <= reader->end)
+		return;
+	if (source->ops->wind_down)
+		source->ops->wind_down(source);
+	else
+		lane->ended = event->class;
+}
+
 /* Return 1 if the event of @lane is to be given, 0 if not, or an error. */
 static inline int wanted(struct evring_reader *reader, struct lane *lane,
 			 const struct evring_event *event)
@@ -259,12 +289,9 @@ static inline int wanted(struct evring_reader *reader, struct lane *lane,
 		reader->reached = true;
 		/* Loss that began within the range may have struck within it. */
 		if (lane->time > reader->end) {
-			if (lane->source->ops->wind_down)
-				lane->source->ops->wind_down(lane->source);
-			else
-				lane->ended = event->class;
+			leave_range(reader, lane, event);
 			return !event->class &&
-			       evring_event_wall_time(event, event->lost_since) <= reader->end;
+			       evring_event_date(event, event->lost_since) <= reader->end;
 		}
 	}
 	return !verdict || evring_sieve_passes(verdict->sieve, event, &reader->keys_seen);
@@ -301,28 +328,78 @@ static const struct evring_event *with_name(struct evring_reader *reader, const 
 	return &reader->named;
 }
 
+/* Of events with one time, those of the earlier input come first. */
+static bool is_before(const struct lane *a, const struct lane *b)
+{
+	return a->time < b->time || (a->time == b->time && a < b);
+}
+
+static void sift_down(struct evring_reader *reader)
+{
+	struct lane **heap = reader->heap, *moving = heap[0];
+	unsigned int at = 0;
+
+	for (unsigned int child = 1; child < reader->heap_size; at = child, child = 2 * at + 1) {
+		if (child + 1 < reader->heap_size && is_before(heap[child + 1], heap[child]))
+			child++;
+		if (!is_before(heap[child], moving))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+static void push(struct evring_reader *reader, struct lane *lane)
+{
+	unsigned int at = reader->heap_size++;
+
+	for (; at && is_before(lane, reader->heap[(at - 1) / 2]); at = (at - 1) / 2)
+		reader->heap[at] = reader->heap[(at - 1) / 2];
+	reader->heap[at] = lane;
+}
+
+/* Have the heap's first lane hold the next event. After an error, this goes on from there. */
+static inline int fill_heap(struct evring_reader *reader)
+{
+	struct lane *lane;
+	int err;
+
+	for (; reader->nr_begun < reader->nr_lanes; reader->nr_begun++) {
+		lane = &reader->lanes[reader->nr_begun];
+		err = lane->event || lane->ended ? 0 : advance(lane);
+		if (err)
+			return err;
+		if (lane->event)
+			push(reader, lane);
+	}
+	if (!reader->heap_size || reader->heap[0]->event)
+		return 0;
+	lane = reader->heap[0];
+	err = lane->ended ? 0 : advance(lane);
+	if (err)
+		return err;
+	if (!lane->event)
+		reader->heap[0] = reader->heap[--reader->heap_size];
+	if (reader->heap_size > 1)
+		sift_down(reader);
+	return 0;
+}
+
 int evring_reader_next(struct evring_reader *reader, const struct evring_event **event)
 {
 	int result = reader->started ? 0 : start(reader);
 
 	while (!result) {
-		struct lane *first = NULL;
+		struct lane *first;
 
-		for (unsigned int i = 0; i < reader->nr_lanes; i++) {
-			struct lane *lane = &reader->lanes[i];
-
-			if (!lane->event && !lane->ended) {
-				result = advance(lane);
-				if (result)
-					return result;
-			}
-			if (lane->event && (!first || lane->time < first->time))
-				first = lane;
-		}
-		if (!first) {
+		result = fill_heap(reader);
+		if (result)
+			return result;
+		if (!reader->heap_size) {
 			reader->ended_early = reader->ranged && !reader->reached;
 			return check_filters(reader);
 		}
+		first = reader->heap[0];
 		*event = first->event;
 		first->event = NULL;
 		result = wanted(reader, first, *event);

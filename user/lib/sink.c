@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What is the same for every sink. */
+#include "error.h"
 #include "source.h"
 
 static void note_host(struct evring_sink *sink, const char *host)
@@ -12,8 +13,15 @@ static void note_host(struct evring_sink *sink, const char *host)
 
 int evring_sink_write(struct evring_sink *sink, const struct evring_event *event)
 {
-	int err = sink->ops->write(sink, event);
+	int err;
 
+	if (sink->refuses_encrypted && event->source->encrypted)
+		return evring_fail(EPERM, "%s is encrypted, and the output is not; %s",
+				   event->source->path, "give --encrypt, or --decrypt");
+	if (sink->has_one_clock && evring_event_is_stepped(event) &&
+	    evring_event_date(event, event->time) != evring_event_wall_time(event, event->time))
+		sink->dropped |= EVRING_DROPPED_STEPS;
+	err = sink->ops->write(sink, event);
 	if (sink->dropped & EVRING_DROPPED_HOST && event->source->host)
 		note_host(sink, event->source->host);
 	return err;
@@ -41,6 +49,7 @@ const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int ind
 		{ EVRING_DROPPED_LOSS_CAUSE, "causes of loss" },
 		{ EVRING_HAS_TIME, "times" },
 		{ EVRING_DROPPED_WALL_CLOCK, "the wall clock" },
+		{ EVRING_DROPPED_STEPS, "steps of the wall clock" },
 		{ EVRING_DROPPED_HOST, "host names" },
 		{ EVRING_DROPPED_MACHINES,
 		  "which host each CPU and thread belongs to (convert each host alone)" },

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include "class.h"
+#include "wall_clock.h"
 
 /* Which parts an event has, beside the EVRING_CONTEXT_* ones. */
 #define EVRING_HAS_TIME		0x0100
@@ -25,6 +26,7 @@ struct evring_event {
 	uint32_t class_index;			/* dense, within @source */
 	uint32_t has;
 	uint64_t time;				/* ns on the source's clock */
+	const struct evring_wall_clock *wall_clock;	/* or NULL */
 	uint32_t cpu;
 	uint32_t channel;
 
@@ -63,12 +65,15 @@ struct evring_source {
 	const char *path;
 	const char *host;		/* or NULL */
 	bool has_epoch;
-	int64_t epoch_offset;		/* add to a time for ns since 1970 */
+	int64_t epoch_offset;		/* add to a time for ns since 1970, as of its start */
+	/* The most by which steps of the wall clock move a date back from there, and forward */
+	uint64_t step_back, step_forward;
+	bool encrypted;
 	const char *incomplete;		/* why, or NULL; final once next() has ended */
 	const char *warning;		/* anything else that the user should know, or NULL */
 	bool resumes;			/* next() may be called again after an error */
 	struct evring_symbols *symbols;	/* for the last event's stack, or NULL */
-	uint64_t symbol_shift;		/* how far the events' clock is ahead of theirs */
+	uint64_t shift;			/* how far times are ahead of those in symbols and steps */
 
 	/* Set by evring_source_open() */
 	const struct evring_format *format;
@@ -79,10 +84,24 @@ struct evring_source {
 struct evring_source *evring_source_open(const char *path);
 void evring_source_close(struct evring_source *source);
 
-/* The time that the public interface gives. */
+/* Nanoseconds since 1970 as if the wall clock had never been stepped: for order and durations. */
 static inline int64_t evring_event_wall_time(const struct evring_event *event, uint64_t time)
 {
 	return time + (event->source->has_epoch ? event->source->epoch_offset : 0);
+}
+
+static inline bool evring_event_is_stepped(const struct evring_event *event)
+{
+	return event->wall_clock && event->wall_clock->count;
+}
+
+/* What the wall clock said at @time. The public interface gives this. */
+static inline int64_t evring_event_date(const struct evring_event *event, uint64_t time)
+{
+	if (!evring_event_is_stepped(event))
+		return evring_event_wall_time(event, time);
+	time -= event->source->shift;
+	return (int64_t)(time + evring_wall_clock_offset(event->wall_clock, time));
 }
 
 static inline uint64_t evring_event_total_lost(const struct evring_event *event)
@@ -123,6 +142,9 @@ struct evring_sink {
 	const struct evring_sink_ops *ops;
 	/* The writer sets the EVRING_CONTEXT_*, _HAS_* and _DROPPED_* that it left out. */
 	uint32_t dropped;
+	bool encrypts;				/* the writer sets this too */
+	bool has_one_clock;			/* so it cannot tell of steps */
+	bool refuses_encrypted;			/* events, since it would store them plain */
 	char first_host[HOST_NAME_MAX + 1];	/* of those that it left out */
 };
 
@@ -138,6 +160,7 @@ struct evring_sink {
 #define EVRING_DROPPED_TAGS		0x02000000
 #define EVRING_DROPPED_CHANNELS		0x04000000
 #define EVRING_DROPPED_SYMBOLS		0x08000000
+#define EVRING_DROPPED_STEPS		0x20000000	/* of the wall clock */
 #define EVRING_DROPPED_MACHINES		0x10000000	/* the names of several hosts */
 
 /* All that @event has beside its class and payload, as bits of evring_sink's @dropped. */

@@ -5,9 +5,12 @@
 
 #include "class.h"
 #include "scheme/schemes.h"
+#include "wall_clock.h"
 
+struct ctf_folder;
 struct evring_store;
 struct evring_stream;
+struct evring_syncer;
 
 struct evring_channel_desc {
 	const char *name;
@@ -28,6 +31,12 @@ struct evring_trace_desc {
 	unsigned int nr_channels;
 	const struct evring_channel_desc *channels;
 	struct evring_schemes schemes;
+	unsigned int version;		/* of the format, or 0 for the newest */
+	uint8_t series[16];		/* the recording that it is a piece of, or zeros */
+
+	const struct ctf_folder *parent;	/* that the path starts from, or NULL */
+	struct evring_syncer *syncer;		/* or NULL, to sync only at the end */
+	bool draft;				/* the path is left alone until the end */
 };
 
 /* Whether evring_store_create() may use @path. It changes nothing. */
@@ -44,6 +53,15 @@ struct evring_store *evring_store_create(const char *path, const struct evring_t
 int evring_store_classes(struct evring_store *store, const void *entries, size_t size);
 /* After a failure to get entries: all packets from now on count as I/O loss. Return @err. */
 int evring_store_lacks_classes(struct evring_store *store, int err);
+
+/*
+ * Take the steps of @clock that come after those that the trace has; the first that it
+ * gets is the one that holds at @from. Past the limit, the trace is incomplete.
+ */
+int evring_store_steps(struct evring_store *store, const struct evring_wall_clock *clock,
+		       uint64_t from);
+/* No frozen loss in this snapshot is earlier than @time. */
+void evring_store_set_frozen_at(struct evring_store *store, uint64_t time);
 
 /* Start a file, with its leading packet. One thread at a time may use a stream. */
 struct evring_stream *evring_store_stream(struct evring_store *store, unsigned int channel,
@@ -105,17 +123,20 @@ void evring_store_totals(const struct evring_store *store, struct evring_store_t
 
 /*
  * Write the final packets and the last word on the classes (@entries, as for
- * evring_store_classes()), even on a disk that has filled up, and free the store
- * and its streams. The trace is complete unless a write has failed or
+ * evring_store_classes()), even on a disk that has filled up, sync the files, and
+ * free the store. The trace is complete unless a write has failed or
  * @incomplete gives a reason. Return the first error that the store ever met.
  */
 int evring_store_close(struct evring_store *store, const void *entries, size_t size,
 		       const char *incomplete);
 
-/* The same in two steps, with the final totals to be had between them. */
+/* The same in three steps. The final totals are to be had after the first. */
 int evring_store_finish(struct evring_store *store, const void *entries, size_t size,
 			const char *incomplete);
+int evring_store_commit(struct evring_store *store);
 void evring_store_free(struct evring_store *store);
+/* Leave the last two to the store's syncer. Return its first error with an earlier store. */
+int evring_store_retire(struct evring_store *store);
 /* Before the end: another piece of a series follows this one. */
 void evring_store_set_continued(struct evring_store *store);
 /* Of all files in its directory. */

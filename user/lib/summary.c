@@ -20,6 +20,7 @@ struct summary {
 	struct evring_source *source;
 	struct table events, streams;
 	struct table texts;		/* copies, since a series closes its pieces */
+	int64_t first, last;		/* as add_time() orders them */
 	char error[EVRING_ERROR_SIZE];
 };
 
@@ -112,15 +113,20 @@ static void add(struct evring_counts *counts, uint64_t recorded, const uint64_t 
 	}
 }
 
-static void add_time(struct summary *summary, const struct evring_source *source, uint64_t time)
+/* The first and the last are so by their order, whatever steps the wall clock took. */
+static void add_time(struct summary *summary, const struct evring_event *event, uint64_t time,
+		     int64_t order)
 {
-	int64_t wall = (int64_t)(time + (source->has_epoch ? source->epoch_offset : 0));
 	struct evring_summary *public = &summary->public;
 
-	if (!public->has_time || wall < public->first_time)
-		public->first_time = wall;
-	if (!public->has_time || wall > public->last_time)
-		public->last_time = wall;
+	if (!public->has_time || order < summary->first) {
+		summary->first = order;
+		public->first_time = evring_event_date(event, time);
+	}
+	if (!public->has_time || order > summary->last) {
+		summary->last = order;
+		public->last_time = evring_event_date(event, time);
+	}
 	public->has_time = true;
 }
 
@@ -164,8 +170,13 @@ static int add_tallies(struct summary *summary, const struct evring_source *sour
 		row->channel_name = *channel->name ? keep_text(summary, channel->name) : NULL;
 		add(&row->counts, tallies[i].events, tallies[i].lost, EVRING_LOSS_SLOTS);
 		if (tallies[i].events && channel->has & EVRING_HAS_TIME) {
-			add_time(summary, source, tallies[i].first);
-			add_time(summary, source, tallies[i].last);
+			struct evring_event any = { .source = source };
+			/* Unlike the source's, this is the same for all pieces of a series. */
+			uint64_t offset = dir->trace.epoch_offset;
+
+			any.wall_clock = &channel->wall_clock;
+			add_time(summary, &any, tallies[i].first, tallies[i].first + offset);
+			add_time(summary, &any, tallies[i].last, tallies[i].last + offset);
 		}
 	}
 	return 0;
@@ -213,7 +224,7 @@ static int count_event(struct summary *summary, struct evring_class_map *rows,
 	((struct evring_event_summary *)*row)->counts.recorded++;
 	stream->counts.recorded++;
 	if (event->has & EVRING_HAS_TIME)
-		add_time(summary, summary->source, event->time);
+		add_time(summary, event, event->time, evring_event_wall_time(event, event->time));
 	return 0;
 }
 

@@ -196,7 +196,7 @@ const struct evring_symbol *evring_frame_symbol(const struct evring_event *event
 
 	if (!source->symbols || !evring_event_frame(event, index, &address))
 		return NULL;
-	symbol = find(source->symbols, address, event->time - source->symbol_shift);
+	symbol = find(source->symbols, address, event->time - source->shift);
 	if (symbol)
 		*offset = address - symbol->address;
 	return symbol;

@@ -2,19 +2,20 @@
 /* Finding damage in a trace, and cutting it out. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 #include "../format.h"
+#include "ctf.h"
 #include "cursor.h"
 #include "pieces.h"
 #include "symbol_file.h"
 
 /* Unlike cuts, these are the user's own files, so --force will not remove them. */
-#define ASIDE_PREFIX	"aside-"
+#define ASIDE_PREFIX	CTF_PRIVATE "/aside-"
 #define MAX_METADATA	INT_MAX
 
 struct check {
@@ -40,16 +41,16 @@ static void tell(struct check *check, enum evring_finding finding, const char *t
 #define tell_of(check, finding, ...) (evring_set_error(__VA_ARGS__), \
 				      tell(check, finding, evring_error()))
 
-static int write_description(const struct check *check)
+static int write_description(struct check *check)
 {
-	const struct ctf_folder *folder = &check->dir.folder;
-	long size = evring_ctf_folder_replace(folder, folder->private_fd, CTF_DESCRIPTION,
-					      evring_ctf_print_description, &check->dir.trace);
+	struct ctf_dir *dir = &check->dir;
+	long size = evring_ctf_write_sealed(&dir->folder, &dir->trace, CTF_DESCRIPTION,
+					    evring_ctf_print_description, &dir->trace);
 
-	return size < 0 ? (int)size : 0;
+	return size < 0 ? (int)size : evring_ctf_folder_commit(&dir->folder);
 }
 
-/* The trace owns up before it is changed, in case the repair is interrupted. */
+/* The trace owns up, on the disk, before it is changed, in case the repair is interrupted. */
 static int admit_loss(struct check *check)
 {
 	struct ctf_trace *trace = &check->dir.trace;
@@ -59,21 +60,24 @@ static int admit_loss(struct check *check)
 		return 0;
 	check->lost_data = true;
 	trace->closed = false;
+	if (check->dir.untrusted)
+		why = "a file that describes it was changed, so names, values or times may be wrong";
 	return evring_ctf_set_text(&trace->incomplete, why ?: "damaged parts were cut from it") ?:
 	       write_description(check);
 }
 
 /* Copy the file @fd, from @offset on, to a new one whose name goes to @copy. */
-static int set_aside(const struct check *check, int fd, const char *name, off_t offset,
+static int set_aside(struct check *check, int fd, const char *name, off_t offset,
 		     char copy[NAME_MAX])
 {
-	const struct ctf_folder *folder = &check->dir.folder;
-	int length = snprintf(copy, NAME_MAX, CTF_CUT_PREFIX "%s-%jd", name, (intmax_t)offset);
+	struct ctf_folder *folder = &check->dir.folder;
+	int length = snprintf(copy, NAME_MAX, CTF_CUT_PREFIX "%s-%jd", basename(name),
+			      (intmax_t)offset);
 	int out, err = 0;
 	ssize_t done;
 
 	for (unsigned int tries = 2;; tries++) {
-		out = evring_ctf_folder_new_file(folder, folder->private_fd, copy);
+		out = evring_ctf_folder_new_file(folder, copy);
 		if (out != -EEXIST)
 			break;
 		snprintf(copy + length, NAME_MAX - length, ".%u", tries);
@@ -83,55 +87,79 @@ static int set_aside(const struct check *check, int fd, const char *name, off_t 
 	do {
 		done = sendfile(out, fd, &offset, 1 << 30);
 	} while (done > 0);
-	if (done || fsync(out)) {
-		err = evring_ctf_folder_fail(folder, folder->private_fd, copy, "write");
-		unlinkat(folder->private_fd, copy, 0);
+	if (done) {
+		err = evring_ctf_folder_fail(folder, copy, "write");
+		evring_ctf_folder_unlink(folder, copy);
 	}
 	close(out);
+	return err ?: evring_ctf_folder_sync(folder);
+}
+
+/* Copy a whole file, if it is there. Otherwise @copy is empty. */
+static int keep_old(struct check *check, const char *name, char copy[NAME_MAX])
+{
+	int fd = evring_ctf_folder_open_file(&check->dir.folder, name, O_RDONLY | O_NOFOLLOW), err;
+
+	*copy = '\0';
+	if (fd < 0)
+		return errno == ENOENT ? 0 : evring_ctf_folder_fail(&check->dir.folder, name, "read");
+	err = set_aside(check, fd, name, 0, copy);
+	close(fd);
 	return err;
 }
 
-/* Make a file again from what is sound, keeping any old one. Return its size. */
-static long rebuild(struct check *check, int dir_fd, const char *name,
-		    int (*print)(const void *data, FILE *out), const void *data)
+static void tell_of_rewrite(struct check *check, const char *name, const char *copy)
 {
-	const struct ctf_folder *folder = &check->dir.folder;
-	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW), err;
-	char copy[NAME_MAX];
-	long size;
+	tell_of(check, EVRING_FOUND_REPAIR, "wrote %s/%s again%s%s", check->dir.folder.path, name,
+		*copy ? "; the old one is " : "", copy);
+}
 
-	if (fd < 0 && errno != ENOENT)
-		return evring_ctf_folder_fail(folder, dir_fd, name, "read");
-	err = fd < 0 ? 0 : set_aside(check, fd, name, 0, copy);
-	if (fd >= 0)
-		close(fd);
-	size = err ?: evring_ctf_folder_replace(folder, dir_fd, name, print, data);
-	if (size >= 0)
-		tell_of(check, EVRING_FOUND_REPAIR, "wrote %s/%s%s again%s%s", folder->path,
-			dir_fd == folder->fd ? "" : CTF_PRIVATE "/", name,
-			fd < 0 ? "" : "; the old one is " CTF_PRIVATE "/", fd < 0 ? "" : copy);
-	return size;
+/* Make a file that describes the trace again, from what is sound, keeping any old one. */
+static int rebuild(struct check *check, const char *name, int (*print)(const void *data, FILE *out))
+{
+	struct ctf_dir *dir = &check->dir;
+	char copy[NAME_MAX];
+	long size = keep_old(check, name, copy);
+
+	if (!size)
+		size = evring_ctf_write_sealed(&dir->folder, &dir->trace, name, print, &dir->trace);
+	if (size < 0)
+		return (int)size;
+	tell_of_rewrite(check, name, copy);
+	return 0;
+}
+
+static int check_description(struct check *check)
+{
+	char copy[NAME_MAX];
+	int err;
+
+	if (!*check->dir.description_damage)
+		return 0;
+	tell(check, EVRING_FOUND_DAMAGE, check->dir.description_damage);
+	if (!check->repair)
+		return 0;
+	err = keep_old(check, CTF_DESCRIPTION, copy) ?: admit_loss(check);
+	if (!err)
+		tell_of_rewrite(check, CTF_DESCRIPTION, copy);
+	return err;
 }
 
 static int check_classes(struct check *check)
 {
-	long size;
-
 	if (!*check->dir.classes_damage)
 		return 0;
 	tell(check, EVRING_FOUND_DAMAGE, check->dir.classes_damage);
 	if (!check->repair)
 		return 0;
-	size = admit_loss(check) ?: rebuild(check, check->dir.folder.private_fd, CTF_CLASSES,
-					    evring_ctf_print_classes, &check->dir.trace);
-	return size < 0 ? (int)size : 0;
+	return admit_loss(check) ?: rebuild(check, CTF_CLASSES, evring_ctf_print_classes);
 }
 
 static int check_symbols(struct check *check)
 {
 	const struct ctf_folder *folder = &check->dir.folder;
 	struct evring_symbols *symbols;
-	int fd, err = evring_ctf_load_symbols(folder, &symbols);
+	int err = evring_ctf_load_symbols(folder, &check->dir.trace, &symbols);
 	char copy[NAME_MAX];
 
 	evring_symbols_free(symbols);
@@ -140,59 +168,63 @@ static int check_symbols(struct check *check)
 	tell(check, EVRING_FOUND_DAMAGE, evring_error());
 	if (!check->repair)
 		return 0;
-	fd = openat(folder->private_fd, CTF_SYMBOLS, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-	if (fd < 0)
-		return evring_ctf_folder_fail(folder, folder->private_fd, CTF_SYMBOLS, "read");
-	err = set_aside(check, fd, CTF_SYMBOLS, 0, copy);
-	close(fd);
-	if (!err && unlinkat(folder->private_fd, CTF_SYMBOLS, 0))
-		err = evring_ctf_folder_fail(folder, folder->private_fd, CTF_SYMBOLS, "remove");
-	if (!err)
-		tell_of(check, EVRING_FOUND_REPAIR, "moved %s/%s/%s to %s/%s", folder->path,
-			CTF_PRIVATE, CTF_SYMBOLS, CTF_PRIVATE, copy);
-	return err;
+	check->dir.trace.has_symbols = false;
+	err = keep_old(check, CTF_SYMBOLS, copy) ?: write_description(check);
+	if (err || !*copy)
+		return err;
+	if (evring_ctf_folder_unlink(folder, CTF_SYMBOLS))
+		return evring_ctf_folder_fail(folder, CTF_SYMBOLS, "remove");
+	tell_of(check, EVRING_FOUND_REPAIR, "moved %s/%s to %s", folder->path, CTF_SYMBOLS, copy);
+	return 0;
 }
 
-/* The seal is checked, not the text, which a later release may word differently. */
+/* The checksum is checked, not the text, which a later release may word differently. */
 static const char *metadata_fault(const struct ctf_trace *trace, const char *text, long size,
 				  long *offset)
 {
-	long body = size - CTF_METADATA_SEAL_SIZE;
-	unsigned int nr_classes;
-	unsigned long crc;
+	long body = size - CTF_METADATA_END_SIZE;
+	unsigned int nr_classes, crc;
 
 	*offset = size;
-	if (body < 0 || sscanf(text + body, CTF_METADATA_SEAL, &nr_classes, &crc) != 2 ||
-	    strcmp(text + size - 3, "*/\n") != 0)
+	if (body < 0 || sscanf(text + body, CTF_METADATA_END, &nr_classes, &crc) != 2 ||
+	    memcmp(text + size - 3, "*/\n", 3) != 0)
 		return "the file does not end with its checksum";
 	*offset = 0;
-	if (crc != crc32_z(0, (const Bytef *)text, body))
+	if (crc != libdeflate_crc32(0, text, body))
 		return "the file does not match its checksum";
 	*offset = body;
 	return nr_classes < trace->nr_classes ? "not all classes are declared" : NULL;
 }
 
-static int check_metadata(struct check *check)
+/* Damage is -EBADMSG. */
+static int verify_metadata(const struct ctf_dir *dir)
 {
-	const struct ctf_folder *folder = &check->dir.folder;
 	const char *fault = "the file is missing";
 	char *text;
-	long size = evring_ctf_read_file(folder, folder->fd, CTF_METADATA, MAX_METADATA, &text);
+	long size = evring_ctf_read_file(&dir->folder, CTF_METADATA, MAX_METADATA, &text);
 	long offset = 0;
 
 	if (size >= 0)
-		fault = metadata_fault(&check->dir.trace, text, size, &offset);
+		size = evring_ctf_check_seal(&dir->folder, &dir->trace, CTF_METADATA, text, size);
+	if (size >= 0)
+		fault = metadata_fault(&dir->trace, text, size, &offset);
 	free(text);
 	if (size < 0 && size != -ENOENT)
 		return (int)size;
 	if (!fault)
 		return 0;
-	tell_of(check, EVRING_FOUND_DAMAGE, "%s/%s: offset %ld: %s", folder->path, CTF_METADATA,
-		offset, fault);
-	if (check->repair)
-		size = rebuild(check, folder->fd, CTF_METADATA, evring_ctf_print_metadata,
-			       &check->dir.trace);
-	return check->repair && size < 0 ? (int)size : 0;
+	return evring_fail(EBADMSG, "%s/%s: offset %ld: %s", dir->folder.path, CTF_METADATA, offset,
+			   fault);
+}
+
+static int check_metadata(struct check *check)
+{
+	int err = verify_metadata(&check->dir);
+
+	if (err != -EBADMSG)
+		return err;
+	tell(check, EVRING_FOUND_DAMAGE, evring_error());
+	return check->repair ? rebuild(check, CTF_METADATA, evring_ctf_print_metadata) : 0;
 }
 
 /* End the file at the damage. A packet that this splits keeps its whole events. */
@@ -233,17 +265,17 @@ static int repair_stream(struct check *check, struct ctf_stream_file *stream,
 	if (err || from == stream->file.size)
 		return err;
 	evring_ctf_file_name(&stream->file, name);
-	fd = openat(folder->fd, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	fd = evring_ctf_folder_open_file(folder, name, O_RDWR | O_NOFOLLOW);
 	if (fd < 0)
-		return evring_ctf_folder_fail(folder, folder->fd, name, "repair");
+		return evring_ctf_folder_fail(folder, name, "repair");
 	err = set_aside(check, fd, name, from, copy);
 	if (!err && cut(fd, cursor, &stream->file.size))
-		err = evring_ctf_folder_fail(folder, folder->fd, name, "repair");
+		err = evring_ctf_folder_fail(folder, name, "repair");
 	close(fd);
 	if (err)
 		return err;
-	tell_of(check, EVRING_FOUND_REPAIR, "cut %s/%s at offset %" PRIu64 "; the rest is in %s/%s",
-		folder->path, name, cursor->damage_offset, CTF_PRIVATE, copy);
+	tell_of(check, EVRING_FOUND_REPAIR, "cut %s/%s at offset %" PRIu64 "; the rest is in %s",
+		folder->path, name, cursor->damage_offset, copy);
 	return 0;
 }
 
@@ -289,12 +321,11 @@ static int print_sound_packets(const void *data, FILE *out)
 			err = put_sealed(&trace->seal, &header, "", out);
 			sequence++;
 		}
-		header = *cursor.plain.packet;
-		memcpy(header.lost, cursor.packet.lost, sizeof(header.lost));
-		header.events_discarded = cursor.packet.events_discarded;
+		header = cursor.packet;
+		header.content_size = 8 * (sizeof(header) + cursor.size);
 		header.sequence = sequence++;
 		header.nr_events = cursor.nr_events;
-		err = err ?: put_sealed(&trace->seal, &header, cursor.plain.packet + 1, out);
+		err = err ?: put_sealed(&trace->seal, &header, cursor.start, out);
 	}
 	evring_ctf_cursor_release(&cursor);
 	return err ?: got == -EBADMSG ? 0 : got;
@@ -303,15 +334,20 @@ static int print_sound_packets(const void *data, FILE *out)
 static int repair_sealed(struct check *check, struct ctf_stream_file *stream)
 {
 	struct ctf_cursor start;
-	char name[CTF_NAME_SIZE];
-	long size = admit_loss(check);
+	char name[CTF_NAME_SIZE], copy[NAME_MAX];
+	long size;
 
 	evring_ctf_cursor_init(&start, &check->dir, stream);
 	evring_ctf_file_name(&stream->file, name);
-	size = size ?: rebuild(check, check->dir.folder.fd, name, print_sound_packets, &start);
-	if (size >= 0)
-		stream->file.size = size;
-	return size < 0 ? (int)size : 0;
+	size = admit_loss(check) ?: keep_old(check, name, copy);
+	if (!size)
+		size = evring_ctf_folder_replace(&check->dir.folder, name, print_sound_packets,
+						 &start);
+	if (size < 0)
+		return (int)size;
+	tell_of_rewrite(check, name, copy);
+	stream->file.size = size;
+	return 0;
 }
 
 static int check_stream(struct check *check, struct ctf_stream_file *stream)
@@ -356,11 +392,9 @@ static int check_stranger(const char *name, void *data)
 		return 0;
 	snprintf(aside, sizeof(aside), ASIDE_PREFIX "%s", name);
 	errno = EEXIST;
-	if (!fstatat(folder->private_fd, aside, &status, AT_SYMLINK_NOFOLLOW) ||
-	    renameat(folder->fd, name, folder->private_fd, aside))
-		return evring_ctf_folder_fail(folder, folder->private_fd, aside, "create");
-	tell_of(check, EVRING_FOUND_REPAIR, "moved %s/%s to %s/%s", folder->path, name, CTF_PRIVATE,
-		aside);
+	if (evring_ctf_folder_has(folder, aside) || evring_ctf_folder_rename(folder, name, aside))
+		return evring_ctf_folder_fail(folder, aside, "create");
+	tell_of(check, EVRING_FOUND_REPAIR, "moved %s/%s to %s", folder->path, name, aside);
 	return 0;
 }
 
@@ -368,9 +402,9 @@ static int check_stranger(const char *name, void *data)
 static int close_trace(struct check *check)
 {
 	struct ctf_trace *trace = &check->dir.trace;
-	int private_fd = check->dir.folder.private_fd, err;
+	int err;
 
-	unlinkat(private_fd, CTF_RESERVE, 0);
+	evring_ctf_folder_unlink(&check->dir.folder, CTF_RESERVE);
 	err = admit_loss(check);
 	trace->nr_files = 0;
 	for (uint32_t i = 0; i < check->dir.nr_streams && !err; i++)
@@ -385,14 +419,16 @@ static int close_trace(struct check *check)
 static int check_dir(struct check *check, const char *path, const char *piece)
 {
 	struct ctf_dir *dir = &check->dir;
-	int err = evring_ctf_dir_open(dir, path, check->repair) ?: check_classes(check) ?:
-		  check_metadata(check) ?: check_symbols(check) ?:
-		  evring_ctf_folder_list(&dir->folder, dir->folder.fd, check_stranger, check);
+	int err = evring_ctf_dir_open(dir, NULL, path, check->repair) ?: check_description(check) ?:
+		  check_classes(check) ?: check_metadata(check) ?: check_symbols(check) ?:
+		  evring_ctf_folder_list(&dir->folder, check_stranger, check);
 
 	for (uint32_t i = 0; i < dir->nr_streams && !err; i++)
 		err = check_stream(check, &dir->streams[i]);
 	if (!err && check->repair && !dir->trace.closed)
 		err = close_trace(check);
+	if (!err && check->repair && check->nr_damaged)
+		err = evring_ctf_folder_commit(&dir->folder);
 	if (!err && evring_ctf_dir_incomplete(dir))
 		tell_of(check, EVRING_FOUND_INCOMPLETE, "%s%s%s%s", piece ? "piece " : "",
 			piece ?: "", piece ? ": " : "", evring_ctf_dir_incomplete(dir));
@@ -444,6 +480,16 @@ static int check_source(struct check *check, struct evring_source *source)
 	return 0;
 }
 
+static bool is_single_trace(const char *path)
+{
+	struct evring_input input = { .fd = open(path, CTF_OPEN_FOLDER), .directory = true };
+	bool is_trace = input.fd >= 0 && !evring_pieces_probe(&input) && evring_ctf_probe(&input);
+
+	if (input.fd >= 0)
+		close(input.fd);
+	return is_trace;
+}
+
 int evring_check(const char *path, unsigned int flags,
 		 void (*report)(enum evring_finding finding, const char *text, void *context),
 		 void *context)
@@ -458,13 +504,14 @@ int evring_check(const char *path, unsigned int flags,
 
 	if (flags & ~EVRING_CHECK_REPAIR)
 		return evring_fail(EINVAL, "unknown flags for a check: %#x", flags);
+	/* A trace that readers refuse may still be one to report on, and to repair. */
+	if (is_single_trace(path))
+		return check_dir(&check, path, NULL) ?: check.nr_damaged;
 	source = evring_source_open(path);
 	if (!source)
 		return errno > 0 ? -errno : -EIO;
 	if (evring_pieces_trace(source))
 		err = check_pieces(&check, source);
-	else if (evring_ctf_dir_of(source))
-		err = check_dir(&check, path, NULL);
 	else
 		err = check_source(&check, source);
 	evring_source_close(source);

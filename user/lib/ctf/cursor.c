@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include "cursor.h"
 
@@ -99,10 +100,10 @@ static long fetch(struct ctf_cursor *cursor, uint64_t offset, size_t size, size_
 		cursor->capacity = wanted;
 		*data = cursor->buffer;
 	}
-	fd = openat(folder->fd, file_name(cursor, name), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	fd = evring_ctf_folder_open_file(folder, file_name(cursor, name), O_RDONLY);
 	got = fd < 0 ? -1 : TEMP_FAILURE_RETRY(pread(fd, cursor->buffer, wanted, offset));
 	if (got < 0)
-		got = evring_ctf_folder_fail(folder, folder->fd, name, "read");
+		got = evring_ctf_folder_fail(folder, name, "read");
 	if (fd >= 0)
 		close(fd);
 	cursor->buffer_offset = offset;
@@ -216,15 +217,12 @@ static uint64_t position(const struct ctf_cursor *cursor)
 				cursor->buffer_offset + (cursor->at - cursor->buffer);
 }
 
-static bool is_cut_off(const struct ctf_cursor *cursor)
-{
-	return cursor->next_offset > cursor->stream->file.size;
-}
-
 static int end_of_file(struct ctf_cursor *cursor)
 {
 	const struct ctf_stream_file *stream = cursor->stream;
 
+	cursor->torn = cursor->dir->trace.closed && stream->file.size < stream->listed_size &&
+		       cursor->dir->unsynced;
 	if (stream->missing)
 		return damage(cursor, 0, "the file is missing");
 	if (cursor->dir->trace.closed && stream->file.size != stream->listed_size)
@@ -237,10 +235,82 @@ static int open_packet(struct ctf_cursor *cursor, uint64_t offset,
 		       const struct evring_packet *packet, const uint8_t *data, size_t size)
 {
 	enter(cursor, offset, packet);
-	cursor->at = data + HEADER_SIZE;
+	cursor->start = data + HEADER_SIZE;
+	cursor->size = size - HEADER_SIZE;
+	cursor->at = cursor->start;
 	cursor->end = data + size;
 	cursor->nr_events = 0;
 	cursor->in_packet = true;
+	cursor->cut_off = cursor->next_offset > cursor->stream->file.size;
+	return 1;
+}
+
+static bool is_zeros(const uint8_t *data, size_t size)
+{
+	return !size || (!*data && !memcmp(data, data + 1, size - 1));
+}
+
+/*
+ * Zeros parse as events of class 0, the first of which leaps to a multiple of 2^27 ns.
+ * Return whether the @size bytes at @at start such a run.
+ */
+static bool starts_zeros(const uint8_t *at, size_t size, uint64_t time_before)
+{
+	return size >= EVRING_COMPACT_SIZE && is_zeros(at, size) &&
+	       ctf_short_time(0, time_before) != time_before;
+}
+
+/* Walk all records in a copy of the cursor. Leave the place of the last in *@last. */
+static int try_records(struct ctf_cursor *trial, const uint8_t **last)
+{
+	struct ctf_record record;
+
+	while (trial->at != trial->end) {
+		const uint8_t *at = trial->at;
+		uint64_t time = trial->time;
+		int err = ctf_cursor_record(trial, &record);
+
+		if (!*at && starts_zeros(at, (err ? trial->end : trial->at) - at, time)) {
+			trial->at = at;
+			trial->torn = is_zeros(at, trial->end - at);
+			return damage(trial, position(trial), "the packet has a run of zeros");
+		}
+		if (err)
+			return trial->torn ? 0 : err;
+		*last = at;
+	}
+	return 0;
+}
+
+/*
+ * Nothing but itself vouches for a packet without a checksum. If it contradicts itself
+ * anywhere, there is no telling where the damage began, so none of its events count.
+ * @next is what follows it in the file, or NULL.
+ */
+static int vouch_for_plain(struct ctf_cursor *cursor, const uint8_t *next)
+{
+	struct ctf_cursor trial = *cursor;
+	const uint8_t *last = NULL;
+	int err = try_records(&trial, &last);
+
+	if (!err && (cursor->cut_off ? trial.nr_events > trial.packet.nr_events :
+				       trial.nr_events != trial.packet.nr_events))
+		err = damage(&trial, position(&trial), "the packet that ends here has %u events, "
+			     "not %u", trial.nr_events, trial.packet.nr_events);
+	if (err) {
+		cursor->torn = trial.torn;
+		cursor->damage_offset = cursor->offset;
+		cursor->next_offset = cursor->offset;
+		cursor->packet = cursor->previous;
+		cursor->end = cursor->at;
+		cursor->in_packet = false;
+		return err;
+	}
+	/* Zeros in place of the next packet may have begun inside the last event. */
+	if (next && last && !cursor->end[-1] && is_zeros(next, sizeof(uint32_t))) {
+		cursor->end = last;
+		cursor->cut_off = true;
+	}
 	return 1;
 }
 
@@ -248,18 +318,20 @@ static int open_packet(struct ctf_cursor *cursor, uint64_t offset,
 static int next_plain(struct ctf_cursor *cursor, const struct evring_packet *packet)
 {
 	const char *fault = header_fault(cursor, packet) ?: order_fault(cursor, packet);
+	size_t size = packet->content_size / 8, wanted = size + sizeof(packet->magic);
 	uint64_t offset = cursor->next_offset;
-	size_t size = packet->content_size / 8;
 	const uint8_t *data;
 	long got;
 
 	if (fault)
 		return damage(cursor, offset, "%s", fault);
-	got = fetch(cursor, offset, size, size < READ_AHEAD ? READ_AHEAD : size + HEADER_SIZE,
-		    &data);
+	got = fetch(cursor, offset, wanted, MAX(READ_AHEAD, size + HEADER_SIZE), &data);
 	if (got < (long)HEADER_SIZE)
 		return got < 0 ? (int)got : tear(cursor, offset);
-	return open_packet(cursor, offset, packet, data, got);
+	open_packet(cursor, offset, packet, data, MIN((size_t)got, size));
+	if (packet->packet_size != packet->content_size || (size_t)got < wanted)
+		return vouch_for_plain(cursor, NULL);
+	return vouch_for_plain(cursor, data + size);
 }
 
 /* Report evring_error() of the packet at the cursor, and go on at @next, unless that is 0. */
@@ -301,39 +373,74 @@ static const char *bridge(struct ctf_cursor *cursor, struct evring_packet *packe
 	return evring_ctf_order_fault(&cursor->dir->trace, &before, packet);
 }
 
+/* Point *@data, which is a whole sealed packet, at the plain one. Return its size. */
+static long unseal(struct ctf_cursor *cursor, const struct evring_packet *packet,
+		   const uint8_t **data)
+{
+	const struct evring_seal *seal = &cursor->dir->trace.seal;
+	int err;
+
+	if (!evring_schemes_hide(&seal->schemes))
+		return evring_check_packet_sum(packet, *data + HEADER_SIZE) ?:
+		       (long)(packet->content_size / 8);
+	err = evring_unseal(seal, packet, *data + HEADER_SIZE, &cursor->plain);
+	if (err)
+		return err;
+	*data = (const uint8_t *)cursor->plain.packet;
+	return (long)(cursor->plain.packet->content_size / 8);
+}
+
+/* After a power cut, a file may be longer than what reached the disk. */
+static bool ends_in_zeros(struct ctf_cursor *cursor)
+{
+	const size_t size = sizeof(uint32_t);
+	const uint8_t *data;
+
+	return fetch(cursor, cursor->stream->file.size - size, size, size, &data) == (long)size &&
+	       is_zeros(data, size);
+}
+
+/* The packet at the cursor fails for the reason in evring_error(), and may be @cut_off. */
+static int skip_damage(struct ctf_cursor *cursor, bool cut_off)
+{
+	uint64_t next = find_start(cursor, cursor->next_offset + 1, cursor->stream->file.size);
+
+	if (!next && (cut_off || (cursor->dir->unsynced && ends_in_zeros(cursor))))
+		return tear(cursor, cursor->next_offset);
+	return pass_over(cursor, next);
+}
+
 /* A sealed packet vouches for itself, so damage to one does not cost those after it. */
 static int next_sealed(struct ctf_cursor *cursor, struct evring_packet *packet)
 {
-	uint64_t offset = cursor->next_offset, file_size = cursor->stream->file.size, next;
-	uint64_t stored_io = packet->lost[EVRING_LOSS_IO];
+	uint64_t offset = cursor->next_offset, stored_io = packet->lost[EVRING_LOSS_IO];
 	const char *fault = header_fault(cursor, packet);
 	size_t size = packet->packet_size / 8;
-	const uint8_t *data = NULL;
-	long got = fault ? 0 : fetch(cursor, offset, size, size + READ_AHEAD, &data);
-	int err;
+	const uint8_t *data;
+	long got;
 
-	if (got < 0)
-		return (int)got;
-	err = fault || (size_t)got < size ?
-	      evring_fail(EBADMSG, "%s", fault ?: "the packet's size is impossible") :
-	      evring_unseal(&cursor->dir->trace.seal, packet, data + HEADER_SIZE, &cursor->plain);
-	if (err == -EBADMSG) {
-		next = find_start(cursor, offset + 1, file_size);
-		return !next && !fault && (size_t)got < size ? tear(cursor, offset) :
-							       pass_over(cursor, next);
+	if (fault) {
+		evring_set_error("%s", fault);
+		return skip_damage(cursor, false);
 	}
-	fault = err ? NULL : bridge(cursor, packet);
+	got = fetch(cursor, offset, size, MAX(READ_AHEAD, size + HEADER_SIZE), &data);
+	if (got >= 0 && (size_t)got < size) {
+		evring_set_error("the packet's size is impossible");
+		return skip_damage(cursor, true);
+	}
+	if (got >= 0)
+		got = unseal(cursor, packet, &data);
+	if (got < 0)
+		return got == -EBADMSG ? skip_damage(cursor, false) : (int)got;
+	fault = bridge(cursor, packet);
 	if (fault) {
 		evring_set_error("%s", fault);
 		/* The first time, whole packets may be missing before a sound one. */
 		return pass_over(cursor, cursor->nr_passed ? offset + size : offset);
 	}
-	if (err)
-		return err;
 	cursor->missing = packet->lost[EVRING_LOSS_IO] - stored_io;
 	cursor->nr_passed = 0;
-	return open_packet(cursor, offset, packet, (const uint8_t *)cursor->plain.packet,
-			   cursor->plain.packet->content_size / 8);
+	return open_packet(cursor, offset, packet, data, got);
 }
 
 int evring_ctf_cursor_packet(struct ctf_cursor *cursor)
@@ -344,7 +451,7 @@ int evring_ctf_cursor_packet(struct ctf_cursor *cursor)
 	int got;
 
 	cursor->goes_on = false;
-	if (cursor->in_packet && is_cut_off(cursor))
+	if (cursor->in_packet && cursor->cut_off)
 		return tear(cursor, position(cursor));
 	if (cursor->in_packet && cursor->nr_events != cursor->packet.nr_events)
 		return damage(cursor, position(cursor), "the packet that ends here has %u events, "
@@ -356,7 +463,7 @@ int evring_ctf_cursor_packet(struct ctf_cursor *cursor)
 	got = read_header(cursor, offset, offset ? READ_AHEAD : 2 * HEADER_SIZE, &packet);
 	if (got < 0)
 		return got;
-	/* After a power cut, a file may be longer than what reached the disk. */
+	/* As in ends_in_zeros(). */
 	if (!got || (!memcmp(&packet, &zeros, sizeof(packet)) &&
 		     !(cursor->sealed && find_start(cursor, offset + 1, UINT64_MAX))))
 		return tear(cursor, offset);
@@ -424,7 +531,7 @@ static const uint8_t *skip_header(const struct ctf_cursor *cursor, uint32_t *id,
 
 static int overrun(struct ctf_cursor *cursor)
 {
-	if (is_cut_off(cursor))
+	if (cursor->cut_off)
 		return tear(cursor, position(cursor));
 	return damage(cursor, position(cursor), "the event runs past the end of its packet");
 }

@@ -24,6 +24,9 @@ struct ctf_cursor {
 	struct evring_packet packet, previous;
 	uint64_t offset, next_offset;	/* of the packet */
 	uint64_t lost_since;
+	const uint8_t *start;		/* of the packet's records, without any schemes */
+	size_t size;			/* likewise */
+	bool cut_off;			/* they end before the packet does */
 
 	const struct ctf_dir *dir;
 	const struct ctf_stream_file *stream;
@@ -33,7 +36,7 @@ struct ctf_cursor {
 	uint64_t buffer_offset;
 
 	bool sealed;			/* the trace has schemes */
-	struct evring_unsealed plain;	/* the packet, without them */
+	struct evring_unsealed plain;	/* the packet, if they hide its records */
 	uint32_t nr_passed;		/* damaged places since the last sound packet */
 	uint64_t missing;		/* events in all those; @packet has them as I/O loss */
 

@@ -47,6 +47,26 @@ static void put_number(bool *ok, json_object *parent, const char *key, uint64_t 
 	put(ok, parent, key, json_object_new_uint64(number));
 }
 
+static void put_uuid(bool *ok, json_object *parent, const char *key, const uint8_t uuid[16])
+{
+	char text[UUID_STR_LEN];
+
+	uuid_unparse_lower(uuid, text);
+	put_text(ok, parent, key, text);
+}
+
+static void put_steps(bool *ok, json_object *channel, const struct evring_wall_clock *clock)
+{
+	json_object *list = put(ok, channel, "clock_steps", json_object_new_array());
+
+	for (uint32_t i = 0; i < clock->count; i++) {
+		json_object *pair = put(ok, list, NULL, json_object_new_array());
+
+		put_number(ok, pair, NULL, clock->steps[i].time);
+		put(ok, pair, NULL, json_object_new_int64(clock->steps[i].epoch_offset));
+	}
+}
+
 static void put_channel(bool *ok, json_object *list, const struct ctf_channel *channel)
 {
 	json_object *object = put(ok, list, NULL, json_object_new_object()), *has;
@@ -62,6 +82,8 @@ static void put_channel(bool *ok, json_object *list, const struct ctf_channel *c
 	put_number(ok, object, "packets", channel->nr_packets);
 	if (channel->converted)
 		put_number(ok, object, "converted_from", channel->origin);
+	if (channel->wall_clock.count)
+		put_steps(ok, object, &channel->wall_clock);
 }
 
 static void put_contents(bool *ok, json_object *root, const struct ctf_trace *trace)
@@ -69,6 +91,8 @@ static void put_contents(bool *ok, json_object *root, const struct ctf_trace *tr
 	json_object *streams;
 
 	put_number(ok, root, "classes", trace->nr_listed_classes);
+	if (trace->has_symbols)
+		put(ok, root, "symbols", json_object_new_boolean(true));
 	streams = put(ok, root, "streams", json_object_new_object());
 	for (uint32_t i = 0; i < trace->nr_files; i++) {
 		char name[CTF_NAME_SIZE];
@@ -92,19 +116,21 @@ static void put_storage(bool *ok, json_object *root, const struct ctf_trace *tra
 		put(ok, root, "continued", json_object_new_boolean(true));
 	if (trace->earliest)
 		put_number(ok, root, "earliest", trace->earliest);
+	if (trace->frozen_at)
+		put_number(ok, root, "frozen_at", trace->frozen_at);
+	if (!uuid_is_null(trace->series))
+		put_uuid(ok, root, "series", trace->series);
 }
 
 int evring_ctf_print_description(const void *data, FILE *out)
 {
 	const struct ctf_trace *trace = data;
 	json_object *root = json_object_new_object(), *channels;
-	char uuid[UUID_STR_LEN];
 	const char *text;
 	bool ok = true;
 
-	uuid_unparse_lower(trace->uuid, uuid);
-	put_number(&ok, root, "version", CTF_FORMAT_VERSION);
-	put_text(&ok, root, "uuid", uuid);
+	put_number(&ok, root, "version", trace->version);
+	put_uuid(&ok, root, "uuid", trace->uuid);
 	put_text(&ok, root, "host", trace->host);
 	put_text(&ok, root, "kernel", trace->kernel);
 	if (trace->has_epoch)
@@ -179,7 +205,32 @@ static int get_storage(const char **bad, json_object *root, struct ctf_trace *tr
 	trace->continued = get_flag(bad, root, "continued");
 	if (get(bad, root, "earliest", json_type_int, false))
 		trace->earliest = get_number(bad, root, "earliest", INT64_MAX);
+	if (get(bad, root, "frozen_at", json_type_int, false))
+		trace->frozen_at = get_number(bad, root, "frozen_at", INT64_MAX);
+	if (get_text(bad, root, "series") &&
+	    uuid_parse(get_text(bad, root, "series"), trace->series))
+		*bad = "series";
+	seal->schemes.unchecked = true;
 	return 0;
+}
+
+static int get_steps(const char **bad, json_object *list, struct ctf_trace *trace)
+{
+	int err = 0;
+
+	for (size_t i = 0; list && !err && i < json_object_array_length(list); i++) {
+		json_object *pair = json_object_array_get_idx(list, i);
+		bool is_array = json_object_is_type(pair, json_type_array);
+		json_object *time = is_array ? json_object_array_get_idx(pair, 0) : NULL;
+		json_object *offset = is_array ? json_object_array_get_idx(pair, 1) : NULL;
+
+		if (!json_object_is_type(time, json_type_int) ||
+		    !json_object_is_type(offset, json_type_int))
+			*bad = "clock_steps";
+		err = evring_ctf_add_step(trace, trace->nr_channels - 1, (struct evring_clock_step){
+			json_object_get_uint64(time), json_object_get_int64(offset) });
+	}
+	return err;
 }
 
 static int get_channel(const char **bad, json_object *object, struct ctf_trace *trace)
@@ -195,6 +246,7 @@ static int get_channel(const char **bad, json_object *object, struct ctf_trace *
 		.converted = get(bad, object, "converted_from", json_type_int, false),
 		.origin = trace->nr_channels,
 	};
+	int err;
 
 	if (channel.converted)
 		channel.origin = get_number(bad, object, "converted_from", UINT32_MAX);
@@ -209,7 +261,10 @@ static int get_channel(const char **bad, json_object *object, struct ctf_trace *
 					   "this evring does not know; use a newer one");
 		channel.has |= parts[part].bit;
 	}
-	return evring_ctf_add_channel(trace, &channel);
+	err = evring_ctf_add_channel(trace, &channel);
+	if (err < 0)
+		return err;
+	return get_steps(bad, get(bad, object, "clock_steps", json_type_array, false), trace);
 }
 
 static int get_contents(const char **bad, json_object *root, json_object *streams,
@@ -218,6 +273,7 @@ static int get_contents(const char **bad, json_object *root, json_object *stream
 	struct json_object_iter member;
 
 	trace->closed = true;
+	trace->has_symbols = get_flag(bad, root, "symbols");
 	trace->nr_listed_classes = get_number(bad, root, "classes", CTF_MAX_IDS);
 	json_object_object_foreachC(streams, member) {
 		struct ctf_file file;
@@ -244,11 +300,12 @@ static int get_trace(json_object *root, struct ctf_trace *trace)
 	if (version > CTF_FORMAT_VERSION)
 		return evring_fail(ENOTSUP, "the trace has format version %llu, and evring %s %s",
 				   (unsigned long long)version, EVRING_VERSION,
-				   "reads only version 1; use a newer evring");
+				   "reads versions 1 and 2; use a newer evring");
 	if (uuid_parse(get_text(&bad, root, "uuid") ?: "", trace->uuid))
 		bad = "uuid";
 	if (!version)
 		bad = "version";
+	trace->version = version;
 	trace->has_epoch = epoch;
 	trace->epoch_offset = json_object_get_int64(epoch);
 	trace->begin = get_number(&bad, root, "begin", UINT64_MAX);

@@ -1,73 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "claim.h"
 #include "dir.h"
 
 #define MAX_DESCRIPTION	(64 << 20)
 
-long evring_ctf_read_file(const struct ctf_folder *folder, int dir_fd, const char *name,
-			  size_t max, char **data)
-{
-	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-	struct stat status;
-	long size = -1;
-
-	*data = NULL;
-	if (file && !fstat(fd, &status)) {
-		errno = S_ISREG(status.st_mode) ? EOVERFLOW : EINVAL;
-		if (S_ISREG(status.st_mode) && (size_t)status.st_size <= max)
-			*data = calloc(1, status.st_size + 1);
-		if (*data)
-			size = (long)fread(*data, 1, status.st_size, file);
-	}
-	if (size < 0 || ferror(file))
-		size = evring_ctf_folder_fail(folder, dir_fd, name, "read");
-	if (file)
-		fclose(file);
-	else if (fd >= 0)
-		close(fd);
-	return size;
-}
-
-static int load_description(const struct ctf_folder *folder, struct ctf_trace *trace)
-{
-	char *text;
-	long size = evring_ctf_read_file(folder, folder->private_fd, CTF_DESCRIPTION,
-					 MAX_DESCRIPTION, &text);
-	int err = size < 0 ? (int)size : evring_ctf_parse_description(trace, text, size);
-
-	free(text);
-	if (size >= 0 && err)
-		return evring_fail(-err, "%s/%s/%s: %s", folder->path, CTF_PRIVATE, CTF_DESCRIPTION,
-				   evring_error());
-	return err;
-}
-
-int evring_ctf_peek(const char *path, struct ctf_trace *trace)
-{
-	struct ctf_folder folder;
-	int err;
-
-	*trace = (struct ctf_trace){};
-	err = evring_ctf_folder_open(&folder, path) ?: load_description(&folder, trace);
-	evring_ctf_folder_close(&folder);
-	return err;
-}
-
 static int find_key(struct ctf_dir *dir)
 {
-	struct evring_seal *seal = &dir->trace.seal;
-	struct evring_schemes schemes = seal->schemes;
+	struct ctf_trace *trace = &dir->trace;
+	struct evring_schemes schemes = trace->seal.schemes;
 
 	if (!schemes.of[EVRING_ENCRYPTION])
 		return 0;
-	schemes.key = evring_key_find(dir->trace.uuid, seal->key_id);
+	schemes.key = evring_key_find(trace->uuid, trace->version, trace->seal.key_id);
 	if (!schemes.key)
 		return evring_fail(errno, "cannot read %s: %s", dir->folder.path, evring_error());
-	return evring_seal_init(seal, &schemes, dir->trace.uuid);
+	return evring_seal_init(&trace->seal, &schemes, trace->uuid, trace->version);
+}
+
+/* Return whether the description that @dir was parsed from fails its seal. */
+static bool note_broken_seal(struct ctf_dir *dir, const char *text, size_t size)
+{
+	if (evring_ctf_check_seal(&dir->folder, &dir->trace, CTF_DESCRIPTION, text, size) >= 0)
+		return false;
+	snprintf(dir->description_damage, sizeof(dir->description_damage), "%s", evring_error());
+	dir->untrusted = true;
+	return true;
+}
+
+static int take_description(struct ctf_dir *dir, const char *text, size_t size, bool with_key)
+{
+	int err = evring_ctf_parse_description(&dir->trace, text, size);
+	bool broken;
+
+	if (err)
+		return evring_fail(-err, "%s/%s: %s", dir->folder.path, CTF_DESCRIPTION,
+				   evring_error());
+	/* First without the key, since damage to the key's id must not pass for a wrong key. */
+	broken = note_broken_seal(dir, text, size);
+	err = with_key ? find_key(dir) : 0;
+	if (err)
+		return broken ? evring_ctf_dir_trust(dir) : err;
+	if (dir->trace.seal.has_key)
+		note_broken_seal(dir, text, size);
+	return 0;
+}
+
+static int load_description(struct ctf_dir *dir, bool with_key)
+{
+	char *text;
+	long size = evring_ctf_read_file(&dir->folder, CTF_DESCRIPTION, MAX_DESCRIPTION, &text);
+	int err = size < 0 ? (int)size : take_description(dir, text, size, with_key);
+
+	free(text);
+	return err;
+}
+
+int evring_ctf_dir_trust(const struct ctf_dir *dir)
+{
+	if (!dir->untrusted)
+		return 0;
+	return evring_fail(EBADMSG, "%s; restore it, or have 'evring check --repair' accept it",
+			   *dir->description_damage ? dir->description_damage :
+						      dir->classes_damage);
+}
+
+int evring_ctf_peek(const struct ctf_folder *parent, const char *path, struct ctf_trace *trace)
+{
+	struct ctf_dir dir = {};
+	int err = evring_ctf_folder_open(&dir.folder, parent, path);
+
+	if (!err)
+		err = load_description(&dir, false) ?: evring_ctf_dir_trust(&dir);
+	evring_ctf_folder_close(&dir.folder);
+	*trace = dir.trace;
+	return err;
 }
 
 static int compare_streams(const void *left, const void *right)
@@ -106,7 +117,7 @@ static void sort_streams(struct ctf_dir *dir)
 
 static int load_streams(struct ctf_dir *dir)
 {
-	int err = evring_ctf_folder_list(&dir->folder, dir->folder.fd, find_stream, dir);
+	int err = evring_ctf_folder_list(&dir->folder, find_stream, dir);
 	uint32_t nr_found = dir->nr_streams;
 
 	sort_streams(dir);
@@ -159,43 +170,79 @@ int evring_ctf_plan_hops(struct ctf_class *described)
 	return 0;
 }
 
-/* Damage here is not fatal: the classes before it still serve. */
-static int load_classes(struct ctf_dir *dir)
+static int parse_classes(struct ctf_trace *trace, const char *data, size_t size)
 {
-	const struct ctf_folder *folder = &dir->folder;
-	struct ctf_trace *trace = &dir->trace;
-	char *data;
-	long size = evring_ctf_read_file(folder, folder->private_fd, CTF_CLASSES,
-					 CTF_MAX_CLASS_BYTES, &data);
-	int err = size < 0 && size != -ENOENT ? (int)size : 0;
+	while (trace->class_bytes < size) {
+		int err = evring_ctf_add_class(trace, (const void *)(data + trace->class_bytes),
+					       size - trace->class_bytes);
 
-	while (!err && (long)trace->class_bytes < size)
-		err = evring_ctf_add_class(trace, (void *)(data + trace->class_bytes),
-					   size - trace->class_bytes) ?:
-		      evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
-	free(data);
-	if (err == -ENOMEM || (err && size < 0))
-		return err;
-	if (!err && trace->nr_classes < trace->nr_listed_classes)
-		err = evring_fail(EBADMSG, "the file ends after %u of %u classes",
-				  trace->nr_classes, trace->nr_listed_classes);
-	if (err)
-		snprintf(dir->classes_damage, sizeof(dir->classes_damage),
-			 "%s/%s/%s: offset %zu: %s", folder->path, CTF_PRIVATE, CTF_CLASSES,
-			 trace->class_bytes, evring_error());
+		if (err || evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]))
+			return err ?: -ENOMEM;
+	}
+	if (trace->nr_classes < trace->nr_listed_classes)
+		return evring_fail(EBADMSG, "the file ends after %u of %u classes",
+				   trace->nr_classes, trace->nr_listed_classes);
 	return 0;
 }
 
-int evring_ctf_dir_open(struct ctf_dir *dir, const char *path, bool lock)
+/* Damage here is not fatal: the classes before it may still serve, or a repair. */
+static int load_classes(struct ctf_dir *dir)
 {
-	int err = evring_ctf_folder_open(&dir->folder, path);
+	const struct ctf_folder *folder = &dir->folder;
+	char *data;
+	long size = evring_ctf_read_file(folder, CTF_CLASSES, CTF_MAX_CLASS_BYTES + 4096, &data);
+	long sound = size > 0 ? evring_ctf_check_seal(folder, &dir->trace, CTF_CLASSES, data, size) :
+				0;
+	int err = size == -ENOENT ? 0 : (int)MIN(size, 0);
 
-	if (!err && lock)
-		err = evring_ctf_folder_lock(&dir->folder);
-	err = err ?: load_description(&dir->folder, &dir->trace) ?: find_key(dir);
+	if (sound < 0) {
+		snprintf(dir->classes_damage, sizeof(dir->classes_damage), "%s", evring_error());
+		dir->untrusted = true;
+	}
+	if (!err)
+		err = parse_classes(&dir->trace, data, sound < 0 ? size : sound);
+	free(data);
+	if (err == -ENOMEM || (size < 0 && size != -ENOENT))
+		return err;
+	if (err && sound >= 0)
+		snprintf(dir->classes_damage, sizeof(dir->classes_damage), "%s/%s: offset %zu: %s",
+			 folder->path, CTF_CLASSES, dir->trace.class_bytes, evring_error());
+	return 0;
+}
+
+/* A trace that is to be changed must first be in its final place. */
+static int open_locked(struct ctf_folder *folder, const struct ctf_folder *parent, const char *path)
+{
+	int fd = openat(parent ? parent->fd : AT_FDCWD, path, CTF_OPEN_FOLDER), err = 0;
+	struct ctf_folder outer = { .path = (char *)path, .fd = fd };
+
+	if (fd >= 0) {
+		err = evring_ctf_folder_lock(&outer) ?: evring_ctf_folder_adopt(&outer);
+		close(fd);
+	}
+	if (err)
+		return err;
+	err = evring_ctf_folder_open(folder, parent, path);
+	if (err)
+		return err;
+	return evring_ctf_folder_lock(folder) ?: evring_ctf_restore_files(folder);
+}
+
+int evring_ctf_dir_open(struct ctf_dir *dir, const struct ctf_folder *parent, const char *path,
+			bool lock)
+{
+	int err;
+
+	dir->folder = CTF_NO_FOLDER;
+	err = (lock ? open_locked : evring_ctf_folder_open)(&dir->folder, parent, path);
+	if (err)
+		return err;
+	err = load_description(dir, true);
 	if (err)
 		return err;
 	dir->busy = !lock && !dir->trace.closed && evring_ctf_folder_is_busy(&dir->folder);
+	dir->unsynced = !dir->trace.closed ||
+			evring_ctf_folder_has(&dir->folder, CTF_DESCRIPTION CTF_PREVIOUS);
 	/* In this order, the classes cover the streams even while a recorder adds to both. */
 	return load_streams(dir) ?: load_classes(dir);
 }

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * All work is relative to the folder's descriptor and follows no link, because
- * root may be writing where another user can.
+ * the folder may be renamed, and root may be writing where another user can.
  */
 #include <dirent.h>
-#include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "../error.h"
+#include "../files.h"
 #include "../owner.h"
-#include "folder.h"
+#include "draft.h"
 
-#define OPEN_FOLDER	(O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define SEARCH_ONLY	(O_PATH | O_DIRECTORY | O_CLOEXEC)
+#define PREFIX		CTF_PRIVATE "/"
 
 static const char *remedy(int code)
 {
@@ -33,16 +35,14 @@ static const char *remedy(int code)
 	return "";
 }
 
-int evring_ctf_folder_fail(const struct ctf_folder *folder, int dir_fd, const char *name,
-			   const char *action)
+int evring_ctf_folder_fail(const struct ctf_folder *folder, const char *name, const char *action)
 {
 	int code = errno;
 
-	return evring_fail(code, "cannot %s %s/%s%s: %m%s", action, folder->path,
-			   dir_fd == folder->fd ? "" : CTF_PRIVATE "/", name, remedy(code));
+	return evring_fail(code, "cannot %s %s/%s: %m%s", action, folder->path, name, remedy(code));
 }
 
-static int unusable(const struct ctf_folder *folder)
+int evring_ctf_folder_unusable(const struct ctf_folder *folder)
 {
 	if (errno == ENOTDIR)
 		return evring_fail(ENOTDIR, "cannot write a trace to %s: %s", folder->path,
@@ -51,49 +51,154 @@ static int unusable(const struct ctf_folder *folder)
 			   folder->path);
 }
 
-static int init(struct ctf_folder *folder, const char *path)
+int evring_ctf_folder_init(struct ctf_folder *folder, const struct ctf_folder *parent,
+			   const char *path)
 {
-	*folder = (struct ctf_folder){ strdup(path), -1, -1, -1, -1, false };
-	if (!folder->path)
-		return evring_no_memory();
-	if (!*path)
+	int size = (int)strlen(path);
+
+	*folder = CTF_NO_FOLDER;
+	if (!size)
 		return evring_fail(EINVAL, "the trace's name is empty; name a folder");
-	for (size_t size = strlen(path); size > 1 && path[size - 1] == '/'; size--)
-		folder->path[size - 1] = '\0';
+	while (size > 1 && path[size - 1] == '/')
+		size--;
+	if (asprintf(&folder->path, "%s%s%.*s", parent ? parent->path : "", parent ? "/" : "", size,
+		     path) < 0) {
+		folder->path = NULL;
+		return evring_no_memory();
+	}
+	folder->uid = evring_sudo_id("SUDO_UID");
+	folder->gid = evring_sudo_id("SUDO_GID");
 	return 0;
 }
 
 void evring_ctf_folder_close(struct ctf_folder *folder)
 {
-	if (folder->private_fd >= 0)
-		close(folder->private_fd);
+	if (folder->draft)
+		evring_ctf_draft_discard(folder);
 	if (folder->fd >= 0)
 		close(folder->fd);
 	free(folder->path);
-	*folder = (struct ctf_folder){ .fd = -1, .private_fd = -1 };
+	*folder = CTF_NO_FOLDER;
 }
 
-int evring_ctf_folder_open(struct ctf_folder *folder, const char *path)
+bool evring_ctf_has_replacement(int dir_fd)
 {
-	int err = init(folder, path);
+	return !faccessat(dir_fd, CTF_REPLACEMENT "/" CTF_PRIVATE, F_OK, AT_SYMLINK_NOFOLLOW);
+}
+
+int evring_ctf_folder_open(struct ctf_folder *folder, const struct ctf_folder *parent,
+			   const char *path)
+{
+	int fd, err = evring_ctf_folder_init(folder, parent, path);
 	struct stat status;
 
 	if (err)
 		return err;
-	folder->fd = open(path, OPEN_FOLDER);
+	folder->fd = openat(parent ? parent->fd : AT_FDCWD, path, CTF_OPEN_FOLDER);
+	if (folder->fd >= 0 && evring_ctf_has_replacement(folder->fd)) {
+		fd = folder->fd;
+		folder->fd = openat(fd, CTF_REPLACEMENT, CTF_OPEN_FOLDER | O_NOFOLLOW);
+		close(fd);
+	}
 	if (folder->fd < 0)
 		return evring_fail(errno, "cannot open %s: %m%s", folder->path, remedy(errno));
-	folder->private_fd = openat(folder->fd, CTF_PRIVATE, OPEN_FOLDER | O_NOFOLLOW);
-	if (folder->private_fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+	fd = openat(folder->fd, CTF_PRIVATE, CTF_OPEN_FOLDER | O_NOFOLLOW);
+	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
 		return evring_fail(ENOENT, "%s is not an evring trace: it has no %s/ folder",
 				   folder->path, CTF_PRIVATE);
-	if (folder->private_fd < 0 || fstat(folder->private_fd, &status))
-		return evring_ctf_folder_fail(folder, folder->fd, CTF_PRIVATE, "open");
-	if (!geteuid()) {
+	if (fd < 0)
+		return evring_ctf_folder_fail(folder, CTF_PRIVATE, "open");
+	if (!geteuid() && !fstat(fd, &status)) {
 		folder->uid = status.st_uid;
 		folder->gid = status.st_gid;
 	}
+	close(fd);
 	return 0;
+}
+
+/* Some file systems have no owners, and a trace there is better than none. */
+bool evring_ctf_folder_give_away(const struct ctf_folder *folder, int fd)
+{
+	return folder->uid == (uid_t)-1 || !fchown(fd, folder->uid, folder->gid);
+}
+
+static void close_keeping_errno(int fd)
+{
+	int code = errno;
+
+	if (fd >= 0)
+		close(fd);
+	errno = code;
+}
+
+/* Open the folder @name, after making it if need be. */
+static int enter(struct ctf_folder *folder, int dir_fd, const char *name, mode_t mode, int flags)
+{
+	int fd;
+
+	if (mkdirat(dir_fd, name, mode))
+		return errno == EEXIST ? openat(dir_fd, name, flags) : -1;
+	folder->nr_made++;
+	fd = openat(dir_fd, name, CTF_OPEN_FOLDER | O_NOFOLLOW);
+	if (fd >= 0)
+		evring_ctf_folder_give_away(folder, fd);
+	return fd;
+}
+
+int evring_ctf_folder_make_path(struct ctf_folder *folder, int dir_fd, const char *path,
+				mode_t mode)
+{
+	char *copy = strdup(path), *rest = copy;
+	int fd = copy ? openat(dir_fd, *path == '/' ? "/" : ".", SEARCH_ONLY) : -1;
+
+	while (fd >= 0 && rest) {
+		const char *name = strsep(&rest, "/");
+		int parent = fd;
+
+		if (rest && !rest[strspn(rest, "/")])
+			rest = NULL;
+		fd = enter(folder, parent, *name ? name : ".", rest ? 0777 : mode,
+			   rest || mode == 0777 ? SEARCH_ONLY : CTF_OPEN_FOLDER);
+		close_keeping_errno(parent);
+	}
+	free(copy);
+	return fd;
+}
+
+int evring_ctf_folder_make(struct ctf_folder *folder, const struct ctf_folder *parent,
+			   const char *path)
+{
+	int err = evring_ctf_folder_init(folder, parent, path);
+
+	if (err)
+		return err;
+	folder->fd = evring_ctf_folder_make_path(folder, parent ? parent->fd : AT_FDCWD, path,
+						 0700);
+	return folder->fd < 0 ? evring_ctf_folder_unusable(folder) : 0;
+}
+
+static int go_up(int fd)
+{
+	int parent = openat(fd, "..", SEARCH_ONLY);
+
+	close_keeping_errno(fd);
+	return parent;
+}
+
+void evring_ctf_folder_unmake(const struct ctf_folder *folder)
+{
+	int fd = openat(folder->fd, ".", SEARCH_ONLY);
+	char *copy = strdup(folder->path), *path = copy;
+
+	for (unsigned int i = 0; path && i < folder->nr_made; i++, path = dirname(path)) {
+		const char *slash = strrchr(path, '/');
+
+		fd = go_up(fd);
+		if (unlinkat(fd, slash ? slash + 1 : path, AT_REMOVEDIR))
+			break;
+	}
+	close_keeping_errno(fd);
+	free(copy);
 }
 
 /* A file system that has no locks goes without. */
@@ -113,18 +218,40 @@ bool evring_ctf_folder_is_busy(const struct ctf_folder *folder)
 	return false;
 }
 
-int evring_ctf_folder_list(const struct ctf_folder *folder, int dir_fd,
-			   int (*visit)(const char *name, void *data), void *data)
+/* Return the folder that holds *@name, and leave the name within it. Then call leave(). */
+static int folder_of(const struct ctf_folder *folder, const char **name)
 {
+	if (strncmp(*name, PREFIX, strlen(PREFIX)) != 0)
+		return folder->fd;
+	*name += strlen(PREFIX);
+	return openat(folder->fd, CTF_PRIVATE, CTF_OPEN_FOLDER | O_NOFOLLOW);
+}
+
+static int leave(const struct ctf_folder *folder, int dir_fd, int result)
+{
+	if (dir_fd != folder->fd)
+		close_keeping_errno(dir_fd);
+	return result;
+}
+
+static int list(const struct ctf_folder *folder, const char *prefix,
+		int (*visit)(const char *name, void *data), void *data)
+{
+	const char *rest = prefix;
+	int dir_fd = folder_of(folder, &rest), count, err = 0;
+	char name[sizeof(PREFIX) + NAME_MAX];
 	struct dirent **entries;
-	int count = scandirat(dir_fd, ".", &entries, NULL, versionsort), err = 0;
 
+	if (dir_fd < 0)
+		return errno == ENOENT ? 0 : evring_ctf_folder_fail(folder, prefix, "open");
+	count = leave(folder, dir_fd, scandirat(dir_fd, ".", &entries, NULL, versionsort));
 	if (count < 0)
-		return evring_ctf_folder_fail(folder, dir_fd, "", "list");
+		return evring_ctf_folder_fail(folder, prefix, "list");
 	for (int i = 0; i < count; i++) {
-		const char *name = entries[i]->d_name;
+		const char *entry = entries[i]->d_name;
 
-		if (!err && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+		snprintf(name, sizeof(name), "%s%s", prefix, entry);
+		if (!err && strcmp(entry, ".") != 0 && strcmp(entry, "..") != 0)
 			err = visit(name, data);
 		free(entries[i]);
 	}
@@ -132,224 +259,16 @@ int evring_ctf_folder_list(const struct ctf_folder *folder, int dir_fd,
 	return err;
 }
 
-struct survey {
-	const struct ctf_folder *folder;
-	int dir_fd;
-	bool remove;
-	unsigned int nr_files;
-};
-
-static bool belongs(const char *name, bool is_private)
+int evring_ctf_folder_list(const struct ctf_folder *folder,
+			   int (*visit)(const char *name, void *data), void *data)
 {
-	struct ctf_file file;
-
-	if (!is_private)
-		return !strcmp(name, CTF_METADATA) || evring_ctf_parse_file_name(name, &file);
-	return !strcmp(name, CTF_DESCRIPTION) || !strcmp(name, CTF_CLASSES) ||
-	       !strcmp(name, CTF_RESERVE) || !strcmp(name, CTF_TEMPORARY) ||
-	       !strcmp(name, CTF_SERIES) || !strcmp(name, CTF_SYMBOLS) ||
-	       !strncmp(name, CTF_CUT_PREFIX, strlen(CTF_CUT_PREFIX));
+	return list(folder, "", visit, data);
 }
 
-static int survey_folder(const struct ctf_folder *folder, bool remove);
-
-static bool is_piece(const struct ctf_folder *folder, const char *name)
+int evring_ctf_folder_list_all(const struct ctf_folder *folder,
+			       int (*visit)(const char *name, void *data), void *data)
 {
-	if (!strncmp(name, CTF_DELETED, strlen(CTF_DELETED)))
-		name += strlen(CTF_DELETED);
-	return !name[strspn(name, "0123456789")] && folder->private_fd >= 0 &&
-	       !faccessat(folder->private_fd, CTF_SERIES, F_OK, AT_SYMLINK_NOFOLLOW);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as series were put inside each other */
-static int survey_piece(struct survey *survey, const char *name)
-{
-	struct ctf_folder piece = { .fd = openat(survey->dir_fd, name, OPEN_FOLDER | O_NOFOLLOW) };
-	int err;
-
-	if (piece.fd < 0)
-		return evring_ctf_folder_fail(survey->folder, survey->dir_fd, name, "open");
-	piece.private_fd = openat(piece.fd, CTF_PRIVATE, OPEN_FOLDER | O_NOFOLLOW);
-	if (asprintf(&piece.path, "%s/%s", survey->folder->path, name) < 0)
-		piece.path = NULL;
-	err = piece.path ? survey_folder(&piece, survey->remove) : evring_no_memory();
-	if (err >= 0 && survey->remove) {
-		unlinkat(piece.fd, CTF_PRIVATE, AT_REMOVEDIR);
-		if (unlinkat(survey->dir_fd, name, AT_REMOVEDIR))
-			err = evring_ctf_folder_fail(survey->folder, survey->dir_fd, name,
-						     "remove");
-	}
-	evring_ctf_folder_close(&piece);
-	return err < 0 ? err : 0;
-}
-
-static int survey_file(const char *name, void *data)
-{
-	struct survey *survey = data;
-	const struct ctf_folder *folder = survey->folder;
-	bool is_private = survey->dir_fd != folder->fd, is_trace = folder->private_fd >= 0;
-	struct stat status;
-
-	if (fstatat(survey->dir_fd, name, &status, AT_SYMLINK_NOFOLLOW))
-		return evring_ctf_folder_fail(folder, survey->dir_fd, name, "examine");
-	if (!is_private && S_ISDIR(status.st_mode) && is_piece(folder, name))
-		return survey_piece(survey, name);
-	/* The root of an empty file system has lost+found. */
-	if (!is_private && S_ISDIR(status.st_mode) &&
-	    ((is_trace && (!strcmp(name, CTF_PRIVATE) || !strcmp(name, CTF_STAGING))) ||
-	     !strcmp(name, "lost+found")))
-		return 0;
-	if (!is_trace || !S_ISREG(status.st_mode) || !belongs(name, is_private))
-		return evring_fail(ENOTEMPTY, "%s holds '%s%s', which is not part of %s",
-				   folder->path, is_private ? CTF_PRIVATE "/" : "", name,
-				   "an evring trace; move it away, or choose another folder");
-	if (survey->remove && unlinkat(survey->dir_fd, name, 0))
-		return evring_ctf_folder_fail(folder, survey->dir_fd, name, "remove");
-	survey->nr_files += strcmp(name, CTF_TEMPORARY) != 0;
-	return 0;
-}
-
-/* Count the files of a trace, or fail if the folder holds anything else. */
-static int survey_folder(const struct ctf_folder *folder, bool remove)
-{
-	struct survey survey = { folder, folder->fd, remove, 0 };
-	int err = evring_ctf_folder_list(folder, survey.dir_fd, survey_file, &survey);
-
-	survey.dir_fd = folder->private_fd;
-	if (!err && survey.dir_fd >= 0)
-		err = evring_ctf_folder_list(folder, survey.dir_fd, survey_file, &survey);
-	return err ?: (int)survey.nr_files;
-}
-
-static int claim(struct ctf_folder *folder, bool force)
-{
-	int nr_files, err;
-
-	if (faccessat(folder->fd, ".", W_OK | X_OK, AT_EACCESS))
-		return unusable(folder);
-	err = evring_ctf_folder_lock(folder);
-	if (err)
-		return err;
-	folder->private_fd = openat(folder->fd, CTF_PRIVATE, OPEN_FOLDER | O_NOFOLLOW);
-	if (folder->private_fd < 0 && errno == EACCES)
-		return evring_ctf_folder_fail(folder, folder->fd, CTF_PRIVATE, "open");
-	nr_files = survey_folder(folder, false);
-	if (nr_files > 0 && !force)
-		return evring_fail(EEXIST, "%s already holds a trace; %s", folder->path,
-				   "choose another folder, or replace it with --force");
-	return nr_files < 0 ? nr_files : 0;
-}
-
-int evring_ctf_folder_try(struct ctf_folder *folder, const char *path, bool force)
-{
-	char *copy, *parent;
-	int err = init(folder, path);
-
-	if (err)
-		return err;
-	folder->fd = open(path, OPEN_FOLDER);
-	if (folder->fd >= 0)
-		return claim(folder, force);
-	if (errno != ENOENT)
-		return unusable(folder);
-	copy = strdup(path);
-	if (!copy)
-		return evring_no_memory();
-	parent = copy;
-	do {
-		parent = dirname(parent);
-		err = faccessat(AT_FDCWD, parent, W_OK | X_OK, AT_EACCESS);
-	} while (err && errno == ENOENT && strcmp(parent, ".") != 0);
-	err = err ? unusable(folder) : 0;
-	free(copy);
-	return err;
-}
-
-/* Some file systems have no owners, and a trace there is better than none. */
-static bool give_away(const struct ctf_folder *folder, int fd)
-{
-	return folder->uid == (uid_t)-1 || !fchown(fd, folder->uid, folder->gid);
-}
-
-/* Open the folder @name, after making it if need be. */
-static int enter(struct ctf_folder *folder, int dir_fd, const char *name, mode_t mode, int flags,
-		 bool *made)
-{
-	int fd;
-
-	*made = !mkdirat(dir_fd, name, mode);
-	if (!*made && errno != EEXIST)
-		return -1;
-	fd = openat(dir_fd, name, *made ? OPEN_FOLDER | O_NOFOLLOW : flags);
-	if (fd >= 0 && *made)
-		give_away(folder, fd);
-	return fd;
-}
-
-static int make_path(struct ctf_folder *folder)
-{
-	const int search_only = O_PATH | O_DIRECTORY | O_CLOEXEC;
-	char *copy = strdup(folder->path), *rest = copy;
-	int fd;
-
-	if (!copy)
-		return evring_no_memory();
-	fd = open(*copy == '/' ? "/" : ".", search_only);
-	while (fd >= 0 && rest) {
-		const char *name = strsep(&rest, "/");
-		int parent = fd, code;
-
-		fd = enter(folder, parent, *name ? name : ".", rest ? 0777 : 0700,
-			   rest ? search_only : OPEN_FOLDER, &folder->made);
-		code = errno;
-		close(parent);
-		errno = code;
-	}
-	folder->fd = fd;
-	free(copy);
-	return fd < 0 ? unusable(folder) : 0;
-}
-
-int evring_ctf_folder_make(struct ctf_folder *folder, const char *path)
-{
-	int err = init(folder, path);
-
-	folder->uid = evring_sudo_id("SUDO_UID");
-	folder->gid = evring_sudo_id("SUDO_GID");
-	return err ?: make_path(folder);
-}
-
-int evring_ctf_folder_create(struct ctf_folder *folder, const char *path, bool force)
-{
-	int err = evring_ctf_folder_make(folder, path) ?: claim(folder, force) ?:
-		  survey_folder(folder, true);
-	bool made;
-
-	if (err < 0)
-		return err;
-	/* The old one may be another user's. */
-	if (folder->private_fd >= 0) {
-		close(folder->private_fd);
-		unlinkat(folder->fd, CTF_PRIVATE, AT_REMOVEDIR);
-	}
-	folder->private_fd = enter(folder, folder->fd, CTF_PRIVATE, 0700, OPEN_FOLDER | O_NOFOLLOW,
-				   &made);
-	return folder->private_fd < 0 ? unusable(folder) : 0;
-}
-
-void evring_ctf_folder_remove(const struct ctf_folder *folder)
-{
-	survey_folder(folder, true);
-	unlinkat(folder->fd, CTF_PRIVATE, AT_REMOVEDIR);
-	if (folder->made)
-		rmdir(folder->path);
-}
-
-int evring_ctf_folder_remove_piece(const struct ctf_folder *folder, const char *name)
-{
-	if (faccessat(folder->fd, name, F_OK, AT_SYMLINK_NOFOLLOW) && errno == ENOENT)
-		return 0;
-	return survey_piece(&(struct survey){ folder, folder->fd, true, 0 }, name);
+	return list(folder, "", visit, data) ?: list(folder, PREFIX, visit, data);
 }
 
 struct measure {
@@ -372,72 +291,200 @@ uint64_t evring_ctf_folder_size(const struct ctf_folder *folder)
 	struct measure measure = { folder->fd, 0 };
 
 	measure_file(".", &measure);
-	evring_ctf_folder_list(folder, measure.dir_fd, measure_file, &measure);
-	measure.dir_fd = folder->private_fd;
-	evring_ctf_folder_list(folder, measure.dir_fd, measure_file, &measure);
+	evring_ctf_folder_list_all(folder, measure_file, &measure);
 	return measure.size;
 }
 
-struct move {
-	const struct ctf_folder *from, *to;
-};
-
-static int move_file(const char *name, void *data)
+int evring_ctf_folder_open_file(const struct ctf_folder *folder, const char *name, int flags)
 {
-	const struct move *move = data;
+	int dir_fd;
 
-	if (renameat(move->from->fd, name, move->to->fd, name))
-		return evring_ctf_folder_fail(move->from, move->from->fd, name, "move");
-	return 0;
+	if (ctf_folder_is_unnamed(folder))
+		return evring_ctf_draft_open_file(folder->draft, name);
+	dir_fd = folder_of(folder, &name);
+	if (dir_fd < 0)
+		return -1;
+	/* A pipe in a file's place must not make us wait. */
+	return leave(folder, dir_fd, openat(dir_fd, name, flags | O_CLOEXEC | O_NONBLOCK, 0600));
 }
 
-int evring_ctf_folder_adopt(const struct ctf_folder *folder, const struct ctf_folder *staged)
+int evring_ctf_folder_unlink(const struct ctf_folder *folder, const char *name)
 {
-	int err = survey_folder(folder, true);
+	int dir_fd;
 
-	if (err < 0)
-		return err;
-	err = evring_ctf_folder_list(staged, staged->fd, move_file,
-				     &(struct move){ staged, folder });
-	unlinkat(folder->fd, CTF_STAGING, AT_REMOVEDIR);
-	return err;
+	if (ctf_folder_is_unnamed(folder))
+		return evring_ctf_draft_unlink(folder->draft, name);
+	dir_fd = folder_of(folder, &name);
+	return dir_fd < 0 ? -1 : leave(folder, dir_fd, unlinkat(dir_fd, name, 0));
 }
 
-int evring_ctf_folder_new_file(const struct ctf_folder *folder, int dir_fd, const char *name)
+int evring_ctf_folder_rename(const struct ctf_folder *folder, const char *from, const char *to)
 {
-	int fd = openat(dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int from_fd = folder_of(folder, &from), to_fd;
 
+	if (from_fd < 0)
+		return -1;
+	to_fd = folder_of(folder, &to);
+	return leave(folder, from_fd,
+		     to_fd < 0 ? -1 : leave(folder, to_fd, renameat(from_fd, from, to_fd, to)));
+}
+
+bool evring_ctf_folder_has(const struct ctf_folder *folder, const char *name)
+{
+	int fd = evring_ctf_folder_open_file(folder, name, O_PATH | O_NOFOLLOW);
+
+	close_keeping_errno(fd);
+	return fd >= 0;
+}
+
+int evring_ctf_folder_new_file(struct ctf_folder *folder, const char *name)
+{
+	int fd = -1;
+
+	if (ctf_folder_is_unnamed(folder)) {
+		fd = evring_ctf_draft_new_file(folder->draft, name);
+		if (fd < 0 && evring_ctf_draft_name_files(folder))
+			return -errno;
+	}
 	if (fd < 0)
-		return evring_ctf_folder_fail(folder, dir_fd, name, "create");
-	give_away(folder, fd);
+		fd = evring_ctf_folder_open_file(folder, name, O_RDWR | O_CREAT | O_EXCL);
+	if (fd < 0)
+		return evring_ctf_folder_fail(folder, name, "create");
+	evring_ctf_folder_give_away(folder, fd);
 	return fd;
 }
 
-long evring_ctf_folder_replace(const struct ctf_folder *folder, int dir_fd, const char *name,
-			       int (*print)(const void *data, FILE *out), const void *data)
+/* Return false if the file system has no links, so that the new contents must be synced now. */
+static bool keep_previous(const struct ctf_folder *folder, const char *name)
 {
-	long size;
-	FILE *out;
-	int fd, err;
+	int dir_fd = folder_of(folder, &name);
+	char previous[NAME_MAX];
 
-	unlinkat(folder->private_fd, CTF_TEMPORARY, 0);
-	fd = evring_ctf_folder_new_file(folder, folder->private_fd, CTF_TEMPORARY);
-	if (fd < 0)
-		return fd;
-	out = fdopen(fd, "w");
+	if (dir_fd < 0 || dir_fd == folder->fd)
+		return true;
+	snprintf(previous, sizeof(previous), "%s" CTF_PREVIOUS, name);
+	return !leave(folder, dir_fd, linkat(dir_fd, name, dir_fd, previous, 0)) ||
+	       errno == EEXIST || errno == ENOENT;
+}
+
+/* Write the new contents of the file @name to @fd, and close that. */
+static long fill(const struct ctf_folder *folder, const char *name, int fd,
+		 int (*print)(const void *data, FILE *out), const void *data)
+{
+	FILE *out = fdopen(fd, "w");
+	long size;
+
 	if (!out) {
 		close(fd);
 		return evring_no_memory();
 	}
-	err = print(data, out);
-	if (!err && (fflush(out) || ferror(out)))
-		err = evring_ctf_folder_fail(folder, dir_fd, name, "write");
-	size = ftell(out);
-	if (fclose(out) && !err)
-		err = evring_ctf_folder_fail(folder, dir_fd, name, "write");
-	if (!err && renameat(folder->private_fd, CTF_TEMPORARY, dir_fd, name))
-		err = evring_ctf_folder_fail(folder, dir_fd, name, "replace");
+	size = print(data, out);
+	if (!size && (fflush(out) || ferror(out) ||
+		      (!folder->draft && !keep_previous(folder, name) && evring_sync(fd))))
+		size = evring_ctf_folder_fail(folder, name, "write");
+	if (!size)
+		size = ftell(out);
+	if (fclose(out) && size >= 0)
+		size = evring_ctf_folder_fail(folder, name, "write");
+	return size;
+}
+
+long evring_ctf_folder_replace(struct ctf_folder *folder, const char *name,
+			       int (*print)(const void *data, FILE *out), const void *data)
+{
+	/* No one reads a draft. */
+	const char *temporary = folder->draft ? name : CTF_TEMPORARY;
+	long size;
+	int fd;
+
+	evring_ctf_folder_unlink(folder, temporary);
+	fd = evring_ctf_folder_new_file(folder, temporary);
+	if (fd < 0)
+		return fd;
+	size = fill(folder, name, fd, print, data);
+	if (size >= 0 && !folder->draft && evring_ctf_folder_rename(folder, temporary, name))
+		size = evring_ctf_folder_fail(folder, name, "replace");
+	if (size < 0)
+		evring_ctf_folder_unlink(folder, temporary);
+	return size;
+}
+
+/* What is no file of ours, or has just been replaced, needs no sync. */
+static int open_to_sync(const struct ctf_folder *folder, const char *name)
+{
+	struct stat status;
+	int fd;
+
+	if (fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) ||
+	    !(S_ISREG(status.st_mode) || !strcmp(name, CTF_PRIVATE)))
+		return -ENOENT;
+	fd = evring_ctf_folder_open_file(folder, name, O_RDONLY | O_NOFOLLOW);
+	return fd < 0 ? -errno : fd;
+}
+
+/* With all files on their way, the file system can commit them together. */
+static int start_writeback(const char *name, void *folder)
+{
+	int fd = open_to_sync(folder, name);
+
+	if (fd >= 0) {
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+		close(fd);
+	}
+	return 0;
+}
+
+static int sync_file(const char *name, void *folder)
+{
+	int fd = open_to_sync(folder, name), err = 0;
+
+	if (fd == -ENOENT || fd == -EACCES)
+		return 0;
+	if (fd < 0 || evring_sync(fd))
+		err = evring_ctf_folder_fail(folder, name, "sync");
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+int evring_ctf_folder_sync_names(const struct ctf_folder *folder)
+{
+	int fd = openat(folder->fd, ".", SEARCH_ONLY), err = 0;
+	unsigned int level = 0;
+
+	while (fd >= 0 && !evring_sync_folder(fd) && level++ < folder->nr_made)
+		fd = go_up(fd);
+	/* The folder may have been removed. */
+	if (level <= folder->nr_made && errno != ENOENT)
+		err = evring_ctf_folder_fail(folder, "", "sync");
+	close_keeping_errno(fd);
+	return err;
+}
+
+int evring_ctf_folder_sync(const struct ctf_folder *folder)
+{
+	int err = evring_ctf_folder_list_all(folder, start_writeback, (void *)folder);
+
 	if (err)
-		unlinkat(folder->private_fd, CTF_TEMPORARY, 0);
-	return err ?: size;
+		return err;
+	err = evring_ctf_folder_list_all(folder, sync_file, (void *)folder);
+	return err ?: evring_ctf_folder_sync_names(folder);
+}
+
+bool evring_ctf_folder_drop_previous(const struct ctf_folder *folder)
+{
+	bool dropped = !evring_ctf_folder_unlink(folder, CTF_SYMBOLS CTF_PREVIOUS);
+
+	dropped |= !evring_ctf_folder_unlink(folder, CTF_CLASSES CTF_PREVIOUS);
+	dropped |= !evring_ctf_folder_unlink(folder, CTF_DESCRIPTION CTF_PREVIOUS);
+	return dropped;
+}
+
+int evring_ctf_folder_commit(const struct ctf_folder *folder)
+{
+	int err = evring_ctf_folder_sync(folder);
+
+	if (err || !evring_ctf_folder_drop_previous(folder))
+		return err;
+	return sync_file(CTF_PRIVATE, (void *)folder);
 }

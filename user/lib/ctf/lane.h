@@ -14,6 +14,7 @@ struct ctf_lane {
 	const struct evring_event *ready;
 	struct evring_event event, loss;
 	bool loss_due;			/* at the end of the packet */
+	bool frozen_due;		/* after that */
 	int error;			/* to be dealt with after that */
 };
 
@@ -30,6 +31,7 @@ static inline void ctf_lane_init(struct ctf_lane *lane, const struct ctf_dir *di
 	lane->event = (struct evring_event){
 		.source = source,
 		.has = lane->cursor.channel->has & ~CTF_WIDE_IDS,
+		.wall_clock = &lane->cursor.channel->wall_clock,
 		.cpu = stream->file.cpu,
 		.channel = lane->cursor.channel->origin,
 	};

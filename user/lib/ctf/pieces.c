@@ -10,13 +10,14 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uuid.h>
 #include "dir.h"
 #include "pieces.h"
 
 #define WINDOW		3
 /* More are opened while a later piece is known to hold earlier events. */
 #define MAX_WINDOW	64
-#define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295/" CTF_PRIVATE "/" CTF_DESCRIPTION)
+#define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295/" CTF_DESCRIPTION)
 
 struct piece {
 	struct evring_source *source;
@@ -167,8 +168,17 @@ static int take_clock(struct pieces *pieces, const struct ctf_trace *first)
 	pieces->has_clock = true;
 	pieces->source.host = pieces->trace.host;
 	pieces->source.has_epoch = first->has_epoch;
-	pieces->source.epoch_offset = first->epoch_offset;
+	pieces->source.epoch_offset = evring_ctf_first_offset(first);
+	pieces->trace.epoch_offset = first->epoch_offset;
+	uuid_copy(pieces->trace.series, first->series);
 	return err;
+}
+
+static uint64_t shift_of(const struct pieces *pieces, const struct ctf_trace *trace)
+{
+	if (!pieces->source.has_epoch || !trace->has_epoch)
+		return 0;
+	return (uint64_t)trace->epoch_offset - pieces->trace.epoch_offset;
 }
 
 static int seek_piece(const struct pieces *pieces, const struct piece *piece)
@@ -191,8 +201,9 @@ static int open_piece(struct pieces *pieces, struct piece *piece, const char *pa
 	if (!dir)
 		return evring_fail(EINVAL, "%s is not a single trace; read it by itself", path);
 	err = pieces->has_clock ? 0 : take_clock(pieces, &dir->trace);
-	if (pieces->source.has_epoch && dir->trace.has_epoch)
-		piece->shift = (uint64_t)dir->trace.epoch_offset - pieces->source.epoch_offset;
+	if (uuid_compare(dir->trace.series, pieces->trace.series))
+		note_incomplete(pieces, piece->number, "it is of another recording");
+	piece->shift = shift_of(pieces, &dir->trace);
 	return err ?: merge_classes(pieces, piece, &dir->trace) ?: seek_piece(pieces, piece);
 }
 
@@ -213,6 +224,14 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 	memmove(piece, piece + 1, (pieces->window + pieces->nr_open - piece) * sizeof(*piece));
 }
 
+/* A power cut leaves the files of a piece empty, if it comes before their first sync. */
+static bool is_unwritten(struct pieces *pieces, size_t index)
+{
+	struct stat status;
+
+	return !stat(path_in(pieces, index, "/" CTF_DESCRIPTION), &status) && !status.st_size;
+}
+
 static void fill_window(struct pieces *pieces, unsigned int size)
 {
 	for (; pieces->nr_open < size && pieces->next < pieces->count; pieces->next++) {
@@ -222,7 +241,8 @@ static void fill_window(struct pieces *pieces, unsigned int size)
 		*piece = (struct piece){ .number = pieces->numbers[pieces->next] };
 		err = open_piece(pieces, piece, path_in(pieces, pieces->next, ""));
 		if (err) {
-			note_error(pieces, err);
+			if (!is_unwritten(pieces, pieces->next))
+				note_error(pieces, err);
 			note_incomplete(pieces, piece->number, "it could not be read");
 			close_piece(pieces, piece);
 		}
@@ -242,7 +262,7 @@ static void give(struct pieces *pieces, struct piece *piece)
 	*event = *piece->ready;
 	piece->ready = NULL;
 	pieces->source.symbols = event->source->symbols;
-	pieces->source.symbol_shift = piece->shift;
+	pieces->source.shift = piece->shift;
 	event->source = &pieces->source;
 	event->time += piece->shift;
 	event->lost_since += piece->shift;
@@ -350,7 +370,8 @@ const struct ctf_trace *evring_pieces_trace(const struct evring_source *source)
 
 bool evring_pieces_probe(const struct evring_input *input)
 {
-	return input->directory && !faccessat(input->fd, CTF_PRIVATE "/" CTF_SERIES, F_OK, 0);
+	return input->directory && !faccessat(input->fd, CTF_SERIES, F_OK, 0) &&
+	       !evring_ctf_has_replacement(input->fd);
 }
 
 static int list_piece(const char *name, void *data)
@@ -402,9 +423,11 @@ static int peek_at_pieces(struct pieces *pieces)
 	for (size_t i = pieces->count; i--;) {
 		struct ctf_trace trace;
 
-		evring_ctf_peek(path_in(pieces, i, ""), &trace);
+		evring_ctf_peek(NULL, path_in(pieces, i, ""), &trace);
 		if (trace.continued && i == pieces->count - 1)
 			note_incomplete(pieces, pieces->numbers[i] + 1, "it is missing");
+		pieces->source.encrypted |= trace.seal.schemes.of[EVRING_ENCRYPTION];
+		evring_ctf_bound_steps(&trace, shift_of(pieces, &trace), &pieces->source);
 		earliest = MIN(earliest, trace.earliest ?: earliest);
 		pieces->earliest[i] = earliest;
 		evring_ctf_trace_release(&trace);
@@ -416,7 +439,7 @@ static int list_pieces(struct pieces *pieces)
 {
 	const struct ctf_folder *folder = &pieces->folder;
 	bool busy = evring_ctf_folder_is_busy(folder);
-	int err = evring_ctf_folder_list(folder, folder->fd, list_piece, pieces);
+	int err = evring_ctf_folder_list(folder, list_piece, pieces);
 
 	pieces->path = malloc(strlen(folder->path) + NAME_SIZE);
 	if (err || !pieces->path)
@@ -426,8 +449,8 @@ static int list_pieces(struct pieces *pieces)
 	if (pieces->count) {
 		sort_numbers(pieces);
 		/* A piece is a folder for a moment before it is a trace. */
-		if (access(path_in(pieces, pieces->count - 1, "/" CTF_PRIVATE "/" CTF_DESCRIPTION),
-			   F_OK) && errno == ENOENT)
+		if (access(path_in(pieces, pieces->count - 1, "/" CTF_DESCRIPTION), F_OK) &&
+		    errno == ENOENT)
 			note_incomplete(pieces, pieces->numbers[--pieces->count],
 					"it has no " CTF_DESCRIPTION);
 	}
@@ -438,7 +461,7 @@ static int list_pieces(struct pieces *pieces)
 	for (size_t i = 0; i < pieces->count; i++)
 		if (pieces->numbers[i] > i + (pieces->nr_deleted ?: 1))
 			note_incomplete(pieces, i + (pieces->nr_deleted ?: 1), "it is missing");
-	return peek_at_pieces(pieces);
+	return 0;
 }
 
 struct evring_source *evring_pieces_open(struct evring_input *input)
@@ -451,11 +474,14 @@ struct evring_source *evring_pieces_open(struct evring_input *input)
 		return NULL;
 	}
 	pieces->source.ops = &pieces_ops;
-	err = evring_ctf_folder_open(&pieces->folder, input->path) ?: list_pieces(pieces);
+	err = evring_ctf_folder_open(&pieces->folder, NULL, input->path) ?: list_pieces(pieces);
 	if (!err) {
 		fill_window(pieces, 1);
-		err = pieces->nr_open ? 0 : final_result(pieces);
+		err = pieces->nr_open ? peek_at_pieces(pieces) : final_result(pieces);
 	}
+	if (!err && !pieces->nr_open)
+		err = evring_fail(ENODATA, "%s holds no numbered trace; none reached the disk",
+				  pieces->folder.path);
 	if (err) {
 		pieces_close(&pieces->source);
 		errno = -err;

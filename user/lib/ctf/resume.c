@@ -2,9 +2,38 @@
 /* Opening a stored trace to append to it. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include "cursor.h"
 #include "writer.h"
+
+/*
+ * Read to the end, or to the tear that a crash left. A power cut can leave zeros under
+ * a header that looks sound, so the last packets are read whole.
+ */
+static int find_last_sound(struct ctf_cursor *cursor)
+{
+	struct ctf_cursor before;
+	uint64_t time;
+	int got = evring_ctf_cursor_seek(cursor, UINT64_MAX);
+
+	if (got)
+		return got;
+	time = cursor->packet.timestamp_end;
+	evring_ctf_cursor_release(cursor);
+	evring_ctf_cursor_init(cursor, cursor->dir, cursor->stream);
+	got = evring_ctf_cursor_seek(cursor, time);
+	if (got)
+		return got;
+	do {
+		before = *cursor;
+		cursor->in_packet = false;
+		got = evring_ctf_cursor_packet(cursor);
+	} while (got > 0 && !cursor->cut_off);
+	cursor->packet = before.packet;
+	cursor->next_offset = before.next_offset;
+	return cursor->torn ? 0 : MIN(got, 0);
+}
 
 /* Where the file's whole packets end. A size of 0 means that it has none. */
 static int find_end(const struct ctf_dir *dir, const struct ctf_stream_file *file,
@@ -15,18 +44,14 @@ static int find_end(const struct ctf_dir *dir, const struct ctf_stream_file *fil
 	int got;
 
 	evring_ctf_cursor_init(&cursor, dir, file);
-	got = evring_ctf_cursor_seek(&cursor, UINT64_MAX);
+	got = find_last_sound(&cursor);
 	*last = cursor.packet;
 	end->size = cursor.next_offset;
 	end->events = last->first_event + last->nr_events - ctf_skipped_events(last);
 	memset(&last->compression_scheme, 0, EVRING_NR_STAGES);
 	memset(last->reserved, 0, sizeof(last->reserved));
-
-	/* All that may follow is one packet that a crash tore. */
-	if (!got && end->size < file->file.size)
-		got = evring_ctf_cursor_packet(&cursor);
 	evring_ctf_cursor_release(&cursor);
-	return got < 0 && !cursor.torn ? got : 0;
+	return got;
 }
 
 static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
@@ -39,10 +64,10 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 
 	evring_ctf_file_name(&file->file, name);
 	if (err || !end.size)
-		return err ?: (unlinkat(dir->folder.fd, name, 0), 0);
-	fd = openat(dir->folder.fd, name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+		return err ?: (evring_ctf_folder_unlink(&dir->folder, name), 0);
+	fd = evring_ctf_folder_open_file(&dir->folder, name, O_WRONLY | O_NOFOLLOW);
 	if (fd < 0 || ftruncate(fd, (off_t)end.size))
-		err = evring_ctf_folder_fail(&dir->folder, dir->folder.fd, name, "write");
+		err = evring_ctf_folder_fail(&dir->folder, name, "write");
 	stream = err ? NULL : malloc(sizeof(*stream));
 	if (!stream) {
 		if (fd >= 0)
@@ -53,7 +78,6 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 		.store = store,
 		.file = file->file,
 		.context_size = evring_ctf_context_size(dir->trace.channels[end.last.channel].has),
-		.fd = fd,
 		.now = end,
 		.totals = { end.events, end.size, 0 },
 		.earliest = 1,
@@ -63,10 +87,11 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 		.ended = end.last.flags & EVRING_PACKET_LAST,
 	};
 	memcpy(stream->next.lost, end.last.lost, sizeof(stream->next.lost));
+	evring_ctf_stream_attach(stream, fd);
 	return evring_ctf_store_adopt(store, stream);
 }
 
-struct evring_store *evring_ctf_store_resume(const char *path)
+struct evring_store *evring_ctf_store_resume(const struct ctf_folder *parent, const char *name)
 {
 	struct evring_store *store = evring_ctf_store_empty();
 	struct ctf_dir dir = {};
@@ -74,10 +99,13 @@ struct evring_store *evring_ctf_store_resume(const char *path)
 
 	if (!store)
 		return NULL;
-	err = evring_ctf_dir_open(&dir, path, true);
+	err = evring_ctf_dir_open(&dir, parent, name, true) ?: evring_ctf_dir_trust(&dir);
 	if (!err && *dir.classes_damage)
 		err = evring_fail(EBADMSG, "%s", dir.classes_damage);
 	dir.trace.closed = false;
+	dir.trace.has_symbols = !err && evring_ctf_folder_has(&dir.folder, CTF_SYMBOLS);
+	dir.unsynced = true;
+	store->trace.relayed = true;
 	for (uint32_t i = 0; i < dir.nr_streams && !err; i++)
 		err = resume_stream(store, &dir, &dir.streams[i]);
 	free(dir.streams);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include <unistd.h>
+#include <uuid.h>
 #include "../error.h"
-#include "folder.h"
+#include "claim.h"
 #include "series.h"
 
 #define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295")
@@ -12,24 +13,68 @@ struct evring_series {
 	char path[];
 };
 
+static int mark_as_series(struct ctf_folder *folder)
+{
+	int fd = evring_ctf_folder_new_file(folder, CTF_SERIES);
+
+	if (fd < 0)
+		return fd;
+	close(fd);
+	return evring_ctf_folder_sync(folder);
+}
+
 struct evring_series *evring_series_create(const char *path, bool force)
 {
 	struct evring_series *series = malloc(sizeof(*series) + strlen(path) + NAME_SIZE);
-	int fd;
+	int err;
 
 	if (!series) {
 		evring_no_memory();
 		return NULL;
 	}
-	fd = evring_ctf_folder_create(&series->folder, path, force) ?:
-	     evring_ctf_folder_new_file(&series->folder, series->folder.private_fd, CTF_SERIES);
-	if (fd < 0) {
-		evring_series_close(series);
-		errno = -fd;
-		return NULL;
+	err = evring_ctf_folder_create(&series->folder, NULL, path, force);
+	if (!err) {
+		err = mark_as_series(&series->folder);
+		if (err)
+			evring_series_remove(series);
 	}
-	close(fd);
-	return series;
+	if (!err)
+		return series;
+	evring_series_close(series);
+	errno = -err;
+	return NULL;
+}
+
+static const char *piece_name(char name[NAME_SIZE], const char *prefix, unsigned int number)
+{
+	snprintf(name, NAME_SIZE, "%s%04u", prefix, number);
+	return name;
+}
+
+static struct evring_store *add(struct evring_series *series, const char *name,
+				const struct evring_trace_desc *recording, bool force)
+{
+	struct evring_trace_desc desc = *recording;
+
+	desc.parent = &series->folder;
+	uuid_copy(desc.series, recording->uuid);
+	/* Readers would join the streams of traces that share a UUID. */
+	uuid_generate_random(desc.uuid);
+	return evring_store_create(name, &desc, force);
+}
+
+struct evring_store *evring_series_add(struct evring_series *series, unsigned int index,
+				       const struct evring_trace_desc *desc)
+{
+	char name[NAME_SIZE];
+
+	return add(series, piece_name(name, "", index + 1), desc, false);
+}
+
+struct evring_store *evring_series_add_stand_in(struct evring_series *series,
+						const struct evring_trace_desc *desc)
+{
+	return add(series, CTF_STAGING, desc, true);
 }
 
 const char *evring_series_path(struct evring_series *series, unsigned int index)
@@ -42,23 +87,13 @@ const char *evring_series_path(struct evring_series *series, unsigned int index)
 uint64_t evring_series_size(struct evring_series *series, unsigned int index)
 {
 	struct ctf_folder piece;
-	uint64_t size = evring_ctf_folder_open(&piece, evring_series_path(series, index)) ? 0 :
-			evring_ctf_folder_size(&piece);
+	char name[NAME_SIZE];
+	uint64_t size = 0;
 
+	if (!evring_ctf_folder_open(&piece, &series->folder, piece_name(name, "", index + 1)))
+		size = evring_ctf_folder_size(&piece);
 	evring_ctf_folder_close(&piece);
 	return size;
-}
-
-const char *evring_series_staging_path(struct evring_series *series)
-{
-	stpcpy(stpcpy(series->path, series->folder.path), "/" CTF_STAGING);
-	return series->path;
-}
-
-static const char *piece_name(char name[NAME_SIZE], const char *prefix, unsigned int number)
-{
-	snprintf(name, NAME_SIZE, "%s%04u", prefix, number);
-	return name;
 }
 
 int evring_series_stand_in(struct evring_series *series, unsigned int count)
@@ -66,8 +101,8 @@ int evring_series_stand_in(struct evring_series *series, unsigned int count)
 	const struct ctf_folder *folder = &series->folder;
 	char name[NAME_SIZE];
 
-	if (renameat(folder->fd, CTF_STAGING, folder->fd, piece_name(name, CTF_DELETED, count)))
-		return evring_ctf_folder_fail(folder, folder->fd, name, "create");
+	if (evring_ctf_folder_rename(folder, CTF_STAGING, piece_name(name, CTF_DELETED, count)))
+		return evring_ctf_folder_fail(folder, name, "create");
 	return 0;
 }
 

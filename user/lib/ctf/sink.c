@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <uuid.h>
 #include "../class_map.h"
-#include "../net/address.h"
 #include "ctf.h"
 #include "dir.h"
 #include "packer.h"
@@ -28,6 +28,7 @@ struct channel {
 	uint32_t number;
 	struct ctf_packer **by_cpu;
 	uint32_t nr_cpus;
+	bool has_dates;			/* it has had an event with a time */
 };
 
 /* A source's class, as one channel knows it. */
@@ -40,7 +41,6 @@ struct binding {
 
 struct ctf_sink {
 	struct evring_sink sink;
-	struct ctf_folder target;	/* open if it holds a trace to replace */
 	struct evring_store *store;
 	struct channel *channels[CTF_MAX_CHANNELS], *last;
 	void *channel_tree;
@@ -254,6 +254,36 @@ static int64_t trace_time(struct ctf_sink *ctf, const struct evring_event *event
 	return (int64_t)(wall - trace->epoch_offset);
 }
 
+/* Give @channel the steps of the wall clock that @event knows of and it lacks. */
+static int copy_steps(struct ctf_trace *trace, const struct channel *channel,
+		      const struct evring_event *event, uint64_t time)
+{
+	const struct evring_wall_clock *from = event->wall_clock;
+	const struct evring_wall_clock *to = &trace->channels[channel->number].wall_clock;
+	/* How far the trace's times are ahead of those in the steps */
+	int64_t shift = (int64_t)(time - (event->time - event->source->shift));
+	uint32_t next = from->count;
+
+	/* A first step also holds for earlier events, so those must keep their dates. */
+	if (!to->count && channel->has_dates &&
+	    evring_ctf_add_step(trace, channel->number,
+				(struct evring_clock_step){ 0, trace->epoch_offset }))
+		return -errno;
+	while (next && (!to->count || (int64_t)(from->steps[next - 1].time + shift) >
+				      (int64_t)to->steps[to->count - 1].time))
+		next--;
+	for (; next < from->count; next++) {
+		struct evring_clock_step step = {
+			MAX((int64_t)(from->steps[next].time + shift), 0),
+			(int64_t)((uint64_t)from->steps[next].epoch_offset - shift),
+		};
+
+		if (evring_ctf_add_step(trace, channel->number, step))
+			return -errno;
+	}
+	return 0;
+}
+
 static int ctf_write(struct evring_sink *sink, const struct evring_event *event)
 {
 	struct ctf_sink *ctf = (struct ctf_sink *)sink;
@@ -274,9 +304,14 @@ static int ctf_write(struct evring_sink *sink, const struct evring_event *event)
 
 		if (!packer)
 			return -errno;
-		if ((uint64_t)time >= packer->time)
-			return event->class ? write_event(ctf, channel, packer, event, time) :
-					      evring_ctf_pack_loss(packer, event, time, since);
+		if ((uint64_t)time < packer->time)
+			continue;
+		if (timed && evring_event_is_stepped(event) &&
+		    copy_steps(&ctf->store->trace, channel, event, time))
+			return -errno;
+		channel->has_dates = timed;
+		return event->class ? write_event(ctf, channel, packer, event, time) :
+				      evring_ctf_pack_loss(packer, event, time, since);
 	}
 	return evring_fail(ERANGE, "%s: its events are too far out of time order for CTF",
 			   event->source->path);
@@ -354,10 +389,9 @@ static int ctf_finish(struct evring_sink *sink)
 		incomplete = incomplete ?: source->incomplete;
 	}
 	err = err ?: evring_ctf_store_used_symbols(&ctf->symbols, ctf->store) ?:
-	      evring_store_finish(ctf->store, NULL, 0, incomplete);
+	      evring_store_finish(ctf->store, NULL, 0, incomplete) ?:
+	      evring_store_commit(ctf->store);
 	ctf->finished = !err;
-	if (!err && ctf->target.private_fd >= 0)
-		err = evring_ctf_folder_adopt(&ctf->target, &ctf->store->folder);
 	return err ?: check_arrival(ctf->store);
 }
 
@@ -387,7 +421,6 @@ static void ctf_close(struct evring_sink *sink)
 		evring_store_free(ctf->store);
 	else if (ctf->store)
 		evring_store_discard(ctf->store);
-	evring_ctf_folder_close(&ctf->target);
 	evring_class_map_clear(&ctf->bindings, free_bindings);
 	evring_ctf_clear_used_symbols(&ctf->symbols);
 	tdestroy(ctf->channel_tree, free_channel);
@@ -400,34 +433,11 @@ static const struct evring_sink_ops ctf_sink_ops = {
 	.close = ctf_close,
 };
 
-/* An old trace, which may even be the input, stays until the new one is whole. */
-static struct evring_store *open_store(struct ctf_folder *target, const char *path,
-				       const struct evring_sink_options *options)
-{
-	struct evring_store *store;
-	uuid_t uuid;
-	char *staging;
-
-	uuid_generate(uuid);
-	*target = (struct ctf_folder){ .fd = -1, .private_fd = -1 };
-	if (!evring_is_url(path) && evring_ctf_folder_try(target, path, options->force))
-		return NULL;
-	if (target->private_fd < 0) {
-		evring_ctf_folder_close(target);
-		return evring_ctf_store_new(path, options->force, uuid, &options->schemes);
-	}
-	if (asprintf(&staging, "%s/%s", target->path, CTF_STAGING) < 0) {
-		evring_no_memory();
-		return NULL;
-	}
-	store = evring_ctf_store_new(staging, true, uuid, &options->schemes);
-	free(staging);
-	return store;
-}
-
 struct evring_sink *evring_ctf_open_sink(const char *path,
 					 const struct evring_sink_options *options)
 {
+	/* An old trace, which may even be the input, stays until the new one is whole. */
+	struct evring_trace_desc desc = { .schemes = options->schemes, .draft = true };
 	struct ctf_sink *ctf;
 
 	if (!strcmp(path, "-")) {
@@ -440,7 +450,9 @@ struct evring_sink *evring_ctf_open_sink(const char *path,
 		return NULL;
 	}
 	ctf->sink.ops = &ctf_sink_ops;
-	ctf->store = open_store(&ctf->target, path, options);
+	ctf->sink.encrypts = options->schemes.of[EVRING_ENCRYPTION];
+	uuid_generate(desc.uuid);
+	ctf->store = evring_ctf_store_new(path, &desc, options->force);
 	if (!ctf->store || evring_ctf_store_add_pool(ctf->store)) {
 		ctf_close(&ctf->sink);
 		return NULL;

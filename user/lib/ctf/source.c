@@ -2,10 +2,14 @@
 /* The events of a trace directory, with its streams merged by time. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include "ctf.h"
 #include "lane.h"
 #include "symbol_file.h"
+
+#define FROZEN (1U << EVRING_LOSS_FROZEN)
 
 /* A channel from another host is a source of its own to those who see its events. */
 struct view {
@@ -26,7 +30,6 @@ struct ctf_source {
 	int error;			/* the first, held back until all else is read */
 	char error_text[EVRING_ERROR_SIZE];
 	char incomplete[EVRING_ERROR_SIZE];
-	char warning[EVRING_ERROR_SIZE];
 };
 
 static struct ctf_source *ctf_source_of(const struct evring_source *source)
@@ -37,13 +40,14 @@ static struct ctf_source *ctf_source_of(const struct evring_source *source)
 /* A crash is expected to tear a file. Anything else is an error as well. */
 static void note_damage(struct ctf_source *ctf, int err, bool torn)
 {
-	bool expected = torn && !ctf->dir.trace.closed;
+	bool expected = torn && ctf->dir.unsynced;
 
 	if (ctf->error || (expected && (ctf->dir.busy || *ctf->incomplete)))
 		return;
 	if (expected) {
 		snprintf(ctf->incomplete, sizeof(ctf->incomplete), "%s (%s)",
-			 evring_ctf_dir_incomplete(&ctf->dir), evring_error());
+			 evring_ctf_dir_incomplete(&ctf->dir) ?: "not all of it reached the disk",
+			 evring_error());
 	} else {
 		ctf->error = err;
 		snprintf(ctf->error_text, sizeof(ctf->error_text), "%s%s", evring_error(),
@@ -78,10 +82,19 @@ static int between_packets(struct ctf_source *ctf, struct ctf_slot *slot)
 	struct ctf_lane *lane = slot->lane;
 	struct ctf_cursor *cursor = &lane->cursor;
 	unsigned int early = cursor->channel->converted ? 0 : CTF_CAUSES_BEFORE_PACKET;
+	uint64_t frozen_at = ctf->dir.trace.frozen_at, end = cursor->packet.timestamp_end;
 
 	if (lane->loss_due) {
 		lane->loss_due = false;
-		if (ctf_report_loss(slot, ~early, cursor->packet.timestamp_end))
+		lane->frozen_due = frozen_at;
+		if (ctf_report_loss(slot, ~(early | (frozen_at ? FROZEN : 0)), end))
+			return 1;
+	}
+	/* A quiet CPU's packet may have begun long before the freeze. */
+	if (lane->frozen_due) {
+		lane->frozen_due = false;
+		cursor->lost_since = MAX(cursor->lost_since, MIN(frozen_at, end));
+		if (ctf_report_loss(slot, FROZEN, end))
 			return 1;
 	}
 	if (lane->error || ctf->winding_down || !next_packet(ctf, cursor)) {
@@ -121,11 +134,11 @@ static __always_inline bool advance(struct ctf_source *ctf, struct ctf_slot *slo
 /* They are those of the trace's own host, so the channels' views go without. */
 static void load_symbols(struct ctf_source *ctf)
 {
-	if (!evring_ctf_load_symbols(&ctf->dir.folder, &ctf->view.source.symbols))
-		return;
-	snprintf(ctf->warning, sizeof(ctf->warning), "stacks show as addresses: %s",
-		 evring_error());
-	ctf->view.source.warning = ctf->warning;
+	int err = evring_ctf_load_symbols(&ctf->dir.folder, &ctf->dir.trace,
+					  &ctf->view.source.symbols);
+
+	if (err)
+		note_damage(ctf, err, false);
 }
 
 static void start(struct ctf_source *ctf)
@@ -248,9 +261,12 @@ bool evring_ctf_probe(const struct evring_input *input)
 {
 	struct stat status;
 
+	if (!input->directory)
+		return false;
 	/* Where we may not look, opening gives the better message. */
-	return input->directory && (fstatat(input->fd, CTF_PRIVATE, &status, 0) ?
-				    errno == EACCES : S_ISDIR(status.st_mode));
+	if (fstatat(input->fd, CTF_PRIVATE, &status, 0))
+		return errno == EACCES || evring_ctf_has_replacement(input->fd);
+	return S_ISDIR(status.st_mode);
 }
 
 static int make_lanes(struct ctf_source *ctf)
@@ -282,7 +298,9 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 		return NULL;
 	}
 	ctf->view.owner = ctf;
-	err = evring_ctf_dir_open(&ctf->dir, input->path, false) ?: make_lanes(ctf);
+	err = evring_ctf_dir_open(&ctf->dir, NULL, input->path, false);
+	if (!err)
+		err = evring_ctf_dir_trust(&ctf->dir) ?: make_lanes(ctf);
 	if (err) {
 		ctf_close(&ctf->view.source);
 		errno = -err;
@@ -293,9 +311,14 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 		.path = ctf->dir.folder.path,
 		.host = ctf->dir.trace.host,
 		.has_epoch = ctf->dir.trace.has_epoch,
-		.epoch_offset = ctf->dir.trace.epoch_offset,
+		.epoch_offset = evring_ctf_first_offset(&ctf->dir.trace),
+		.encrypted = ctf->dir.trace.seal.has_key,
 		.incomplete = evring_ctf_dir_incomplete(&ctf->dir),
 	};
+	evring_ctf_bound_steps(&ctf->dir.trace, 0, &ctf->view.source);
+	/* The folder has its own descriptor, and a merge may have thousands of inputs. */
+	close(input->fd);
+	input->fd = -1;
 	if (*ctf->dir.classes_damage)
 		note_damage(ctf, evring_fail(EBADMSG, "%s", ctf->dir.classes_damage), false);
 	return &ctf->view.source;

@@ -10,11 +10,14 @@
 #include <unistd.h>
 #include <sys/param.h>
 #include "../net/address.h"
+#include "claim.h"
+#include "draft.h"
 #include "writer.h"
 
 /* What closing needs on a full disk, beside new copies of the classes and metadata. */
 #define RESERVE_BASE		(24 << 10)
 #define RESERVE_PER_STREAM	(4096 + 64)
+#define RESERVE_PER_STEP	128
 
 int evring_store_check_path(const char *path, bool force)
 {
@@ -39,15 +42,20 @@ int evring_ctf_store_failed(struct evring_store *store, int err)
 	return err;
 }
 
+static void leave_syncer(struct evring_store *store)
+{
+	if (store->syncer)
+		evring_syncer_remove(store->syncer, store);
+}
+
 void evring_store_free(struct evring_store *store)
 {
+	leave_syncer(store);
 	for (uint32_t i = 0; i < store->nr_streams; i++) {
 		if (store->streams[i]->fd >= 0)
 			close(store->streams[i]->fd);
 		free(store->streams[i]);
 	}
-	if (store->reserve_fd >= 0)
-		close(store->reserve_fd);
 	free(store->streams);
 	evring_pool_free(store->pool);
 	evring_link_free(store->link);
@@ -64,7 +72,8 @@ void evring_store_discard(struct evring_store *store)
 
 	/* The caller is about to report why it gave up. */
 	snprintf(text, sizeof(text), "%s", evring_error());
-	if (store->folder.fd >= 0)
+	leave_syncer(store);
+	if (store->folder.fd >= 0 && !store->folder.draft)
 		evring_ctf_folder_remove(&store->folder);
 	evring_store_free(store);
 	evring_fail(code, "%s", text);
@@ -79,37 +88,55 @@ struct evring_store *evring_ctf_store_empty(void)
 		return NULL;
 	}
 	pthread_mutex_init(&store->lock, NULL);
-	store->folder = (struct ctf_folder){ .fd = -1, .private_fd = -1 };
-	store->reserve_fd = -1;
+	store->folder = CTF_NO_FOLDER;
 	return store;
 }
 
-static int open_place(struct evring_store *store, const char *path, bool force)
+static int open_place(struct evring_store *store, const char *path,
+		      const struct evring_trace_desc *desc, bool force)
 {
-	if (!evring_is_url(path))
-		return evring_ctf_folder_create(&store->folder, path, force);
-	store->link = evring_link_open(path, store->trace.uuid, store->trace.seal.schemes.key);
-	return store->link ? 0 : -errno;
+	int err;
+
+	if (evring_is_url(path)) {
+		store->link = evring_link_open(path, desc->uuid, desc->schemes.key);
+		return store->link ? 0 : -errno;
+	}
+	if (desc->draft)
+		return evring_ctf_draft_create(&store->folder, path, force);
+	err = evring_ctf_folder_create(&store->folder, desc->parent, path, force);
+	if (!err && desc->syncer)
+		evring_syncer_add(desc->syncer, store);
+	return err;
 }
 
 int evring_ctf_store_add_pool(struct evring_store *store)
 {
-	if (!evring_schemes_any(&store->trace.seal.schemes))
+	const struct evring_schemes *schemes = &store->trace.seal.schemes;
+
+	if (!evring_schemes_any(schemes) || evring_schemes_only_crc(schemes))
 		return 0;
 	store->pool = evring_pool_new();
 	return store->pool ? 0 : -errno;
 }
 
-struct evring_store *evring_ctf_store_new(const char *path, bool force, const uint8_t uuid[16],
-					  const struct evring_schemes *schemes)
+struct evring_store *evring_ctf_store_new(const char *path, const struct evring_trace_desc *desc,
+					  bool force)
 {
 	struct evring_store *store = evring_ctf_store_empty();
+	struct evring_schemes schemes = desc->schemes;
+	struct ctf_trace *trace;
 	int err;
 
 	if (!store)
 		return NULL;
-	memcpy(store->trace.uuid, uuid, sizeof(store->trace.uuid));
-	err = evring_seal_init(&store->trace.seal, schemes, uuid) ?: open_place(store, path, force);
+	trace = &store->trace;
+	trace->version = desc->version ?: CTF_FORMAT_VERSION;
+	memcpy(trace->uuid, desc->uuid, sizeof(trace->uuid));
+	memcpy(trace->series, desc->series, sizeof(trace->series));
+	if (!schemes.of[EVRING_CHECKSUM] && !schemes.unchecked)
+		schemes.of[EVRING_CHECKSUM] = EVRING_CHECKSUM_CRC32;
+	err = evring_seal_init(&trace->seal, &schemes, trace->uuid, trace->version) ?:
+	      open_place(store, path, desc, force);
 	if (!err)
 		return store;
 	evring_store_free(store);
@@ -139,6 +166,7 @@ static int post_state(struct evring_store *store)
 	}
 	store->nr_declared = store->trace.nr_classes;
 	store->nr_posted_channels = store->trace.nr_channels;
+	store->nr_posted_steps = store->trace.nr_steps;
 	return evring_link_post(store->link, NET_STATE, memcpy(data, &text_size, sizeof(text_size)),
 				size);
 }
@@ -146,22 +174,62 @@ static int post_state(struct evring_store *store)
 int evring_ctf_store_catch_up(struct evring_store *store)
 {
 	return store->link && (store->nr_declared != store->trace.nr_classes ||
-			       store->nr_posted_channels != store->trace.nr_channels) ?
+			       store->nr_posted_channels != store->trace.nr_channels ||
+			       store->nr_posted_steps != store->trace.nr_steps) ?
 	       post_state(store) : 0;
 }
 
 static int grow_reserve(struct evring_store *store)
 {
-	const struct ctf_folder *folder = &store->folder;
 	off_t size = RESERVE_BASE + store->metadata_size + store->trace.class_bytes +
+		     (off_t)store->trace.nr_steps * RESERVE_PER_STEP +
 		     (off_t)MAX(store->nr_streams, store->nr_expected) * RESERVE_PER_STREAM;
+	int fd, code;
 
-	if (store->reserve_fd < 0)
+	if (!store->has_reserve)
 		return 0;
-	errno = posix_fallocate(store->reserve_fd, 0, size);
-	if (errno == ENOSPC || errno == EDQUOT)
-		return evring_ctf_folder_fail(folder, folder->private_fd, CTF_RESERVE, "write");
+	fd = evring_ctf_folder_open_file(&store->folder, CTF_RESERVE, O_RDWR | O_NOFOLLOW);
+	if (fd < 0)
+		return 0;
+	code = posix_fallocate(fd, 0, size);
+	close(fd);
+	errno = code;
+	if (code == ENOSPC || code == EDQUOT)
+		return evring_ctf_folder_fail(&store->folder, CTF_RESERVE, "write");
 	return 0;
+}
+
+long evring_ctf_store_replace(struct evring_store *store, const char *name,
+			      int (*print)(const void *data, FILE *out), const void *data)
+{
+	long size = evring_ctf_write_sealed(&store->folder, &store->trace, name, print, data);
+
+	store->nr_replaced++;
+	ctf_store_mark_dirty(store);
+	return size;
+}
+
+void evring_ctf_store_sync(struct evring_store *store)
+{
+	unsigned long nr_replaced;
+	int err;
+
+	/* Pairs with the release in ctf_store_mark_dirty(), so the sync covers that write. */
+	if (!__atomic_exchange_n(&store->dirty, false, __ATOMIC_ACQUIRE))
+		return;
+	pthread_mutex_lock(&store->lock);
+	nr_replaced = store->nr_replaced;
+	pthread_mutex_unlock(&store->lock);
+
+	err = evring_ctf_folder_sync(&store->folder);
+	if (err) {
+		evring_store_lacks_classes(store, err);
+		return;
+	}
+	pthread_mutex_lock(&store->lock);
+	if (store->nr_replaced == nr_replaced)
+		evring_ctf_folder_drop_previous(&store->folder);
+	pthread_mutex_unlock(&store->lock);
 }
 
 static int write_description(struct evring_store *store)
@@ -170,21 +238,20 @@ static int write_description(struct evring_store *store)
 
 	if (store->link)
 		return post_state(store);
-	size = evring_ctf_folder_replace(&store->folder, store->folder.private_fd, CTF_DESCRIPTION,
-					 evring_ctf_print_description, &store->trace);
+	size = evring_ctf_store_replace(store, CTF_DESCRIPTION, evring_ctf_print_description,
+					&store->trace);
 	return size < 0 ? (int)size : 0;
 }
 
 static int write_classes(struct evring_store *store)
 {
-	const struct ctf_folder *folder = &store->folder;
 	long size;
 
 	if (store->link)
 		return evring_ctf_store_catch_up(store);
 	if (!store->metadata_size || store->nr_declared != store->trace.nr_classes) {
-		size = evring_ctf_folder_replace(folder, folder->fd, CTF_METADATA,
-						 evring_ctf_print_metadata, &store->trace);
+		size = evring_ctf_store_replace(store, CTF_METADATA, evring_ctf_print_metadata,
+						&store->trace);
 		if (size < 0)
 			return (int)size;
 		store->metadata_size = size;
@@ -192,8 +259,8 @@ static int write_classes(struct evring_store *store)
 		store->classes_changed = true;
 	}
 	if (store->classes_changed) {
-		size = evring_ctf_folder_replace(folder, folder->private_fd, CTF_CLASSES,
-						 evring_ctf_print_classes, &store->trace);
+		size = evring_ctf_store_replace(store, CTF_CLASSES, evring_ctf_print_classes,
+						&store->trace);
 		if (size < 0)
 			return (int)size;
 		store->classes_changed = false;
@@ -205,8 +272,56 @@ static int write_classes(struct evring_store *store)
 
 int evring_ctf_store_describe(struct evring_store *store)
 {
+	int err;
+
+	pthread_mutex_lock(&store->lock);
 	store->metadata_size = 0;
-	return write_description(store) ?: write_classes(store);
+	err = write_description(store) ?: write_classes(store);
+	pthread_mutex_unlock(&store->lock);
+	return err;
+}
+
+static int take_steps(struct evring_store *store, const struct evring_wall_clock *clock,
+		      uint64_t from)
+{
+	struct ctf_trace *trace = &store->trace;
+	const struct evring_wall_clock *own = &trace->channels[0].wall_clock;
+	uint32_t next = evring_wall_clock_find(clock, own->count ? own->steps[own->count - 1].time :
+								   from) + !!own->count;
+
+	/* Where the clock is as it was at the start, there is nothing to store. */
+	if (!own->count && next + 1 == clock->count &&
+	    clock->steps[next].epoch_offset == trace->epoch_offset)
+		return 0;
+	for (; next < clock->count; next++) {
+		store->lacks_steps = trace->nr_steps + trace->nr_channels > EVRING_MAX_TRACE_STEPS;
+		for (uint32_t i = 0; i < trace->nr_channels && !store->lacks_steps; i++)
+			if (evring_ctf_add_step(trace, i, clock->steps[next]))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+int evring_store_steps(struct evring_store *store, const struct evring_wall_clock *clock,
+		       uint64_t from)
+{
+	uint32_t before;
+	int err;
+
+	pthread_mutex_lock(&store->lock);
+	before = store->trace.nr_steps;
+	err = take_steps(store, clock, from);
+	if (!err && store->trace.nr_steps != before) {
+		err = write_description(store);
+		grow_reserve(store);
+	}
+	pthread_mutex_unlock(&store->lock);
+	return err ? evring_store_lacks_classes(store, err) : 0;
+}
+
+void evring_store_set_frozen_at(struct evring_store *store, uint64_t time)
+{
+	store->trace.frozen_at = time;
 }
 
 static int copy_desc(struct ctf_trace *trace, const struct evring_trace_desc *desc)
@@ -235,18 +350,24 @@ static int copy_desc(struct ctf_trace *trace, const struct evring_trace_desc *de
 
 int evring_ctf_store_reserve(struct evring_store *store)
 {
-	if (store->link)
+	int fd;
+
+	/* A draft that fills the disk is discarded, not finished. */
+	if (store->link || store->folder.draft)
 		return 0;
-	unlinkat(store->folder.private_fd, CTF_RESERVE, 0);
-	store->reserve_fd = evring_ctf_folder_new_file(&store->folder, store->folder.private_fd,
-						       CTF_RESERVE);
-	return store->reserve_fd < 0 ? store->reserve_fd : grow_reserve(store);
+	evring_ctf_folder_unlink(&store->folder, CTF_RESERVE);
+	fd = evring_ctf_folder_new_file(&store->folder, CTF_RESERVE);
+	if (fd < 0)
+		return fd;
+	close(fd);
+	store->has_reserve = true;
+	return grow_reserve(store);
 }
 
 struct evring_store *evring_store_create(const char *path, const struct evring_trace_desc *desc,
 					 bool force)
 {
-	struct evring_store *store = evring_ctf_store_new(path, force, desc->uuid, &desc->schemes);
+	struct evring_store *store = evring_ctf_store_new(path, desc, force);
 
 	if (store && (evring_ctf_store_add_pool(store) || copy_desc(&store->trace, desc) ||
 		      evring_ctf_store_describe(store) || evring_ctf_store_reserve(store))) {
@@ -407,17 +528,12 @@ void evring_store_set_continued(struct evring_store *store)
 	store->trace.continued = true;
 }
 
-int evring_store_finish(struct evring_store *store, const void *entries, size_t size,
-			const char *incomplete)
+/* Return why the trace is incomplete, as far as its streams tell; or NULL. */
+static const char *finish_streams(struct evring_store *store)
 {
 	struct ctf_trace *trace = &store->trace;
 	const char *unended = NULL;
 
-	if (store->reserve_fd >= 0) {
-		close(store->reserve_fd);
-		store->reserve_fd = -1;
-		unlinkat(store->folder.private_fd, CTF_RESERVE, 0);
-	}
 	for (uint32_t i = 0; i < store->nr_streams; i++) {
 		struct evring_stream *stream = store->streams[i];
 
@@ -429,24 +545,87 @@ int evring_store_finish(struct evring_store *store, const void *entries, size_t 
 		if (!stream->ended)
 			unended = "the recording ended without its final counts";
 	}
+	return unended;
+}
+
+/* Others may have removed files meanwhile. Those that cannot be made again are an error. */
+static void look_for_files(struct evring_store *store)
+{
+	const struct ctf_folder *folder = &store->folder;
+
+	if (!evring_ctf_folder_has(folder, CTF_METADATA) ||
+	    !evring_ctf_folder_has(folder, CTF_CLASSES))
+		store->metadata_size = 0;
+	if (store->trace.has_symbols && !evring_ctf_folder_has(folder, CTF_SYMBOLS))
+		evring_ctf_store_failed(store, evring_fail(ENOENT, "%s/%s was removed %s",
+							   folder->path, CTF_SYMBOLS,
+							   "while it was being written"));
+}
+
+static int first_error(const struct evring_store *store)
+{
+	return store->error ? evring_fail(-store->error, "%s", store->error_text) : 0;
+}
+
+int evring_store_finish(struct evring_store *store, const void *entries, size_t size,
+			const char *incomplete)
+{
+	struct ctf_trace *trace = &store->trace;
+	const char *unended;
+	int err;
+
+	if (store->has_reserve)
+		evring_ctf_folder_unlink(&store->folder, CTF_RESERVE);
+	store->has_reserve = false;
+	unended = finish_streams(store);
+	if (!store->link)
+		look_for_files(store);
+	/* Other readers get the wall clock as it was at the first events. */
+	if (trace->nr_steps)
+		store->metadata_size = 0;
 	/* Classes that found no room have no events on disk, so none is missed. */
 	trace->nr_listed_classes = evring_store_classes(store, entries, size) ? 0 :
 				   trace->nr_classes;
 
-	incomplete = store->error ? store->error_text : incomplete ?: unended;
+	pthread_mutex_lock(&store->lock);
+	if (!incomplete)
+		incomplete = store->lacks_steps ? EVRING_LACKS_STEPS : unended;
 	trace->closed = true;
-	evring_ctf_store_failed(store, evring_ctf_set_text(&trace->incomplete, incomplete) ?:
-				write_description(store));
+	err = evring_ctf_set_text(&trace->incomplete,
+				  store->error ? store->error_text : incomplete) ?:
+	      write_description(store);
+	pthread_mutex_unlock(&store->lock);
+	evring_ctf_store_failed(store, err);
 	if (store->link)
 		evring_ctf_store_failed(store, evring_link_finish(store->link));
-	return store->error ? evring_fail(-store->error, "%s", store->error_text) : 0;
+	return first_error(store);
+}
+
+int evring_store_commit(struct evring_store *store)
+{
+	leave_syncer(store);
+	if (store->folder.draft && !store->error)
+		evring_ctf_store_failed(store, evring_ctf_draft_publish(&store->folder));
+	else if (!store->folder.draft && !store->link)
+		evring_ctf_store_failed(store, evring_ctf_folder_commit(&store->folder));
+	return first_error(store);
+}
+
+int evring_store_retire(struct evring_store *store)
+{
+	/* Its threads would only sit idle. */
+	evring_pool_free(store->pool);
+	store->pool = NULL;
+	return evring_syncer_retire(store->syncer, store);
 }
 
 int evring_store_close(struct evring_store *store, const void *entries, size_t size,
 		       const char *incomplete)
 {
-	int err = evring_store_finish(store, entries, size, incomplete);
+	int err;
 
+	evring_store_finish(store, entries, size, incomplete);
+	err = evring_store_commit(store);
 	evring_store_free(store);
 	return err;
 }

@@ -4,11 +4,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <sys/param.h>
+#include <sys/stat.h>
+#include "../files.h"
 #include "../iovec.h"
 #include "writer.h"
 
 #define HEADER_SIZE	sizeof(struct evring_packet)
 #define BATCH		EVRING_POOL_BATCH
+/* Descriptors that a relay leaves to the senders who are yet to come */
+#define RELAY_SPARE	512
 
 static int stream_fail(struct evring_stream *stream)
 {
@@ -18,7 +22,7 @@ static int stream_fail(struct evring_stream *stream)
 
 	evring_ctf_file_name(&stream->file, name);
 	errno = code;
-	stream->error = evring_ctf_folder_fail(folder, folder->fd, name, "write");
+	stream->error = evring_ctf_folder_fail(folder, name, "write");
 	return evring_ctf_store_failed(stream->store, stream->error);
 }
 
@@ -81,19 +85,87 @@ static void advance(struct evring_stream *stream, const struct evring_outgoing *
 		stream->earliest = packet->header.timestamp_begin ?: 1;
 }
 
+static void close_file(struct evring_stream *stream)
+{
+	if (stream->fd >= 0 && close(stream->fd))
+		stream_fail(stream);
+	stream->fd = -1;
+}
+
+/* With more streams than descriptors, each is open only while it is written. */
+static void rest_file(struct evring_stream *stream)
+{
+	if (!evring_may_stay_open(stream->fd, stream->store->trace.relayed ? RELAY_SPARE : 0))
+		close_file(stream);
+}
+
+void evring_ctf_stream_attach(struct evring_stream *stream, int fd)
+{
+	struct stat status;
+
+	if (!fstat(fd, &status)) {
+		stream->inode = status.st_ino;
+		stream->owner = status.st_uid;
+	}
+	stream->fd = fd;
+	if (stream->now.size)
+		rest_file(stream);
+}
+
+/* Root must not write to what another user has put in its place. Inodes may be renumbered. */
+static bool is_own_file(const struct evring_stream *stream, const struct stat *status)
+{
+	return S_ISREG(status->st_mode) && (uint64_t)status->st_size >= stream->now.size &&
+	       (status->st_nlink || stream->store->folder.draft) &&
+	       (status->st_ino == stream->inode || status->st_uid == stream->owner);
+}
+
+/* Return whether the file is open, and still the one that the stream has written. */
+static bool wake_file(struct evring_stream *stream)
+{
+	const struct ctf_folder *folder = &stream->store->folder;
+	char name[CTF_NAME_SIZE];
+	struct stat status;
+
+	if (stream->fd < 0)
+		stream->fd = evring_ctf_folder_open_file(folder,
+							 evring_ctf_file_name(&stream->file, name),
+							 O_WRONLY | O_NOFOLLOW);
+	if (stream->fd >= 0 && !fstat(stream->fd, &status) && is_own_file(stream, &status))
+		return true;
+	if (stream->fd < 0 && errno != ENOENT) {
+		stream_fail(stream);
+		return false;
+	}
+	close_file(stream);
+	stream->removed = true;
+	stream->error = evring_fail(ENOENT, "%s/%s was removed or cut while it was being written",
+				    folder->path, evring_ctf_file_name(&stream->file, name));
+	evring_ctf_store_failed(stream->store, stream->error);
+	return false;
+}
+
 static unsigned int write_to_file(struct evring_stream *stream,
 				  const struct evring_outgoing *packets, unsigned int count)
 {
-	struct iovec parts[2 * BATCH], *part = parts;
+	struct iovec parts[3 * BATCH], *part = parts;
 	unsigned int i;
 	size_t written;
 
+	if (!count || !wake_file(stream))
+		return 0;
 	for (i = 0; i < count; i++) {
-		*part++ = (struct iovec){ (void *)stored_header(&packets[i]), HEADER_SIZE };
-		*part++ = (struct iovec){ (void *)stored_body(&packets[i]),
-					  stored_size(&packets[i]) - HEADER_SIZE };
+		const struct evring_outgoing *packet = &packets[i];
+		size_t crc_size = packet->sealed || !packet->header.checksum_scheme ? 0 :
+				  sizeof(packet->crc);
+
+		*part++ = (struct iovec){ (void *)stored_header(packet), HEADER_SIZE };
+		*part++ = (struct iovec){ (void *)stored_body(packet),
+					  stored_size(packet) - HEADER_SIZE - crc_size };
+		*part++ = (struct iovec){ (void *)&packet->crc, crc_size };
 	}
-	written = write_parts(stream->fd, parts, 2 * count, stream->now.size);
+	written = write_parts(stream->fd, parts, 3 * count, stream->now.size);
+	ctf_store_mark_dirty(stream->store);
 	for (i = 0; i < count && written >= stored_size(&packets[i]); i++) {
 		written -= stored_size(&packets[i]);
 		advance(stream, &packets[i]);
@@ -103,6 +175,7 @@ static unsigned int write_to_file(struct evring_stream *stream,
 		if (ftruncate(stream->fd, stream->now.size))
 			stream_fail(stream);
 	}
+	rest_file(stream);
 	return i;
 }
 
@@ -127,10 +200,16 @@ static unsigned int append(struct evring_stream *stream, struct evring_outgoing 
 			   unsigned int count)
 {
 	struct evring_store *store = stream->store;
-	bool seals = count && evring_schemes_any(&store->trace.seal.schemes) && !packets->sealed;
-	int err = seals ? evring_pool_seal(store->pool, &store->trace.seal, packets, count) : 0;
+	const struct evring_schemes *schemes = &store->trace.seal.schemes;
+	bool seals = count && evring_schemes_any(schemes) && !packets->sealed;
 	unsigned int stored = 0;
+	int err = 0;
 
+	if (seals && evring_schemes_only_crc(schemes) && !store->link)
+		for (unsigned int i = 0; i < count; i++)
+			packets[i].crc = evring_seal_with_crc(&packets[i].header, packets[i].body);
+	else if (seals)
+		err = evring_pool_seal(store->pool, &store->trace.seal, packets, count);
 	if (err)
 		stream->error = evring_ctf_store_failed(store, err);
 	else
@@ -145,21 +224,20 @@ static bool create_file(struct evring_stream *stream)
 {
 	struct evring_store *store = stream->store;
 	char name[CTF_NAME_SIZE];
-	int fd = evring_ctf_folder_new_file(&store->folder, store->folder.fd,
+	int fd = evring_ctf_folder_new_file(&store->folder,
 					    evring_ctf_file_name(&stream->file, name));
 
 	if (fd < 0) {
 		stream->error = evring_ctf_store_failed(store, fd);
 		return false;
 	}
-	stream->fd = fd;
-	if (!append(stream, &(struct evring_outgoing){ stream->now.last, "", NULL }, 1)) {
-		close(fd);
-		stream->fd = -1;
-		unlinkat(store->folder.fd, name, 0);
+	evring_ctf_stream_attach(stream, fd);
+	if (!append(stream, &(struct evring_outgoing){ .header = stream->now.last, .body = "" }, 1)) {
+		close_file(stream);
+		evring_ctf_folder_unlink(&store->folder, name);
 	}
 	publish_totals(stream, 0);
-	return stream->fd >= 0;
+	return stream->now.size;
 }
 
 int evring_ctf_stream_start(struct evring_stream *stream)
@@ -302,7 +380,7 @@ static bool append_final(struct evring_stream *stream)
 	header.timestamp_begin = time;
 	header.timestamp_end = time;
 	ctf_put_extended(marker, EVRING_ID_MARKER, time);
-	return append(stream, &(struct evring_outgoing){ header, marker, NULL }, 1);
+	return append(stream, &(struct evring_outgoing){ .header = header, .body = marker }, 1);
 }
 
 int evring_ctf_stream_finish(struct evring_stream *stream)
@@ -311,11 +389,21 @@ int evring_ctf_stream_finish(struct evring_stream *stream)
 
 	if (!stream->store->link && !stream->now.size && !create_file(stream))
 		return stream->error;
+	/* Only opening it again shows that it still has its name. */
+	close_file(stream);
+	if (!stream->store->link && !wake_file(stream) && stream->removed) {
+		uint64_t lost = stream->now.events;
+
+		stream->file.size = stream->now.size;
+		stream->now = (struct ctf_position){};
+		publish_totals(stream, lost);
+		return stream->error;
+	}
 	/* A stream that was resumed may have ended before. */
 	done = (!stream->ended && !stream->totals.lost_io) ||
 	       stream->now.last.flags & EVRING_PACKET_LAST || append_final(stream);
 	/* With no room even for the counts, the last packet makes way for them. */
-	if (!done && stream->fd >= 0 && stream->before.size &&
+	if (!done && !stream->store->link && stream->before.size && wake_file(stream) &&
 	    !ftruncate(stream->fd, stream->before.size)) {
 		uint64_t lost = stream->now.last.nr_events;
 
@@ -325,8 +413,6 @@ int evring_ctf_stream_finish(struct evring_stream *stream)
 	}
 	publish_totals(stream, 0);
 	stream->file.size = stream->now.size;
-	if (stream->fd >= 0 && close(stream->fd))
-		stream_fail(stream);
-	stream->fd = -1;
+	close_file(stream);
 	return stream->error;
 }

@@ -46,8 +46,12 @@ static int print_symbols(const void *data, FILE *out)
 
 void evring_store_drop_symbols(struct evring_store *store)
 {
-	if (!store->link)
-		unlinkat(store->folder.private_fd, CTF_SYMBOLS, 0);
+	if (store->link)
+		return;
+	pthread_mutex_lock(&store->lock);
+	store->trace.has_symbols = false;
+	evring_ctf_folder_unlink(&store->folder, CTF_SYMBOLS);
+	pthread_mutex_unlock(&store->lock);
 }
 
 static int post_symbols(struct evring_link *link, const struct ctf_packed *packed)
@@ -64,10 +68,9 @@ int evring_store_symbols(struct evring_store *store, const struct ctf_packed *pa
 
 	if (store->link)
 		return evring_ctf_store_failed(store, post_symbols(store->link, packed));
-	/* All files are replaced through one temporary name. */
 	pthread_mutex_lock(&store->lock);
-	size = evring_ctf_folder_replace(&store->folder, store->folder.private_fd, CTF_SYMBOLS,
-					 print_symbols, packed);
+	size = evring_ctf_store_replace(store, CTF_SYMBOLS, print_symbols, packed);
+	store->trace.has_symbols = true;
 	pthread_mutex_unlock(&store->lock);
 	if (size >= 0)
 		return 0;
@@ -113,19 +116,24 @@ static int unpack(const char *data, size_t size, struct evring_symbols **symbols
 	return *symbols ? 0 : -errno;
 }
 
-int evring_ctf_load_symbols(const struct ctf_folder *folder, struct evring_symbols **symbols)
+int evring_ctf_load_symbols(const struct ctf_folder *folder, const struct ctf_trace *trace,
+			    struct evring_symbols **symbols)
 {
 	char *data;
-	long size = evring_ctf_read_file(folder, folder->private_fd, CTF_SYMBOLS,
-					 EVRING_MAX_SYMBOL_TEXT, &data);
+	long size = evring_ctf_read_file(folder, CTF_SYMBOLS, EVRING_MAX_SYMBOL_TEXT, &data);
 	int err;
 
 	*symbols = NULL;
+	if (size == -ENOENT && trace->has_symbols)
+		return evring_fail(EBADMSG, "%s/%s: offset 0: the file is missing", folder->path,
+				   CTF_SYMBOLS);
+	if (size >= 0)
+		size = evring_ctf_check_seal(folder, trace, CTF_SYMBOLS, data, size);
 	err = size < 0 ? (int)size : unpack(data, size, symbols);
 	free(data);
-	if (err == -EBADMSG)
-		return evring_fail(EBADMSG, "%s/%s/%s: offset 0: the symbols are damaged (%s)",
-				   folder->path, CTF_PRIVATE, CTF_SYMBOLS, evring_error());
+	if (err == -EBADMSG && size >= 0)
+		return evring_fail(EBADMSG, "%s/%s: offset 0: the symbols are damaged (%s)",
+				   folder->path, CTF_SYMBOLS, evring_error());
 	return err == -ENOENT ? 0 : err;
 }
 
@@ -174,7 +182,7 @@ static struct use *find_use(struct ctf_used_symbols *used, const struct evring_s
 int evring_ctf_use_symbols(struct ctf_used_symbols *used, const struct evring_event *event,
 			   uint64_t time)
 {
-	uint64_t shift = time - event->time + event->source->symbol_shift;
+	uint64_t shift = time - event->time + event->source->shift;
 
 	for (unsigned int i = 0; i < event->stack_depth; i++) {
 		uint64_t offset;

@@ -6,6 +6,7 @@
 #include "../symbols.h"
 
 struct ctf_folder;
+struct ctf_trace;
 struct evring_store;
 
 /* Compressed text. Starts zeroed; free() the data. */
@@ -19,7 +20,8 @@ int evring_ctf_pack_symbols(struct ctf_packed *packed, const char *text, size_t 
 int evring_store_symbols(struct evring_store *store, const struct ctf_packed *packed);
 void evring_store_drop_symbols(struct evring_store *store);
 /* *@symbols is NULL if the trace has none. Damage is -EBADMSG. */
-int evring_ctf_load_symbols(const struct ctf_folder *folder, struct evring_symbols **symbols);
+int evring_ctf_load_symbols(const struct ctf_folder *folder, const struct ctf_trace *trace,
+			    struct evring_symbols **symbols);
 
 /* The symbols that a conversion's stacks have used. Starts zeroed. */
 struct ctf_used_symbols {

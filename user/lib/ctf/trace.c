@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A trace's channels, classes and files, in memory. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include "../error.h"
 #include "trace.h"
 
@@ -60,6 +61,7 @@ int evring_ctf_add_channel(struct ctf_trace *trace, const struct ctf_channel *ch
 	copy->host = NULL;
 	copy->by_id = NULL;
 	copy->nr_ids = 0;
+	copy->wall_clock = (struct evring_wall_clock){};
 	if (evring_ctf_set_text(&copy->name, channel->name ?: "") ||
 	    evring_ctf_set_text(&copy->host, channel->host))
 		return -ENOMEM;
@@ -123,6 +125,44 @@ int evring_ctf_print_classes(const void *data, FILE *out)
 	return 0;
 }
 
+int evring_ctf_add_step(struct ctf_trace *trace, uint32_t channel, struct evring_clock_step step)
+{
+	int err;
+
+	if (trace->nr_steps == EVRING_MAX_TRACE_STEPS)
+		return evring_fail(E2BIG, "a trace holds at most %d steps of the wall clock; %s",
+				   EVRING_MAX_TRACE_STEPS, "split it, or have the clock slewed");
+	err = evring_wall_clock_add(&trace->channels[channel].wall_clock, step);
+	trace->nr_steps += !err;
+	return err;
+}
+
+int64_t evring_ctf_first_offset(const struct ctf_trace *trace)
+{
+	const struct ctf_channel *first = trace->channels;
+
+	if (!trace->nr_channels || first->converted || !first->wall_clock.count)
+		return trace->epoch_offset;
+	return evring_wall_clock_offset(&first->wall_clock, trace->earliest);
+}
+
+void evring_ctf_bound_steps(const struct ctf_trace *trace, uint64_t shift,
+			    struct evring_source *source)
+{
+	for (uint32_t i = 0; i < trace->nr_channels; i++) {
+		const struct evring_wall_clock *clock = &trace->channels[i].wall_clock;
+
+		for (uint32_t n = 0; n < clock->count; n++) {
+			uint64_t step = clock->steps[n].epoch_offset - shift - source->epoch_offset;
+
+			if ((int64_t)step < 0)
+				source->step_back = MAX(source->step_back, -step);
+			else
+				source->step_forward = MAX(source->step_forward, step);
+		}
+	}
+}
+
 int evring_ctf_add_file(struct ctf_trace *trace, const struct ctf_file *file)
 {
 	if (evring_ctf_grow(&trace->files, trace->nr_files, sizeof(*file)))
@@ -142,6 +182,7 @@ void evring_ctf_trace_release(struct ctf_trace *trace)
 		free(trace->channels[i].name);
 		free(trace->channels[i].host);
 		free(trace->channels[i].by_id);
+		free(trace->channels[i].wall_clock.steps);
 	}
 	free(trace->classes);
 	free(trace->channels);

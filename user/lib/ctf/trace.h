@@ -6,19 +6,21 @@
 #include "../scheme/seal.h"
 #include "../source.h"
 
-#define CTF_FORMAT_VERSION	1
+#define CTF_FORMAT_VERSION	2
 
 #define CTF_METADATA		"metadata"
 #define CTF_PRIVATE		"evring"
-#define CTF_DESCRIPTION		"trace.json"
-#define CTF_CLASSES		"classes"
-#define CTF_SYMBOLS		"symbols"
-#define CTF_RESERVE		"reserve"
-#define CTF_TEMPORARY		"new"
-#define CTF_STAGING		".new"		/* a trace that is to replace this one */
-#define CTF_SERIES		"series"	/* the folder holds numbered traces instead */
+#define CTF_DESCRIPTION		CTF_PRIVATE "/trace.json"
+#define CTF_CLASSES		CTF_PRIVATE "/classes"
+#define CTF_SYMBOLS		CTF_PRIVATE "/symbols"
+#define CTF_RESERVE		CTF_PRIVATE "/reserve"
+#define CTF_TEMPORARY		CTF_PRIVATE "/new"
+#define CTF_SERIES		CTF_PRIVATE "/series"	/* the folder holds numbered traces */
+#define CTF_CUT_PREFIX		CTF_PRIVATE "/cut-"
+#define CTF_PREVIOUS		".previous"	/* a file as it was, until the next sync */
+#define CTF_STAGING		".new"		/* a trace that is not whole yet */
+#define CTF_REPLACEMENT		".next"		/* a whole one, which is replacing this one */
 #define CTF_DELETED		"deleted-"	/* it counts the pieces up to its number */
-#define CTF_CUT_PREFIX		"cut-"
 
 #define CTF_MAX_CHANNELS	1024
 #define CTF_MAX_CPUS		65536
@@ -64,6 +66,7 @@ struct ctf_channel {
 	uint32_t origin;	/* the channel that its events were recorded in */
 	uint32_t packet_size, nr_packets;
 	bool overwrite, converted;
+	struct evring_wall_clock wall_clock;	/* empty unless it was stepped */
 	struct ctf_class **by_id;
 	uint32_t nr_ids;
 };
@@ -74,7 +77,9 @@ struct ctf_file {
 };
 
 struct ctf_trace {
+	unsigned int version;
 	uint8_t uuid[16];
+	uint8_t series[16];	/* the recording that it is a piece of, or zeros */
 	bool has_epoch;
 	int64_t epoch_offset;
 	uint64_t begin;
@@ -84,6 +89,9 @@ struct ctf_trace {
 	bool relayed;		/* so packets without events may be missing too */
 	bool continued;		/* it is a piece that rotation closed, so another follows */
 	uint64_t earliest;	/* once it is closed, no event is before this; or 0 */
+	uint64_t frozen_at;	/* in a snapshot, no frozen loss is before this; or 0 */
+	uint32_t nr_steps;	/* of the wall clock, in all channels */
+	bool has_symbols;
 
 	/* Once closed, the trace lists its files, so that none can go missing unnoticed. */
 	bool closed;
@@ -109,6 +117,13 @@ int evring_ctf_add_channel(struct ctf_trace *trace, const struct ctf_channel *ch
 /* @entry is checked against the @size bytes that are there, and copied. */
 int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entry *entry,
 			 size_t size);
+/* Add a step of the wall clock to a channel. Too many are -E2BIG. */
+int evring_ctf_add_step(struct ctf_trace *trace, uint32_t channel, struct evring_clock_step step);
+/* The one offset to the wall clock for those who know no steps: that of the first events. */
+int64_t evring_ctf_first_offset(const struct ctf_trace *trace);
+/* Widen @source's bounds on steps to those of @trace, whose times are @shift behind. */
+void evring_ctf_bound_steps(const struct ctf_trace *trace, uint64_t shift,
+			    struct evring_source *source);
 int evring_ctf_add_file(struct ctf_trace *trace, const struct ctf_file *file);
 void evring_ctf_trace_release(struct ctf_trace *trace);
 
@@ -173,8 +188,8 @@ int evring_ctf_print_metadata(const void *trace, FILE *out);
 
 int evring_ctf_parse_description(struct ctf_trace *trace, const char *text, size_t size);
 
-/* The last line of the metadata: how many classes it declares, and the CRC-32 of the rest. */
-#define CTF_METADATA_SEAL	"/* classes %08x crc32 %08lx */\n"
-#define CTF_METADATA_SEAL_SIZE	38
+/* After the metadata's declarations: how many classes they hold, and their CRC-32. */
+#define CTF_METADATA_END	"/* classes %08x crc32 %08x */\n"
+#define CTF_METADATA_END_SIZE	38
 
 #endif

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <uuid.h>
-#include <zlib.h>
+#include <libdeflate.h>
 #include "../error.h"
 #include "names.h"
 #include "trace.h"
@@ -140,14 +140,16 @@ static void print_setting(FILE *out, const char *key, const char *text)
 
 static void print_preamble(FILE *out, const struct ctf_trace *trace)
 {
-	int64_t seconds = trace->epoch_offset / NSEC_PER_SEC;
-	int64_t rest = trace->epoch_offset % NSEC_PER_SEC;
+	int64_t seconds = evring_ctf_first_offset(trace) / NSEC_PER_SEC;
+	int64_t rest = evring_ctf_first_offset(trace) % NSEC_PER_SEC;
 	char uuid[UUID_STR_LEN];
 
 	fputs("/* CTF 1.8 */\n\n", out);
 	/* Readers ignore the scheme fields and would misread, but they quote a syntax error. */
-	if (evring_schemes_hide(&trace->seal.schemes))
-		fputs("trace compressed_or_encrypted_so_use_evring_convert_to_ctf;\n\n", out);
+	if (trace->seal.schemes.of[EVRING_ENCRYPTION])
+		fputs("trace encrypted_so_use_evring_convert_to_ctf_with_decrypt;\n\n", out);
+	else if (trace->seal.schemes.of[EVRING_COMPRESSION])
+		fputs("trace compressed_so_use_evring_convert_to_ctf;\n\n", out);
 	fputs("typealias integer { size = 8; align = 8; signed = false; encoding = UTF8; }"
 	      " := c8;\n", out);
 	for (unsigned int bits = 8; bits <= 64; bits *= 2) {
@@ -455,8 +457,7 @@ int evring_ctf_print_metadata(const void *data, FILE *out)
 	err |= fclose(printer.out);
 	if (!err) {
 		fwrite(text, size, 1, out);
-		fprintf(out, CTF_METADATA_SEAL, trace->nr_classes,
-			crc32_z(0, (const Bytef *)text, size));
+		fprintf(out, CTF_METADATA_END, trace->nr_classes, libdeflate_crc32(0, text, size));
 	}
 	free(text);
 	return err ? evring_no_memory() : 0;

@@ -72,7 +72,7 @@ void evring_net_echo_reload(struct net_echo *echo, const struct evring_store *st
 {
 	evring_symbols_free(echo->source.symbols);
 	/* Without them, stacks show as addresses. */
-	evring_ctf_load_symbols(&store->folder, &echo->source.symbols);
+	evring_ctf_load_symbols(&store->folder, &store->trace, &echo->source.symbols);
 }
 
 void evring_net_echo_release(struct net_echo *echo)

@@ -4,13 +4,17 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include "ctf/folder.h"
+#include "files.h"
 #include "formats/heph/layout.h"
 #include "owner.h"
 #include "print/spell.h"
 #include "relay.h"
+#include "thread.h"
 
 /* The most that a failed write takes back */
-#define FLUSH_SIZE (64 << 10)
+#define FLUSH_SIZE	(64 << 10)
+#define SYNC_NS		(2 * NS_PER_SECOND)
 
 size_t evring_net_heph_size(const void *start)
 {
@@ -24,16 +28,21 @@ size_t evring_net_heph_size(const void *start)
 
 static int create(struct net_peer *peer, struct net_heph *heph)
 {
+	const struct ctf_folder *folder = evring_shelf_folder(peer->relay->shelf);
 	bool known;
 	int fd;
 
 	heph->path = evring_shelf_place(peer->relay->shelf, peer->name, NULL, &known);
 	if (!heph->path)
 		return -ENOMEM;
-	fd = open(heph->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	fd = evring_ctf_folder_open_file(folder, basename(heph->path), O_WRONLY | O_CREAT | O_EXCL);
 	if (fd < 0)
 		return evring_fail(errno, "cannot create %s: %m", heph->path);
 	evring_give_to_user(fd);
+	if (evring_ctf_folder_sync_names(folder)) {
+		close(fd);
+		return -errno;
+	}
 	heph->file = fdopen(fd, "w");
 	if (!heph->file) {
 		close(fd);
@@ -84,7 +93,10 @@ int evring_net_heph_flush(struct net_heph *heph)
 			    (fflush(heph->file) || !mark_as_cut(heph, (off_t)heph->taken.size))))
 		return fail_to_write(heph);
 	heph->written = heph->taken;
-	return 0;
+	if (!heph->file || evring_monotonic_ns() < heph->next_sync)
+		return 0;
+	heph->next_sync = evring_monotonic_ns() + SYNC_NS;
+	return evring_sync(fileno(heph->file)) ? fail_to_write(heph) : 0;
 }
 
 int evring_net_heph_store(struct net_peer *peer, struct net_heph *heph, const void *packet,
@@ -115,6 +127,8 @@ void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const c
 	if (heph->file && !fault && !heph->error &&
 	    ftruncate(fileno(heph->file), (off_t)heph->written.size))
 		evring_peer_say(peer, "cannot write %s: %m", heph->path);
+	if (heph->file && evring_sync(fileno(heph->file)))
+		evring_peer_say(peer, "cannot write %s: %m", heph->path);
 	if (heph->file && fclose(heph->file))
 		evring_peer_say(peer, "cannot write %s: %m", heph->path);
 	else if (heph->written.size)
@@ -122,7 +136,8 @@ void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const c
 				evring_spell_count(count, heph->written.nr_packets));
 	/* An empty file is in no format, and would keep the folder from being read. */
 	if (heph->file && !heph->written.size)
-		unlink(heph->path);
+		evring_ctf_folder_unlink(evring_shelf_folder(peer->relay->shelf),
+					 basename(heph->path));
 	free(heph->path);
 	*heph = (struct net_heph){};
 }

@@ -40,16 +40,18 @@ static uint32_t count_streams(const struct ctf_trace *told)
 
 static int resume(struct net_intake *intake, const struct ctf_trace *told)
 {
+	const struct ctf_folder *parent = evring_shelf_folder(intake->shelf);
 	struct ctf_trace before;
-	int err = evring_ctf_peek(intake->path, &before);
+	int err = evring_ctf_peek(parent, basename(intake->path), &before);
 
 	intake->was_complete = before.closed && !before.incomplete;
 	evring_ctf_trace_release(&before);
 	if (err)
 		return err;
-	intake->store = evring_ctf_store_resume(intake->path);
+	intake->store = evring_ctf_store_resume(parent, basename(intake->path));
 	if (!intake->store)
 		return -errno;
+	evring_syncer_add(evring_shelf_syncer(intake->shelf), intake->store);
 	intake->store->nr_expected = count_streams(told);
 	/* If the disk is that full, the next packet will tell. */
 	evring_ctf_store_reserve(intake->store);
@@ -62,12 +64,18 @@ static int resume(struct net_intake *intake, const struct ctf_trace *told)
 
 static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 {
-	struct evring_schemes schemes = told->seal.schemes;
+	struct evring_trace_desc desc = {
+		.schemes = told->seal.schemes,
+		.version = told->version,
+		.parent = evring_shelf_folder(intake->shelf),
+		.syncer = evring_shelf_syncer(intake->shelf),
+	};
 	struct evring_store *store;
 	int err;
 
-	schemes.key = intake->options->key;
-	if (schemes.of[EVRING_ENCRYPTION] && !schemes.key)
+	memcpy(desc.uuid, intake->uuid, sizeof(desc.uuid));
+	desc.schemes.key = intake->options->key;
+	if (desc.schemes.of[EVRING_ENCRYPTION] && !desc.schemes.key)
 		return evring_fail(ENOKEY, "%s", evring_net_refusal(NET_HAS_NO_KEY));
 	intake->path = evring_shelf_place(intake->shelf, intake->address, intake->uuid,
 					  &intake->resumed);
@@ -76,7 +84,7 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 	if (intake->resumed)
 		return resume(intake, told);
 	/* With no pool, the sender's own thread does its sealing, and so slows no other. */
-	store = evring_ctf_store_new(intake->path, false, intake->uuid, &schemes);
+	store = evring_ctf_store_new(basename(intake->path), &desc, false);
 	if (!store)
 		return -errno;
 	store->trace.relayed = true;
@@ -107,11 +115,22 @@ static bool takes_epoch(const struct evring_store *store, int64_t offset)
 	return true;
 }
 
+/* Steps are only ever added. */
+static int learn_steps(struct ctf_trace *trace, uint32_t channel,
+		       const struct evring_wall_clock *told)
+{
+	int err = 0;
+
+	for (uint32_t i = trace->channels[channel].wall_clock.count; i < told->count && !err; i++)
+		err = evring_ctf_add_step(trace, channel, told->steps[i]);
+	return err;
+}
+
 /* A conversion learns of its channels and its clock as it goes. Return 1 if it has. */
 static int learn(struct evring_store *store, const struct ctf_trace *told)
 {
 	struct ctf_trace *trace = &store->trace;
-	bool changed = trace->nr_channels < told->nr_channels ||
+	bool changed = trace->nr_channels < told->nr_channels || trace->nr_steps < told->nr_steps ||
 		       trace->has_epoch < told->has_epoch;
 
 	if (told->has_epoch && !takes_epoch(store, told->epoch_offset))
@@ -124,6 +143,8 @@ static int learn(struct evring_store *store, const struct ctf_trace *told)
 			return -ENOMEM;
 		if (!is_same_channel(&trace->channels[i], &told->channels[i]))
 			return evring_fail(EBADMSG, "its channels have changed");
+		if (learn_steps(trace, i, &told->channels[i].wall_clock))
+			return -errno;
 	}
 	if (told->has_epoch) {
 		trace->has_epoch = true;
@@ -350,6 +371,13 @@ static int take_packet(struct net_intake *intake, const struct net_frame *frame,
 		return 0;
 	if (!evring_schemes_any(&trace->seal.schemes))
 		return store_packet(intake, packet, NULL);
+	/* Taking a CRC again costs less than a copy, and lets small packets share a write. */
+	if (evring_schemes_only_crc(&trace->seal.schemes)) {
+		if (evring_check_packet_sum(packet, packet + 1))
+			return evring_fail(errno, "a packet is damaged: %s", evring_error());
+		packet->packet_size = packet->content_size;
+		return store_packet(intake, packet, NULL);
+	}
 	if (evring_unseal(&trace->seal, packet, packet + 1, &intake->plain))
 		return evring_fail(errno, "a packet is damaged: %s", evring_error());
 	return store_packet(intake, intake->plain.packet, packet);
@@ -383,8 +411,10 @@ int evring_net_intake_close(struct net_intake *intake, const char *reason,
 	/* A stray repeat of a recording's start does not undo its end. */
 	bool ended = (intake->closed && intake->nr_ended >= intake->nr_listed) ||
 		     (intake->was_complete && intake->nr_ended == store->nr_streams);
-	int err = evring_store_finish(store, NULL, 0, intake->incomplete ?: ended ? NULL : reason);
+	int err;
 
+	evring_store_finish(store, NULL, 0, intake->incomplete ?: ended ? NULL : reason);
+	err = evring_store_commit(store);
 	evring_store_totals(store, totals);
 	totals->lost[EVRING_LOSS_IO] += intake->earlier_io;
 	for (uint32_t i = 0; i < store->nr_streams; i++)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include "formats/heph/layout.h"
 #include "output.h"
 #include "relay.h"
@@ -13,6 +14,8 @@
 #define REAP_MS		1000
 /* Before the other listeners get their turn */
 #define BATCH		256
+/* Descriptors for all but the senders */
+#define OWN_FILES	24
 
 struct evring_relay *evring_relay_new(const struct evring_relay_options *options)
 {
@@ -173,6 +176,16 @@ static void complain(struct evring_relay *relay, const struct net_origin *origin
 	evring_peer_say(&stranger, "refused: %s", why);
 }
 
+/* Each has a socket and a folder, and opens two more files at a time. */
+static unsigned int max_senders(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return NET_MAX_SENDERS;
+	return MIN(NET_MAX_SENDERS, (MAX(limit.rlim_cur, OWN_FILES + 4) - OWN_FILES) / 4);
+}
+
 static bool has_place(struct evring_relay *relay, const struct net_origin *origin)
 {
 	char name[INET6_ADDRSTRLEN];
@@ -183,7 +196,7 @@ static bool has_place(struct evring_relay *relay, const struct net_origin *origi
 	name_origin(origin, name);
 	LIST_FOREACH(peer, &relay->peers, link)
 		count += !strcmp(peer->name, name);
-	return relay->nr_peers < NET_MAX_SENDERS && count < NET_MAX_FROM_ADDRESS;
+	return relay->nr_peers < max_senders() && count < NET_MAX_FROM_ADDRESS;
 }
 
 /* After a failure, @peer is the caller's to free. */

@@ -108,6 +108,7 @@ struct net_heph {
 		uint64_t nr_packets, size;
 	} taken, written;
 	int error;			/* an errno */
+	uint64_t next_sync;
 };
 
 /* The size of the Heph packet that starts with these 8 bytes, or 0 if none can. */

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 #include "ctf/dir.h"
+#include "ctf/syncer.h"
 #include "formats/table.h"
 #include "shelf.h"
 
@@ -20,7 +21,8 @@ struct evring_shelf {
 	struct ctf_folder folder;
 	int marker_fd;			/* its lock keeps other relays out */
 	pthread_mutex_t lock;
-	struct evring_table paths;	/* by UUID */
+	struct evring_syncer *syncer;
+	struct evring_table names;	/* by UUID */
 	unsigned long last_number;
 };
 
@@ -56,23 +58,24 @@ static int visit_name(const char *name, void *data)
 static int walk_folder(const struct ctf_folder *folder, struct walk *walk)
 {
 	walk->path = folder->path;
-	return evring_ctf_folder_list(folder, folder->fd, visit_name, walk);
+	return evring_ctf_folder_list(folder, visit_name, walk);
 }
 
-static int remember(struct evring_shelf *shelf, const uint8_t *uuid, const char *path)
+static int remember(struct evring_shelf *shelf, const uint8_t *uuid, const char *name)
 {
-	char **slot = evring_table_get(&shelf->paths, uuid, UUID_SIZE, sizeof(*slot), "recordings");
+	char **slot = evring_table_get(&shelf->names, uuid, UUID_SIZE, sizeof(*slot), "recordings");
 
-	return slot ? evring_ctf_set_text(slot, path) : -errno;
+	return slot ? evring_ctf_set_text(slot, name) : -errno;
 }
 
 /* What cannot be read is not continued, and keeps its number. */
 static int learn(const char *path, void *data)
 {
 	struct evring_shelf *shelf = data;
+	const char *name = basename(path);
 	struct ctf_trace trace;
-	int err = evring_ctf_peek(path, &trace) || !trace.relayed ? 0 :
-		  remember(shelf, trace.uuid, path);
+	int err = evring_ctf_peek(&shelf->folder, name, &trace) || !trace.relayed ? 0 :
+		  remember(shelf, trace.uuid, name);
 
 	shelf->last_number = MAX(shelf->last_number, number_of(path));
 	evring_ctf_trace_release(&trace);
@@ -84,19 +87,19 @@ static int claim(struct evring_shelf *shelf)
 	const struct ctf_folder *folder = &shelf->folder;
 
 	if (!faccessat(folder->fd, CTF_METADATA, F_OK, 0) ||
-	    !faccessat(folder->fd, CTF_PRIVATE "/" CTF_SERIES, F_OK, 0))
+	    !faccessat(folder->fd, CTF_SERIES, F_OK, 0))
 		return evring_fail(EEXIST, "%s is a trace; choose another folder", folder->path);
 	shelf->marker_fd = openat(folder->fd, MARKER, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
 				  0600);
 	if (shelf->marker_fd < 0)
-		return evring_ctf_folder_fail(folder, folder->fd, MARKER, "create");
+		return evring_ctf_folder_fail(folder, MARKER, "create");
 	if (flock(shelf->marker_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return evring_fail(EBUSY, "another relay is writing %s; %s", folder->path,
 				   "stop it first, or choose another folder");
-	return 0;
+	return evring_ctf_folder_sync_names(folder);
 }
 
-static void free_path(void *slot)
+static void free_name(void *slot)
 {
 	free(*(char **)slot);
 }
@@ -107,8 +110,9 @@ void evring_shelf_close(struct evring_shelf *shelf)
 		return;
 	if (shelf->marker_fd >= 0)
 		close(shelf->marker_fd);
+	evring_syncer_stop(shelf->syncer);
 	evring_ctf_folder_close(&shelf->folder);
-	evring_table_clear(&shelf->paths, free_path);
+	evring_table_clear(&shelf->names, free_name);
 	pthread_mutex_destroy(&shelf->lock);
 	free(shelf);
 }
@@ -124,10 +128,12 @@ struct evring_shelf *evring_shelf_open(const char *path)
 	}
 	shelf->marker_fd = -1;
 	pthread_mutex_init(&shelf->lock, NULL);
-	err = evring_ctf_folder_make(&shelf->folder, path) ?: claim(shelf) ?:
+	err = evring_ctf_folder_make(&shelf->folder, NULL, path) ?: claim(shelf) ?:
 	      walk_folder(&shelf->folder, &(struct walk){ .visit = learn, .data = shelf });
-	if (!err)
+	shelf->syncer = err ? NULL : evring_syncer_start();
+	if (shelf->syncer)
 		return shelf;
+	err = err ?: -errno;
 	evring_shelf_close(shelf);
 	errno = -err;
 	return NULL;
@@ -136,24 +142,35 @@ struct evring_shelf *evring_shelf_open(const char *path)
 char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const uint8_t *uuid,
 			 bool *known)
 {
-	char **slot, *path = NULL;
+	char **slot, *path, name[NAME_MAX + 1];
 	int err;
 
 	pthread_mutex_lock(&shelf->lock);
-	slot = uuid ? evring_table_find(&shelf->paths, uuid, UUID_SIZE) : NULL;
-	*known = slot && *slot && !access(*slot, F_OK);
+	slot = uuid ? evring_table_find(&shelf->names, uuid, UUID_SIZE) : NULL;
+	*known = slot && *slot && evring_ctf_folder_has(&shelf->folder, *slot);
 	if (*known)
-		err = evring_ctf_set_text(&path, *slot);
-	else if (asprintf(&path, "%s/%s-%04lu%s", shelf->folder.path, address,
-			  ++shelf->last_number, uuid ? "" : HEPH_SUFFIX) < 0)
-		err = (path = NULL, evring_no_memory());
+		snprintf(name, sizeof(name), "%s", *slot);
 	else
-		err = uuid ? remember(shelf, uuid, path) : 0;
+		snprintf(name, sizeof(name), "%s-%04lu%s", address, ++shelf->last_number,
+			 uuid ? "" : HEPH_SUFFIX);
+	err = uuid ? remember(shelf, uuid, name) : 0;
 	pthread_mutex_unlock(&shelf->lock);
-	if (!err)
+	if (err)
+		return NULL;
+	if (asprintf(&path, "%s/%s", shelf->folder.path, name) >= 0)
 		return path;
-	free(path);
+	evring_no_memory();
 	return NULL;
+}
+
+const struct ctf_folder *evring_shelf_folder(const struct evring_shelf *shelf)
+{
+	return &shelf->folder;
+}
+
+struct evring_syncer *evring_shelf_syncer(const struct evring_shelf *shelf)
+{
+	return shelf->syncer;
 }
 
 bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid)
@@ -162,7 +179,7 @@ bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid)
 	bool known;
 
 	pthread_mutex_lock(&shelf->lock);
-	known = evring_table_find(&shelf->paths, uuid, UUID_SIZE);
+	known = evring_table_find(&shelf->names, uuid, UUID_SIZE);
 	pthread_mutex_unlock(&shelf->lock);
 	/* A file system with no limit has no blocks. */
 	return known || fstatvfs(shelf->folder.fd, &disk) || !disk.f_blocks ||

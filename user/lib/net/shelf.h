@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct ctf_folder;
 struct evring_shelf;
 
 struct evring_shelf *evring_shelf_open(const char *path);
@@ -21,6 +22,9 @@ char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const 
 			 bool *known);
 /* Whether the recording @uuid has a trace already, or the disk has room to start one. */
 bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid);
+/* A place's path is for messages. Open its last part in this folder, which may have moved. */
+const struct ctf_folder *evring_shelf_folder(const struct evring_shelf *shelf);
+struct evring_syncer *evring_shelf_syncer(const struct evring_shelf *shelf);
 
 bool evring_is_shelf(const char *path);
 /* Call @visit with the path of each trace, until it gives an error. */

@@ -82,7 +82,7 @@ static inline char *put_piece(struct printer *printer, char *out, const struct e
 SPECIALIZED char *put_time(struct printer *printer, char *out, const struct evring_event *event,
 			   uint64_t time, bool json)
 {
-	int64_t ns = evring_event_wall_time(event, time), second;
+	int64_t ns = evring_event_date(event, time), second;
 	uint32_t fraction = evring_split_time(ns, &second);
 
 	if (!(event->has & EVRING_HAS_TIME))

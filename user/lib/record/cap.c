@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include <sys/param.h>
-#include <uuid/uuid.h>
 #include "cap.h"
 #include "error.h"
 
@@ -46,17 +45,15 @@ int evring_cap_add(struct evring_cap *cap, const struct evring_session *session,
 	return 0;
 }
 
-/* Return how many events the pieces up to @last held, or an error. */
-static int64_t write_stand_in(struct evring_cap *cap, const struct evring_session *session,
-			      const char *path, const struct cap_piece *last)
+/* Stand in for the first @count pieces, up to @last. Return their events, or an error. */
+static int64_t write_stand_in(struct evring_cap *cap, struct evring_session *session,
+			      struct evring_series *series, const struct cap_piece *last,
+			      unsigned int count)
 {
-	struct evring_trace_desc desc = session->desc;
-	struct evring_store *store;
+	struct evring_store *store = evring_series_add_stand_in(series, &session->desc);
 	int64_t events = 0;
 	int error;
 
-	uuid_generate_random(desc.uuid);
-	store = evring_store_create(path, &desc, true);
 	if (!store)
 		return -errno;
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
@@ -73,11 +70,16 @@ static int64_t write_stand_in(struct evring_cap *cap, const struct evring_sessio
 		evring_stream_end(stream, end.time, end.lost);
 	}
 	evring_store_set_continued(store);
+	/* Only the steps that date its end, since it stands for ever more time. */
+	evring_clock_store(&session->clock, store, last->bases[0].time, &(uint32_t){ 0 });
 	error = evring_store_finish(store, last->bases + session->nr_taps, last->entries_size,
-				    NULL);
+				    NULL) ?: evring_series_stand_in(series, count);
+	if (error) {
+		evring_store_discard(store);
+		return error;
+	}
 	cap->stand_in_size = evring_store_disk_size(store);
-	(error ? evring_store_discard : evring_store_free)(store);
-	return error ?: events;
+	return evring_store_retire(store) ?: events;
 }
 
 static void forget_oldest(struct evring_cap *cap)
@@ -89,14 +91,13 @@ static void forget_oldest(struct evring_cap *cap)
 	free(piece);
 }
 
-int evring_cap_trim(struct evring_cap *cap, const struct evring_session *session,
+int evring_cap_trim(struct evring_cap *cap, struct evring_session *session,
 		    struct evring_series *series, uint64_t room)
 {
 	uint64_t size = cap->size + MAX(cap->stand_in_size, STAND_IN_SIZE(session->nr_taps));
 	const struct cap_piece *last = NULL;
 	unsigned int first = cap->nr_deleted, count = 0;
 	int64_t events;
-	int error;
 
 	for (const struct cap_piece *piece = cap->oldest; piece && size > room;
 	     piece = piece->next, count++) {
@@ -105,10 +106,9 @@ int evring_cap_trim(struct evring_cap *cap, const struct evring_session *session
 	}
 	if (!last)
 		return 0;
-	events = write_stand_in(cap, session, evring_series_staging_path(series), last);
-	error = events < 0 ? (int)events : evring_series_stand_in(series, first + count);
-	if (error)
-		return error;
+	events = write_stand_in(cap, session, series, last, first + count);
+	if (events < 0)
+		return (int)events;
 	cap->deleted_events = events;
 	for (; count; count--, cap->nr_deleted++) {
 		cap->deleted_bytes += cap->oldest->stream_bytes;

@@ -22,7 +22,7 @@ struct evring_cap {
 int evring_cap_add(struct evring_cap *cap, const struct evring_session *session,
 		   const struct evring_handover *handover, uint64_t size, uint64_t stream_bytes);
 /* Delete pieces until the rest take at most @room. */
-int evring_cap_trim(struct evring_cap *cap, const struct evring_session *session,
+int evring_cap_trim(struct evring_cap *cap, struct evring_session *session,
 		    struct evring_series *series, uint64_t room);
 void evring_cap_release(struct evring_cap *cap);
 

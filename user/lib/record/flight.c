@@ -49,8 +49,9 @@ static int abandon(struct evring_session *session, struct evring_store_totals *t
 int evring_flight_save(struct evring_flight *flight, struct evring_session *session, bool last,
 		       struct evring_store_totals *totals)
 {
-	const char *path = evring_series_path(flight->series, flight->nr_saved);
-	struct evring_outlet *outlet = evring_outlet_open(session, path, false, &flight->handover);
+	struct evring_store *store = evring_series_add(flight->series, flight->nr_saved,
+						       &session->desc);
+	struct evring_outlet *outlet = evring_outlet_open(session, store, &flight->handover);
 	char reason[EVRING_ERROR_SIZE];
 	int error;
 

@@ -238,7 +238,7 @@ const char *evring_kallsyms_warning(const struct evring_kallsyms *kallsyms)
 
 static int update(struct evring_kallsyms *kallsyms)
 {
-	uint64_t before = evring_monotonic_ns();
+	uint64_t before = evring_clock_now(kallsyms->fd);
 	int got = kallsyms->full ? 0 : read_log(kallsyms->fd, kallsyms->out);
 
 	if (got <= 0)

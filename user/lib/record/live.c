@@ -138,6 +138,8 @@ static int take(struct live *live, struct live_lane *lane)
 	if (!error && tap->count)
 		error = evring_kallsyms_parse(live->recorder->session.kallsyms,
 					      &live->source.symbols, &live->symbols_version);
+	if (!error && tap->count)
+		error = evring_clock_update(&live->recorder->session.clock);
 	if (!error && tap->ended)
 		error = evring_session_counters(&live->recorder->session, tap, &lane->counters);
 	return error;
@@ -182,7 +184,7 @@ static int advance(struct live *live, struct ctf_slot *slot)
 static int flush_if_needed(struct live *live)
 {
 	struct evring_session *session = &live->recorder->session;
-	uint64_t now = evring_monotonic_ns(), ticks;
+	uint64_t now = evring_clock_now(session->fd), ticks;
 	bool needed = false;
 
 	if (read(live->timer, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
@@ -280,6 +282,8 @@ static int make_lanes(struct live *live, struct evring_session *session)
 		lane->tap = &session->taps[i];
 		dir->streams[i].file = (struct ctf_file){ lane->tap->channel, lane->tap->cpu, 0 };
 		ctf_lane_init(&lane->lane, dir, &dir->streams[i], &live->source);
+		lane->lane.event.wall_clock = &session->clock.wall;
+		lane->lane.loss.wall_clock = &session->clock.wall;
 		lane->lane.cursor.lost_since = session->desc.begin;
 		live->heap[live->heap_size++].lane = &lane->lane;
 	}

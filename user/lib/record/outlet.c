@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <urcu/uatomic.h>
-#include <uuid/uuid.h>
 #include "error.h"
 #include "outlet.h"
 
@@ -14,6 +13,8 @@ struct evring_outlet {
 	/* By channel: the ids below this are on disk. Read without the lock. */
 	unsigned int described[EVRING_MAX_CHANNELS];
 	size_t symbols_version;
+	uint64_t begin;
+	uint32_t nr_steps;			/* of the wall clock, that the store was given */
 	struct evring_handover *handover;
 	uint64_t sealed_at;			/* or 0 */
 	bool passing_on;
@@ -31,8 +32,7 @@ static void free_outlet(struct evring_outlet *outlet)
 
 void evring_outlet_discard(struct evring_outlet *outlet)
 {
-	if (outlet->store)
-		evring_store_discard(outlet->store);
+	evring_store_discard(outlet->store);
 	free_outlet(outlet);
 }
 
@@ -69,31 +69,50 @@ static int open_streams(struct evring_outlet *outlet)
 	return evring_store_base_classes(outlet->store, from->entries.data, from->entries.size);
 }
 
-struct evring_outlet *evring_outlet_open(struct evring_session *session, const char *path,
-					 bool force, struct evring_handover *handover)
+/* No event of this trace is earlier. */
+static uint64_t earliest_time(const struct evring_session *session,
+			      const struct evring_handover *handover)
 {
-	struct evring_trace_desc desc = session->desc;
+	uint64_t time = UINT64_MAX;
+
+	if (!handover || !handover->bases)
+		return session->desc.begin;
+	for (unsigned int i = 0; i < session->nr_taps; i++)
+		time = MIN(time, handover->bases[i].time);
+	return time;
+}
+
+struct evring_outlet *evring_outlet_open(struct evring_session *session, struct evring_store *store,
+					 struct evring_handover *handover)
+{
 	struct evring_outlet *outlet;
 	int error;
 
+	if (!store)
+		return NULL;
 	outlet = calloc(1, sizeof(*outlet) + session->nr_taps * sizeof(outlet->lanes[0]));
 	if (!outlet) {
 		evring_no_memory();
+		evring_store_discard(store);
 		return NULL;
 	}
 	outlet->session = session;
+	outlet->store = store;
 	outlet->handover = handover;
+	outlet->begin = earliest_time(session, handover);
 	pthread_mutex_init(&outlet->describing, NULL);
-	/* Readers would join the streams of traces that share a UUID. */
-	if (handover)
-		uuid_generate_random(desc.uuid);
-	outlet->store = evring_store_create(path, &desc, force);
-	error = outlet->store ? open_streams(outlet) ?: store_symbols(outlet) : -errno;
+	error = open_streams(outlet) ?: store_symbols(outlet);
 	if (!error)
 		return outlet;
 	evring_outlet_discard(outlet);
 	errno = -error;
 	return NULL;
+}
+
+static int store_steps(struct evring_outlet *outlet)
+{
+	return evring_clock_store(&outlet->session->clock, outlet->store, outlet->begin,
+				  &outlet->nr_steps);
 }
 
 static int describe_channel(struct evring_outlet *outlet, unsigned int channel)
@@ -132,7 +151,8 @@ int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *t
 	struct evring_stream *stream = outlet->lanes[tap - outlet->session->taps].stream;
 	int error = store_symbols(outlet);
 
-	/* If this fails, so does the write, which then counts the loss. */
+	/* If either of these fails, so does the write, which then counts the loss. */
+	store_steps(outlet);
 	if (tap->nr_classes > uatomic_read(&outlet->described[tap->channel]))
 		describe_channel(outlet, tap->channel);
 	return evring_stream_write(stream, tap->packets + first, count) ?: error;
@@ -168,7 +188,9 @@ int evring_outlet_seal(struct evring_outlet *outlet)
 			return error;
 		outlet->lanes[i].overwritten = counters.lost[EVRING_LOSS_OVERWRITTEN];
 	}
-	outlet->sealed_at = evring_monotonic_ns();
+	outlet->sealed_at = evring_clock_now(session->fd);
+	evring_store_set_frozen_at(outlet->store, evring_clock_frozen_at(session->fd));
+	evring_store_set_continued(outlet->store);
 	return 0;
 }
 
@@ -186,10 +208,30 @@ static int hand_over(struct evring_outlet *outlet, struct evring_entries *entrie
 	return 0;
 }
 
+static bool has_new_loss(const struct evring_stream *stream, const uint64_t *lost)
+{
+	struct evring_stream_base stored;
+
+	evring_stream_next_base(stream, &stored);
+	for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
+		if (lost[cause] > stored.lost[cause])
+			return true;
+	return false;
+}
+
+/* Call it after reading the counters, so that it is later than all that they count. */
+static uint64_t end_time(const struct evring_outlet *outlet, unsigned int index)
+{
+	const struct evring_session *session = outlet->session;
+
+	if (outlet->passing_on)
+		return evring_clock_now(session->fd);
+	return MAX(outlet->sealed_at ?: evring_clock_now(session->fd), session->taps[index].watermark);
+}
+
 static int end_streams(struct evring_outlet *outlet)
 {
 	const struct evring_session *session = outlet->session;
-	uint64_t now = outlet->sealed_at ?: evring_monotonic_ns();
 
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_ioc_counters counters;
@@ -202,10 +244,25 @@ static int end_streams(struct evring_outlet *outlet)
 		/* Those since were newer than this trace's last packet. */
 		if (outlet->sealed_at || outlet->passing_on)
 			lost[EVRING_LOSS_OVERWRITTEN] = outlet->lanes[i].overwritten;
-		evring_stream_end(outlet->lanes[i].stream, outlet->passing_on ? 0 :
-				  MAX(now, session->taps[i].watermark), lost);
+		/* A piece ends with its last packet, unless events were lost after that. */
+		if (outlet->passing_on && !has_new_loss(outlet->lanes[i].stream, lost))
+			evring_stream_end(outlet->lanes[i].stream, 0, lost);
+		else
+			evring_stream_end(outlet->lanes[i].stream, end_time(outlet, i), lost);
 	}
 	return 0;
+}
+
+static int release_store(struct evring_outlet *outlet)
+{
+	int error;
+
+	/* This is a drain thread, which must not wait for the disk. */
+	if (outlet->passing_on)
+		return evring_store_retire(outlet->store);
+	error = evring_store_commit(outlet->store);
+	evring_store_free(outlet->store);
+	return error;
 }
 
 int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
@@ -219,9 +276,15 @@ int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
 		error = hand_over(outlet, &entries) ?: error;
 	if (error && !incomplete)
 		incomplete = "the final counts could not be read";
+	store_steps(outlet);
+	if (!incomplete && evring_clock_has_missed(&outlet->session->clock, outlet->begin))
+		incomplete = EVRING_LACKS_STEPS;
+	if (outlet->session->flight && !outlet->sealed_at)
+		evring_store_set_frozen_at(outlet->store,
+					   evring_clock_frozen_at(outlet->session->fd));
 	error = evring_store_finish(outlet->store, entries.data, entries.size, incomplete) ?: error;
 	evring_store_totals(outlet->store, totals);
-	evring_store_free(outlet->store);
+	error = release_store(outlet) ?: error;
 	if (!outlet->handover)
 		free(entries.data);
 	free_outlet(outlet);

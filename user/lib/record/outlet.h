@@ -15,9 +15,12 @@ struct evring_handover {
 
 void evring_handover_clear(struct evring_handover *handover);
 
-/* @handover, unless it is NULL, is read now and updated when the outlet is closed. */
-struct evring_outlet *evring_outlet_open(struct evring_session *session, const char *path,
-					 bool force, struct evring_handover *handover);
+/*
+ * Take @store, which is new; if it is NULL, pass on the error that made it so. @handover,
+ * unless it is NULL, is read now and updated when the outlet is closed.
+ */
+struct evring_outlet *evring_outlet_open(struct evring_session *session, struct evring_store *store,
+					 struct evring_handover *handover);
 /* Store the classes that are bound by now. */
 int evring_outlet_describe(struct evring_outlet *outlet);
 /* Store some of the packets that @tap holds. Threads may do this at once, for different taps. */
@@ -36,7 +39,7 @@ void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_stor
  */
 int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
 			struct evring_store_totals *totals);
-/* The same while the rings go on, for the next piece of a series to take over. */
+/* The same while the rings go on, for the next piece to take over. It is synced later. */
 int evring_outlet_pass_on(struct evring_outlet *outlet, struct evring_store_totals *totals);
 /* Free @outlet and remove its trace. */
 void evring_outlet_discard(struct evring_outlet *outlet);

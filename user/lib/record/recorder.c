@@ -180,7 +180,7 @@ int evring_recorder_update(struct evring_recorder *recorder)
 		error = save_snapshot(recorder, false);
 	else
 		error = evring_kallsyms_update(recorder->session.kallsyms);
-	return error ?: update_totals(recorder);
+	return error ?: evring_clock_update(&recorder->session.clock) ?: update_totals(recorder);
 }
 
 int evring_recorder_snapshot(struct evring_recorder *recorder)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -15,31 +14,6 @@
 #define DEFAULT_PACKET_SIZE_MAX	(256 << 10)
 #define MIN_BUFFER_SIZE		((uint64_t)EVRING_MIN_PACKETS * EVRING_MIN_PACKET_SIZE)
 #define MAX_CHANNEL_NAME	64
-
-static int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
-/* Of several tries, trust the one that was interrupted least. */
-static int64_t epoch_offset(void)
-{
-	int64_t offset = 0, shortest = INT64_MAX;
-
-	for (int i = 0; i < 8; i++) {
-		int64_t before = clock_ns(CLOCK_MONOTONIC), wall = clock_ns(CLOCK_REALTIME);
-		int64_t took = clock_ns(CLOCK_MONOTONIC) - before;
-
-		if (took < shortest) {
-			shortest = took;
-			offset = wall - (before + took / 2);
-		}
-	}
-	return offset;
-}
 
 void evring_session_init(struct evring_session *session)
 {
@@ -217,7 +191,7 @@ int evring_session_open(struct evring_session *session)
 {
 	struct evring_trace_desc *desc = &session->desc;
 	struct evring_ioc_info info;
-	int error = 0;
+	int error;
 
 	if (!desc->nr_channels)
 		return evring_fail(EINVAL, "nothing to record; add a channel");
@@ -229,8 +203,11 @@ int evring_session_open(struct evring_session *session)
 	desc->host = session->machine.nodename;
 	desc->kernel = session->machine.release;
 	desc->nr_cpus = info.nr_cpus;
-	desc->epoch_offset = epoch_offset();
-	desc->begin = evring_monotonic_ns();
+	error = evring_clock_open(&session->clock, session->fd);
+	if (error)
+		return error;
+	desc->epoch_offset = session->clock.wall.steps[0].epoch_offset;
+	desc->begin = evring_clock_now(session->fd);
 
 	session->taps = calloc((size_t)desc->nr_cpus * desc->nr_channels, sizeof(*session->taps));
 	if (!session->taps)
@@ -284,6 +261,7 @@ void evring_session_close(struct evring_session *session)
 	}
 	free(session->taps);
 	evring_kallsyms_close(session->kallsyms);
+	evring_clock_close(&session->clock);
 	if (session->fd >= 0)
 		close(session->fd);
 	evring_tracepoints_release(&session->tracepoints);

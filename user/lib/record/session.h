@@ -4,6 +4,7 @@
 #define EVRING_LIB_RECORD_SESSION_H
 
 #include <sys/utsname.h>
+#include "clock.h"
 #include "device.h"
 #include "kallsyms.h"
 #include "store.h"
@@ -30,6 +31,7 @@ struct evring_session {
 	int fd;
 	struct evring_trace_desc desc;
 	struct utsname machine;
+	struct evring_clock clock;
 
 	/* By channel */
 	struct evring_channel_desc channels[EVRING_MAX_CHANNELS];

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <urcu/uatomic.h>
 #include "cap.h"
+#include "ctf/syncer.h"
 #include "error.h"
 #include "net/address.h"
 #include "spool.h"
@@ -73,15 +74,24 @@ int evring_rotation_choose(struct evring_rotation *rotation, struct evring_sessi
 
 static int open_piece(struct evring_spool *spool)
 {
-	const char *path = evring_series_path(spool->series, spool->index);
+	struct evring_session *session = spool->session;
+	struct evring_store *store = evring_series_add(spool->series, spool->index, &session->desc);
 
-	spool->outlet = evring_outlet_open(spool->session, path, false, &spool->handover);
+	spool->outlet = evring_outlet_open(session, store, &spool->handover);
 	if (!spool->outlet)
 		return -errno;
 	uatomic_set(&spool->claimed, 0);
-	spool->deadline = spool->rotation.ns ? evring_monotonic_ns() + spool->rotation.ns :
+	spool->deadline = spool->rotation.ns ? evring_clock_now(session->fd) + spool->rotation.ns :
 					       UINT64_MAX;
 	return 0;
+}
+
+static int stop_syncing(struct evring_spool *spool)
+{
+	int error = evring_syncer_stop(spool->session->desc.syncer);
+
+	spool->session->desc.syncer = NULL;
+	return error;
 }
 
 static void free_spool(struct evring_spool *spool)
@@ -97,6 +107,7 @@ void evring_spool_discard(struct evring_spool *spool)
 {
 	if (spool->outlet)
 		evring_outlet_discard(spool->outlet);
+	stop_syncing(spool);
 	if (spool->series)
 		evring_series_remove(spool->series);
 	free_spool(spool);
@@ -117,11 +128,16 @@ struct evring_spool *evring_spool_open(struct evring_session *session, const cha
 		.rotation = *rotation,
 		.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 	};
-	if (rotation->size || rotation->ns) {
+	session->desc.syncer = evring_syncer_start();
+	if (!session->desc.syncer) {
+		error = -errno;
+	} else if (rotation->size || rotation->ns) {
 		spool->series = evring_series_create(path, force);
 		error = spool->series ? open_piece(spool) : -errno;
 	} else {
-		spool->outlet = evring_outlet_open(session, path, force, NULL);
+		spool->outlet = evring_outlet_open(session,
+						   evring_store_create(path, &session->desc, force),
+						   NULL);
 		error = spool->outlet ? 0 : -errno;
 	}
 	if (!error)
@@ -162,7 +178,8 @@ static int rotate(struct evring_spool *spool)
 
 	spool->outlet = NULL;
 	spool->index++;
-	if (!error && (spool->index % FLUSH_EVERY == 0 || evring_monotonic_ns() >= spool->deadline))
+	if (!error && (spool->index % FLUSH_EVERY == 0 ||
+		       evring_clock_now(spool->session->fd) >= spool->deadline))
 		/* This fails only once the session has stopped, which flushes too. */
 		evring_session_flush(spool->session);
 	return error ?: keep_to_cap(spool, size, spool->closed.bytes - before) ?: open_piece(spool);
@@ -267,6 +284,7 @@ int evring_spool_close(struct evring_spool *spool, const char *incomplete,
 	int error = spool->outlet ? evring_outlet_close(spool->outlet, incomplete, totals) :
 				    evring_fail(-spool->error, "%s", spool->error_text);
 
+	error = stop_syncing(spool) ?: error;
 	add_closed(spool, totals);
 	free_spool(spool);
 	return error;

@@ -208,6 +208,7 @@ static int create_store(struct salvage *salvage, const struct recording *recordi
 		.host = recording->first->host,
 		.kernel = recording->first->kernel,
 		.channels = channels,
+		.draft = true,
 	};
 
 	for (unsigned int id = 0; id < EVRING_MAX_CHANNELS; id++) {
@@ -243,9 +244,33 @@ static int create_store(struct salvage *salvage, const struct recording *recordi
 	return salvage->store ? 0 : -(errno ?: EIO);
 }
 
+static int store_steps(struct salvage *salvage, const struct evring_dump_channel *channel)
+{
+	struct evring_wall_clock clock = {};
+	struct evring_dump_clock log;
+	uint64_t number;
+	int err = 0;
+
+	if (!channel->clock)
+		return 0;
+	if (!evring_dump_read(salvage->memory, channel->clock, &log, sizeof(log)) || !log.count) {
+		salvage->damaged = true;
+		return 0;
+	}
+	number = log.count - MIN(log.count, EVRING_MAX_CLOCK_STEPS);
+	for (; !err && number < log.count; number++)
+		err = evring_wall_clock_add(&clock, log.steps[number % EVRING_MAX_CLOCK_STEPS]);
+	if (err == -EBADMSG)
+		salvage->damaged = true;
+	if (!err)
+		err = evring_store_steps(salvage->store, &clock, salvage->begin);
+	free(clock.steps);
+	return err == -EBADMSG ? 0 : err;
+}
+
 static int fill_store(struct salvage *salvage, const struct recording *recording)
 {
-	int err = 0;
+	int err = store_steps(salvage, recording->first);
 
 	for (unsigned int id = 0; id < EVRING_MAX_CHANNELS && !err; id++)
 		err = read_classes(salvage, &recording->channels[id]);
@@ -288,7 +313,7 @@ static int recover(const struct recovery *recovery, const struct recording *reco
 static int check_parent(const char *path)
 {
 	struct ctf_folder folder;
-	int err = evring_ctf_folder_open(&folder, path);
+	int err = evring_ctf_folder_open(&folder, NULL, path);
 
 	evring_ctf_folder_close(&folder);
 	return err ? 0 : evring_fail(EEXIST, "%s holds a trace, and the dump has several; %s", path,

@@ -220,6 +220,7 @@ int evring_pair_event(struct evring_report *report, const struct report_class *c
 	activity = (struct activity){
 		.begin = report_time(event),
 		.end = INT64_MAX,
+		.date = evring_event_date(event, event->time),
 		.cpus = { event->has & EVRING_HAS_CPU ? (int64_t)event->cpu : -1, -1 },
 		.wall_clock = event->source->has_epoch,
 		.kind = class->name,

@@ -2,7 +2,7 @@
 /* The passes of a report, and the names of its events. */
 #include <search.h>
 #include <stdlib.h>
-#include <zlib.h>
+#include <libdeflate.h>
 #include "ctf/trace.h"
 #include "report.h"
 
@@ -88,7 +88,7 @@ static struct report_name *find_name(struct evring_report *report, const struct 
 
 static uint32_t hash(const char *text)
 {
-	return text ? crc32(0, (const uint8_t *)text, strlen(text)) : 0;
+	return text ? libdeflate_crc32(0, text, strlen(text)) : 0;
 }
 
 static const struct report_class *find_class(struct evring_report *report,

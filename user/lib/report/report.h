@@ -40,6 +40,7 @@ struct activity_key {
 struct activity {
 	struct activity_key key;
 	int64_t begin, end;
+	int64_t date;		/* of @begin, with any steps of the wall clock */
 	int64_t cpus[2];	/* of the start and the stop, or -1 */
 	bool wall_clock;
 	struct report_name *kind;

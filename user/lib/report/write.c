@@ -60,7 +60,7 @@ static struct spelled spell_begin(const struct activity *activity, bool json)
 	struct spelled result;
 	char *out = result.text;
 	int64_t second;
-	uint32_t fraction = evring_split_time(activity->begin, &second);
+	uint32_t fraction = evring_split_time(activity->date, &second);
 
 	if (!activity->wall_clock) {
 		*evring_spell_seconds(out, activity->begin) = '\0';

@@ -106,11 +106,11 @@ int evring_key_derive(const struct evring_key *key, const char *purpose, const u
 		    NULL) ? 0 : evring_no_memory();
 }
 
-int evring_key_id(const struct evring_key *key, const uint8_t uuid[16],
+int evring_key_id(const struct evring_key *key, const uint8_t uuid[16], unsigned int version,
 		  char id[EVRING_KEY_ID_SIZE])
 {
 	uint8_t derived[EVRING_KEY_SIZE];
-	int err = evring_key_derive(key, "id", uuid, derived);
+	int err = evring_key_derive(key, version == 1 ? "id" : "id2", uuid, derived);
 
 	if (!err)
 		OPENSSL_buf2hexstr_ex(id, EVRING_KEY_ID_SIZE, NULL, derived, EVRING_KEY_ID_SIZE / 2,
@@ -118,13 +118,14 @@ int evring_key_id(const struct evring_key *key, const uint8_t uuid[16],
 	return err;
 }
 
-const struct evring_key *evring_key_find(const uint8_t uuid[16], const char *id)
+const struct evring_key *evring_key_find(const uint8_t uuid[16], unsigned int version,
+					 const char *id)
 {
 	const struct evring_key *first = rcu_dereference(loaded);
 	char its_id[EVRING_KEY_ID_SIZE];
 
 	for (const struct evring_key *key = first; key; key = key->next)
-		if (!evring_key_id(key, uuid, its_id) && !strcmp(id, its_id))
+		if (!evring_key_id(key, uuid, version, its_id) && !strcmp(id, its_id))
 			return key;
 	if (first)
 		evring_fail(EKEYREJECTED, "it is encrypted with another key; give --key-file %s",

@@ -15,6 +15,7 @@ struct evring_outgoing {
 	struct evring_packet header;
 	const void *body;
 	const struct evring_packet *sealed;	/* NULL until it is */
+	uint32_t crc;				/* instead, if @header was sealed in place */
 };
 
 struct evring_pool;

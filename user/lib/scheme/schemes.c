@@ -59,6 +59,7 @@ int evring_schemes_choose(struct evring_schemes *schemes, const char *path,
 	if (options->key && !encrypt && !evring_is_url(path))
 		return evring_fail(EINVAL, "a key alone encrypts nothing; add --encrypt");
 	schemes->key = options->key;
+	schemes->unchecked = options->checksum;
 	schemes->of[EVRING_ENCRYPTION] = encrypt ? EVRING_ENCRYPT_AES : 0;
 	return evring_scheme_parse(EVRING_COMPRESSION, options->compression,
 				   &schemes->of[EVRING_COMPRESSION]) ?:

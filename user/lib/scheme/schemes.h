@@ -18,9 +18,10 @@ enum evring_stage {
 #define EVRING_ENCRYPT_AES 1
 enum { EVRING_CHECKSUM_MD5 = 1, EVRING_CHECKSUM_SHA1, EVRING_CHECKSUM_CRC32 };
 
-/* Zeros stand for plain packets. */
+/* Zeros stand for the default, to which a new trace adds a CRC-32. */
 struct evring_schemes {
 	uint8_t of[EVRING_NR_STAGES];
+	bool unchecked;			/* a checksum of 0 is meant, and not the default */
 	const struct evring_key *key;	/* for encryption, and to sign what is sent */
 };
 
@@ -39,6 +40,13 @@ static inline bool evring_schemes_any(const struct evring_schemes *schemes)
 {
 	return schemes->of[EVRING_COMPRESSION] || schemes->of[EVRING_ENCRYPTION] ||
 	       schemes->of[EVRING_CHECKSUM];
+}
+
+/* Whether a packet's only scheme is a CRC, which is cheap enough to take where the packet lies. */
+static inline bool evring_schemes_only_crc(const struct evring_schemes *schemes)
+{
+	return schemes->of[EVRING_CHECKSUM] == EVRING_CHECKSUM_CRC32 &&
+	       !schemes->of[EVRING_COMPRESSION] && !schemes->of[EVRING_ENCRYPTION];
 }
 
 /* Whether the events are no longer CTF. */

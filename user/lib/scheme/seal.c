@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include "error.h"
 #include "seal.h"
@@ -26,19 +27,48 @@ static const uint8_t checksum_sizes[] = {
 };
 
 int evring_seal_init(struct evring_seal *seal, const struct evring_schemes *schemes,
-		     const uint8_t uuid[16])
+		     const uint8_t uuid[16], unsigned int version)
 {
 	seal->schemes = *schemes;
-	if (!schemes->of[EVRING_ENCRYPTION])
+	seal->has_key = schemes->of[EVRING_ENCRYPTION];
+	if (!seal->has_key)
 		return 0;
-	return evring_key_derive(schemes->key, EVRING_KEY_FOR_PACKETS, uuid, seal->key) ?:
-	       evring_key_id(schemes->key, uuid, seal->key_id);
+	if (evring_key_derive(schemes->key, EVRING_KEY_FOR_PACKETS, uuid, seal->key) ||
+	    evring_key_derive(schemes->key, EVRING_KEY_FOR_FILES, uuid, seal->file_key))
+		return -ENOMEM;
+	return evring_key_id(schemes->key, uuid, version, seal->key_id);
+}
+
+int evring_seal_file_mac(const struct evring_seal *seal, const void *data, size_t size,
+			 char mac[EVRING_FILE_MAC_SIZE])
+{
+	uint8_t bytes[EVP_MAX_MD_SIZE] = {};
+
+	if (seal->has_key &&
+	    !HMAC(EVP_sha256(), seal->file_key, sizeof(seal->file_key), data, size, bytes, NULL))
+		return evring_no_memory();
+	for (size_t i = 0; i < EVRING_FILE_MAC_SIZE / 2; i++)
+		snprintf(mac + 2 * i, 3, "%02x", bytes[i]);
+	return 0;
+}
+
+static uint32_t packet_crc(const struct evring_packet *header, const void *body)
+{
+	return libdeflate_crc32(libdeflate_crc32(0, header, HEADER_SIZE), body,
+				header->content_size / 8 - HEADER_SIZE);
+}
+
+uint32_t evring_seal_with_crc(struct evring_packet *header, const void *body)
+{
+	header->checksum_scheme = EVRING_CHECKSUM_CRC32;
+	header->packet_size = header->content_size + 8 * sizeof(uint32_t);
+	return packet_crc(header, body);
 }
 
 static uint32_t header_crc(struct evring_packet header)
 {
 	memset(header.reserved + offsetof(struct extra, header_crc), 0, sizeof(uint32_t));
-	return crc32_z(0, (const Bytef *)&header, sizeof(header));
+	return libdeflate_crc32(0, &header, sizeof(header));
 }
 
 /* Of all that comes before it. */
@@ -49,7 +79,7 @@ static bool take_checksum(const struct evring_packet *header, const uint8_t *bod
 	bool done;
 
 	if (header->checksum_scheme == EVRING_CHECKSUM_CRC32) {
-		uint32_t crc = crc32_z(crc32_z(0, (const Bytef *)header, HEADER_SIZE), body, size);
+		uint32_t crc = packet_crc(header, body);
 
 		memcpy(sum, &crc, sizeof(crc));
 		return true;
@@ -126,7 +156,7 @@ struct evring_packet *evring_seal(const struct evring_seal *seal,
 	return NULL;
 }
 
-static int check_sum(const struct evring_packet *header, const uint8_t *body)
+int evring_check_packet_sum(const struct evring_packet *header, const void *body)
 {
 	size_t size = checksum_sizes[header->checksum_scheme];
 	uint8_t sum[EVP_MAX_MD_SIZE];
@@ -155,7 +185,7 @@ int evring_unseal(const struct evring_seal *seal, const struct evring_packet *he
 {
 	size_t size = header->content_size / 8 - HEADER_SIZE;
 	struct extra extra = { .body_size = size };
-	int err = check_sum(header, body);
+	int err = evring_check_packet_sum(header, body);
 	uint8_t *out;
 
 	if (err)

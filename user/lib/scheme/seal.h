@@ -14,10 +14,12 @@
 
 #define EVRING_SEALED_ROOM(plain_size)	(EVRING_PACKED_ROOM(plain_size) + 64)
 #define EVRING_MAX_SEALED_SIZE		EVRING_SEALED_ROOM((uint64_t)EVRING_MAX_PACKET_SIZE)
+#define EVRING_FILE_MAC_SIZE		33	/* as hexadecimal text */
 
 struct evring_seal {
 	struct evring_schemes schemes;
-	uint8_t key[EVRING_KEY_SIZE];		/* the trace's own */
+	bool has_key;
+	uint8_t key[EVRING_KEY_SIZE], file_key[EVRING_KEY_SIZE];	/* the trace's own */
 	char key_id[EVRING_KEY_ID_SIZE];
 };
 
@@ -28,11 +30,19 @@ struct evring_unsealed {
 };
 
 int evring_seal_init(struct evring_seal *seal, const struct evring_schemes *schemes,
-		     const uint8_t uuid[16]);
+		     const uint8_t uuid[16], unsigned int version);
+/* The HMAC of a file that describes the trace, or zeros if there is no key. */
+int evring_seal_file_mac(const struct evring_seal *seal, const void *data, size_t size,
+			 char mac[EVRING_FILE_MAC_SIZE]);
+
+/* For evring_schemes_only_crc(): seal @header in place, and return what is to follow @body. */
+uint32_t evring_seal_with_crc(struct evring_packet *header, const void *body);
+/* The sizes in @header must be sane, and all of @body there. Damage is -EBADMSG. */
+int evring_check_packet_sum(const struct evring_packet *header, const void *body);
 /* A whole sealed packet, for free(). */
 struct evring_packet *evring_seal(const struct evring_seal *seal,
 				  const struct evring_packet *header, const void *body);
-/* The sizes in @header must be sane, and all of @body there. Damage is -EBADMSG. */
+/* With the same needs and errors as evring_check_packet_sum(). */
 int evring_unseal(const struct evring_seal *seal, const struct evring_packet *header,
 		  const void *body, struct evring_unsealed *plain);
 

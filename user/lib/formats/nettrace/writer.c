@@ -260,7 +260,7 @@ int evring_nettrace_end(struct nettrace_writer *writer)
 	struct evring_output *output = &writer->output;
 	int err = put_sequence_point(writer, NULL) ?: put_tag(writer, NETTRACE_NULL);
 
-	if (!err && output->temporary) {
+	if (!err && output->seekable) {
 		if (fseek(output->file, TRACE_OFFSET + offsetof(struct nettrace_trace, nr_cpus),
 			  SEEK_SET))
 			return evring_fail(errno, "cannot write %s: %m", output->path);

@@ -217,7 +217,7 @@ int evring_perf_container_open(struct perf_container *container, const char *pat
 
 	if (err)
 		return err;
-	if (container->output.temporary) {
+	if (container->output.seekable) {
 		container->records = container->output.file;
 		return evring_output_write(&container->output, &blank, sizeof(blank));
 	}
@@ -231,7 +231,7 @@ int evring_perf_container_finish(struct perf_container *container)
 		{ .bit = PERF_FEATURE_TRACING_DATA }, { .bit = PERF_FEATURE_HOSTNAME },
 		{ .bit = PERF_FEATURE_CLOCKID }, { .bit = PERF_FEATURE_CLOCK_DATA },
 	};
-	bool seekable = container->output.temporary;
+	bool seekable = container->output.seekable;
 	int err = 0;
 
 	for (int i = 0; i < NR_FEATURES && !err; i++)
