@@ -29,14 +29,14 @@ def wait_until(condition, patience=PATIENCE):
 
 
 class Relay:
-    def __init__(self, case, folder, *options, tcp=0, within=()):
+    def __init__(self, case, folder, *options, tcp=0, udp="127.0.0.1", within=()):
         self.folder = folder
         self.log = folder.with_suffix(".log")
         self.out = folder.with_suffix(".out")
         with self.log.open("w") as log, self.out.open("w") as out:
             self.process = subprocess.Popen(
                 [*within, "evring", "relay", "-o", folder, "--listen", f"tcp://127.0.0.1:{tcp}",
-                 "--listen", "udp://127.0.0.1:0", *options], stderr=log, stdout=out)
+                 "--listen", f"udp://{udp}:0", *options], stderr=log, stdout=out)
         case.addCleanup(self.process.wait)
         case.addCleanup(self.process.kill)
         self.expect("storing under")

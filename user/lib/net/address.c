@@ -178,6 +178,11 @@ int evring_address_listen(struct evring_address *address)
 		/* Only root may exceed net.core.rmem_max. */
 		if (set_number(fd, SOL_SOCKET, SO_RCVBUFFORCE, RECEIVE_BUFFER))
 			set_number(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER);
+		/* For evring_net_receive(). IPv6's option also covers IPv4 senders. */
+		if (info->ai_family == AF_INET6)
+			set_number(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+		else
+			set_number(fd, IPPROTO_IP, IP_PKTINFO, 1);
 	} else if (fd >= 0) {
 		/* Connections inherit the rest, and end two minutes after their machine. */
 		set_number(fd, SOL_SOCKET, SO_REUSEADDR, 1);

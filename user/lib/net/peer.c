@@ -18,15 +18,6 @@ void evring_peer_say(const struct net_peer *peer, const char *format, ...)
 		options->report(text, options->context);
 }
 
-/* A sender that does not read its replies goes without. */
-void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply reply)
-{
-	reply.magic = NET_MAGIC;
-	sendto(fd, &reply, sizeof(reply), MSG_DONTWAIT | MSG_NOSIGNAL,
-	       origin ? (const struct sockaddr *)&origin->address : NULL,
-	       origin ? origin->size : 0);
-}
-
 static struct net_peer *find_holder(const struct evring_relay *relay, const uint8_t uuid[16])
 {
 	struct net_peer *peer;

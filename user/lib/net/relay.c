@@ -82,13 +82,6 @@ const char *evring_relay_listen(struct evring_relay *relay, const char *url)
 	return listener->address.url;
 }
 
-static void name_origin(const struct net_origin *origin, char name[INET6_ADDRSTRLEN])
-{
-	if (getnameinfo((const void *)&origin->address, origin->size, name, INET6_ADDRSTRLEN, NULL,
-			0, NI_NUMERICHOST))
-		snprintf(name, INET6_ADDRSTRLEN, "unknown");
-}
-
 struct net_peer *evring_peer_new(struct evring_relay *relay, int fd, bool datagrams,
 				 const struct net_origin *origin)
 {
@@ -105,7 +98,7 @@ struct net_peer *evring_peer_new(struct evring_relay *relay, int fd, bool datagr
 	peer->fd = fd;
 	peer->datagrams = datagrams;
 	peer->origin = *origin;
-	name_origin(origin, peer->name);
+	evring_net_name_origin(origin, peer->name);
 	cds_wfcq_init(&peer->head, &peer->tail);
 	peer->intake.options = &relay->options;
 	peer->intake.shelf = relay->shelf;
@@ -172,7 +165,7 @@ static void complain(struct evring_relay *relay, const struct net_origin *origin
 	if (now < relay->next_complaint)
 		return;
 	relay->next_complaint = now + NS_PER_SECOND;
-	name_origin(origin, stranger.name);
+	evring_net_name_origin(origin, stranger.name);
 	evring_peer_say(&stranger, "refused: %s", why);
 }
 
@@ -193,7 +186,7 @@ static bool has_place(struct evring_relay *relay, const struct net_origin *origi
 	unsigned int count = 0;
 
 	reap(relay, false);
-	name_origin(origin, name);
+	evring_net_name_origin(origin, name);
 	LIST_FOREACH(peer, &relay->peers, link)
 		count += !strcmp(peer->name, name);
 	return relay->nr_peers < max_senders() && count < NET_MAX_FROM_ADDRESS;
@@ -321,9 +314,8 @@ static void receive_datagrams(struct evring_relay *relay, int fd, unsigned int l
 	uint64_t data[howmany(EVRING_MAX_DATAGRAM, sizeof(uint64_t))];
 
 	while (limit--) {
-		struct net_origin origin = { .size = sizeof(origin.address) };
-		ssize_t size = recvfrom(fd, data, sizeof(data), 0, (void *)&origin.address,
-					&origin.size);
+		struct net_origin origin = {};
+		ssize_t size = evring_net_receive(fd, data, sizeof(data), &origin);
 
 		if (size < 0)
 			break;

@@ -7,6 +7,7 @@
 #include <urcu/wfcqueue.h>
 #include "address.h"
 #include "intake.h"
+#include "origin.h"
 
 #define NET_MAX_SENDERS		256
 /* So that one machine cannot take all places */
@@ -18,11 +19,6 @@
 struct net_listener {
 	struct evring_address address;
 	int fd;
-};
-
-struct net_origin {
-	struct sockaddr_storage address;
-	socklen_t size;
 };
 
 struct net_peer {
@@ -73,7 +69,6 @@ struct evring_relay {
 
 void evring_peer_say(const struct net_peer *peer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-void evring_net_reply(int fd, const struct net_origin *origin, struct net_reply reply);
 /* Make @peer the only one for @uuid, in place of a connection that may have died unseen. */
 int evring_peer_claim(struct net_peer *peer, const uint8_t uuid[16]);
 /* After a message: say if it started a trace, or was the first not to be stored or printed. */

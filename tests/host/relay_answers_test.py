@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""A sender of datagrams learns what became of them."""
+
+import ctf_maker as m
+import relay_test
+
+NAMESPACE = ["unshare", "-rn", "sh", "-c",
+             'PATH=$PATH:/usr/sbin:/sbin && ip link set lo up && eval "$0" && exec "$@"']
+# The route makes ::1 the source of what goes to fd00::2, as 127.0.0.1 is for 127.0.0.2.
+SECOND_IPV6 = ("ip address add fd00::2 dev lo nodad && "
+               "ip route add local fd00::2 dev lo src ::1 table local metric 1 && "
+               "ip route del local fd00::2 dev lo table local proto kernel")
+
+
+class Wildcards(relay_test.RelayCase):
+    def require_answers(self, wildcard, target, setup="true"):
+        within = [*NAMESPACE, setup]
+        if m.run(*within, "true").returncode:
+            self.skipTest("needs a network namespace with these addresses")
+        key, source = self.key(), self.source()
+        relay = self.relay(*key, udp=wildcard, within=within)
+        convert = ["nsenter", "-U", "-n", "--preserve-credentials", "-t", str(relay.process.pid),
+                   "evring", "convert", source, f"udp://{target}:{relay.address(relay.udp)[1]}"]
+        refused = m.run(*convert, *self.key("other"))
+        self.assertEqual(refused.returncode, 1)
+        self.assertIn("different keys", refused.stderr)
+        accepted = m.run(*convert, *key)
+        self.assertEqual(accepted.returncode, 0, accepted.stderr)
+        self.assertEqual(self.printed(relay.folder), self.printed(source))
+
+    def test_ipv4_answers_come_from_the_address_that_was_sent_to(self):
+        self.require_answers("0.0.0.0", "127.0.0.2")
+
+    def test_so_do_ipv4_answers_of_an_ipv6_socket(self):
+        self.require_answers("[::]", "127.0.0.2", "ip -6 route get ::1 >/dev/null")
+
+    def test_so_do_ipv6_answers(self):
+        self.require_answers("[::]", "[fd00::2]", SECOND_IPV6)
