@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """A sender of datagrams learns what became of them."""
 
+import socket
+
 import ctf_maker as m
 import relay_test
 
@@ -36,3 +38,12 @@ class Wildcards(relay_test.RelayCase):
 
     def test_so_do_ipv6_answers(self):
         self.require_answers("[::]", "[fd00::2]", SECOND_IPV6)
+
+
+class Silence(relay_test.RelayCase):
+    def test_a_sender_that_was_never_answered_fails(self):
+        with socket.socket(type=socket.SOCK_DGRAM) as mute:
+            mute.bind(("127.0.0.1", 0))
+            sender = self.evring("convert", self.source(),
+                                 f"udp://127.0.0.1:{mute.getsockname()[1]}", status=1)
+        self.assertRegex(sender.stderr, r"\Aevring: [^\n]*never answered[^\n]*\n\Z")

@@ -124,7 +124,7 @@ class Sending(RelayCase):
                 if event["event"] == "A"}
         for answers in True, False:
             with contextlib.closing(BadWire(relay, answers)) as wire:
-                said = self.evring("convert", source, wire.url, status=int(answers)).stderr
+                said = self.evring("convert", source, wire.url, status=1).stderr
             relay.expect("were lost on the way", 2 - answers)
             trace = relay.traces()[-1]
             got = [(event["cpu"], event["fields"]["n"]) for event in self.printed(trace)

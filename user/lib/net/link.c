@@ -24,6 +24,8 @@
 #define UDP_WAIT_MS		100
 #define UDP_HELLOS		5
 #define UDP_ENDINGS		20
+/* Between the further endings that a relay gets if it has answered before */
+#define UDP_LONG_WAIT_MS	1000
 #define UDP_MAX_STALE		4096
 #define UDP_FIRST_COPIES	3
 #define UDP_REPEAT_NS		NS_PER_SECOND
@@ -43,6 +45,7 @@ struct evring_link {
 	struct net_signer signer;
 	uint8_t uuid[16];
 	int fd;				/* or -1 */
+	bool heard;			/* from a relay, ever */
 	uint64_t down_since, next_try, pace;
 	uint64_t number;		/* of the last message */
 	struct kept state, symbols, *last_packets;
@@ -116,6 +119,7 @@ static int await_reply(struct evring_link *link, int ms, struct net_reply *reply
 	if (got != sizeof(*reply) || reply->magic != NET_MAGIC)
 		return evring_fail(EPROTO, "%s %s; check that it is an 'evring relay'",
 				   link->address.url, got ? "answers strangely" : "hung up");
+	link->heard = true;
 	if (reply->answer > NET_STORED)
 		return evring_fail(EACCES, "%s refuses: %s", link->address.url,
 				   evring_net_refusal(reply->answer));
@@ -131,7 +135,7 @@ static int greet(struct evring_link *link)
 	for (int tries = datagrams ? UDP_HELLOS : 1; tries && err == -ETIMEDOUT; tries--)
 		err = transmit(link, new_frame(link, NET_HELLO, 0), "", 0, "") ?:
 		      await_reply(link, datagrams ? UDP_WAIT_MS : PATIENCE_MS, &reply);
-	/* Datagrams may have a way there and none back. */
+	/* The relay may yet come, so only at the end is silence an error. */
 	return datagrams && err == -ETIMEDOUT ? 0 : err;
 }
 
@@ -300,7 +304,7 @@ int evring_link_send(struct evring_link *link, const struct evring_packet *heade
 	return err;
 }
 
-static int send_end(struct evring_link *link, struct net_reply *reply)
+static int send_end(struct evring_link *link, int patience_ms, struct net_reply *reply)
 {
 	bool datagrams = link->address.datagrams;
 	int err = datagrams ? send_kept(link, &link->symbols) ?: send_kept(link, &link->state) : 0;
@@ -308,7 +312,7 @@ static int send_end(struct evring_link *link, struct net_reply *reply)
 	for (struct kept *kept = link->last_packets; kept && !err; kept = kept->next)
 		err = send_kept(link, kept);
 	while (!err && reply->answer != NET_STORED)
-		err = await_reply(link, datagrams ? UDP_WAIT_MS : PATIENCE_MS, reply);
+		err = await_reply(link, patience_ms, reply);
 	return hang_up_after(link, err);
 }
 
@@ -321,13 +325,26 @@ static int end_datagrams(struct evring_link *link, struct net_reply *reply)
 		for (int left = UDP_MAX_STALE; left; left--)
 			if (recv(link->fd, NULL, 0, MSG_DONTWAIT) < 0 && errno == EAGAIN)
 				break;
-		err = send_end(link, reply);
+		err = send_end(link, UDP_WAIT_MS, reply);
 		if (!err || err == -EACCES)
 			break;
 		if (err != -ETIMEDOUT)
 			evring_sleep_until(evring_monotonic_ns() + UDP_WAIT_MS * NS_PER_MS);
 	}
+	/* A relay that is there may be waiting for its disk. */
+	for (int ms = 0; ms < PATIENCE_MS && link->heard && err == -ETIMEDOUT;
+	     ms += UDP_LONG_WAIT_MS)
+		err = send_end(link, UDP_LONG_WAIT_MS, reply);
 	return err;
+}
+
+static int fail_for_silence(const struct evring_link *link)
+{
+	const char *what = link->heard ? "fell silent, and may not have stored everything" :
+					 "never answered, and may have stored nothing";
+
+	return evring_fail(ETIMEDOUT, "%s %s; check that 'evring relay' runs there, %s",
+			   link->address.url, what, "and that no firewall drops its answers");
 }
 
 int evring_link_finish(struct evring_link *link)
@@ -339,11 +356,11 @@ int evring_link_finish(struct evring_link *link)
 	if (link->address.datagrams) {
 		err = end_datagrams(link, &reply);
 		if (err == -ETIMEDOUT)
-			return 0;
+			return fail_for_silence(link);
 	} else {
 		link->next_try = 0;
 		while (err && evring_monotonic_ns() < deadline && reconnect(link, deadline))
-			err = send_end(link, &reply);
+			err = send_end(link, PATIENCE_MS, &reply);
 	}
 	if (err)
 		return evring_fail(-err, "the relay's trace is incomplete: %s", evring_error());

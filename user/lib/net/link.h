@@ -17,7 +17,7 @@ int evring_link_post(struct evring_link *link, enum net_type type, void *data, s
 /* A packet that cannot be sent is counted, and is no error. */
 int evring_link_send(struct evring_link *link, const struct evring_packet *header,
 		     const void *body);
-/* After the last state: see that the relay has the end, and learn its counts. */
+/* After the last state: learn the relay's counts. It fails unless the relay confirms the end. */
 int evring_link_finish(struct evring_link *link);
 
 struct evring_link_totals {
