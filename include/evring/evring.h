@@ -497,7 +497,7 @@ struct evring_relay_options {
 	uint64_t max_size;		/* of one trace; 0 for no limit */
 	FILE *print;			/* where to print events as they come, or NULL */
 	uint32_t print_flags;		/* EVRING_PRINT_* */
-	/* Unless NULL, it gets a line on each sender's start, end or fault. Any thread calls it. */
+	/* Unless NULL, it gets a line on each sender's start, end or fault. */
 	void (*report)(const char *text, void *context);
 	void *context;
 };
@@ -513,7 +513,12 @@ void evring_relay_free(struct evring_relay *relay);
 const char *evring_relay_listen(struct evring_relay *relay, const char *url);
 /* Each recording gets a trace under @path, or goes on in the one that it has there. */
 int evring_relay_open(struct evring_relay *relay, const char *path);
-/* Serve senders until @stop_fd is readable. It runs only once. */
+/*
+ * Serve senders until @stop_fd is readable. It runs only once. Printing and report()
+ * each have a thread, so storing never waits for them: lines that they fall too far
+ * behind on are skipped and counted. A write or a call that is stuck at the end is
+ * left to return by itself, and none follows it.
+ */
 int evring_relay_run(struct evring_relay *relay, int stop_fd);
 
 /*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring relay: store what other machines record. */
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 #include "cli.h"
 
@@ -39,10 +40,29 @@ struct request {
 	unsigned int nr_urls;
 };
 
+/* Unlike cli_note(), this holds none of stdio's locks, so a stalled stderr cannot stop exit(). */
 static void report(const char *text, void *context)
 {
+	char *line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&line, &size);
+
 	(void)context;
-	cli_note("%s", text);
+	if (!out)
+		return;
+	fputs("evring: ", out);
+	evring_put_text(text, out);
+	fputc('\n', out);
+	if (fclose(out))
+		size = 0;
+	for (size_t at = 0; at < size;) {
+		ssize_t done = write(STDERR_FILENO, line + at, size - at);
+
+		if (done < 0)
+			break;
+		at += done;
+	}
+	free(line);
 }
 
 static void take_option(struct request *request, int option)

@@ -6,16 +6,13 @@
 
 void evring_peer_say(const struct net_peer *peer, const char *format, ...)
 {
-	const struct evring_relay_options *options = &peer->relay->options;
 	char text[2 * EVRING_ERROR_SIZE];
-	int used = snprintf(text, sizeof(text), "%s: ", peer->name);
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(text + used, sizeof(text) - used, format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	if (options->report)
-		options->report(text, options->context);
+	evring_backlog_say(peer->relay->reports, "%s: %s", peer->name, text);
 }
 
 static struct net_peer *find_holder(const struct evring_relay *relay, const uint8_t uuid[16])
@@ -94,4 +91,7 @@ void evring_peer_conclude(struct net_peer *peer, const char *reason)
 			evring_spell_count(counts[1], totals.lost[EVRING_LOSS_NETWORK]),
 			evring_spell_count(counts[2], totals.lost[EVRING_LOSS_IO]),
 			whole ? "" : "; it is incomplete: ", whole ? "" : why);
+	/* So that what a script does after its sender has ended finds these lines. */
+	evring_backlog_settle(peer->relay->events);
+	evring_backlog_settle(peer->relay->reports);
 }

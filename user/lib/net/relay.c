@@ -42,12 +42,36 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 	return NULL;
 }
 
+static int open_backlogs(struct evring_relay *relay)
+{
+	if (relay->options.report) {
+		relay->reports = evring_backlog_for_reports(&relay->options);
+		if (!relay->reports)
+			return -errno;
+	}
+	if (!relay->options.print)
+		return 0;
+	relay->events = evring_backlog_for_events(&relay->options, relay->reports);
+	return relay->events ? 0 : -errno;
+}
+
+static int close_backlogs(struct evring_relay *relay)
+{
+	int err = evring_backlog_close(relay->events);
+
+	evring_backlog_close(relay->reports);
+	relay->events = NULL;
+	relay->reports = NULL;
+	return err;
+}
+
 void evring_relay_free(struct evring_relay *relay)
 {
 	if (!relay)
 		return;
 	for (unsigned int i = 0; i < relay->nr_listeners; i++)
 		close(relay->listeners[i].fd);
+	close_backlogs(relay);
 	evring_shelf_close(relay->shelf);
 	close(relay->ending);
 	pthread_cond_destroy(&relay->peer_finished);
@@ -103,6 +127,7 @@ struct net_peer *evring_peer_new(struct evring_relay *relay, int fd, bool datagr
 	peer->intake.options = &relay->options;
 	peer->intake.shelf = relay->shelf;
 	peer->intake.address = peer->name;
+	peer->intake.echo.backlog = relay->events;
 	return peer;
 }
 
@@ -325,10 +350,18 @@ static void receive_datagrams(struct evring_relay *relay, int fd, unsigned int l
 
 int evring_relay_open(struct evring_relay *relay, const char *path)
 {
+	int err;
+
 	if (relay->shelf)
 		return evring_fail(EBUSY, "the relay has a folder already");
-	relay->shelf = evring_shelf_open(path);
-	return relay->shelf ? 0 : -errno;
+	err = open_backlogs(relay);
+	if (!err) {
+		relay->shelf = evring_shelf_open(path);
+		err = relay->shelf ? 0 : -errno;
+	}
+	if (err)
+		close_backlogs(relay);
+	return err;
 }
 
 int evring_relay_run(struct evring_relay *relay, int stop_fd)
@@ -360,5 +393,5 @@ int evring_relay_run(struct evring_relay *relay, int stop_fd)
 	}
 	eventfd_write(relay->ending, 1);
 	reap(relay, true);
-	return 0;
+	return close_backlogs(relay);
 }

@@ -56,6 +56,7 @@ struct evring_relay {
 	struct net_listener listeners[NET_MAX_LISTENERS];
 	unsigned int nr_listeners;
 	struct evring_shelf *shelf;
+	struct net_backlog *reports, *events;	/* NULL if nobody wants them */
 	int ending;			/* an eventfd, readable once the relay stops */
 	uint64_t next_complaint;
 
