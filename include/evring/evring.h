@@ -500,10 +500,16 @@ struct evring_relay_options {
 	/* Unless NULL, it gets a line on each sender's start, end or fault. */
 	void (*report)(const char *text, void *context);
 	void *context;
+	uint64_t keep_free;		/* bytes of its disk that it leaves alone */
 };
 
-#define EVRING_RELAY_DEFAULTS \
-	{ sizeof(struct evring_relay_options), 0, NULL, 0, NULL, 0, NULL, NULL }
+/* As @keep_free: a twentieth of the file system, and at most 1 GiB. */
+#define EVRING_RELAY_KEEP_AUTO	UINT64_MAX
+
+#define EVRING_RELAY_DEFAULTS { \
+	sizeof(struct evring_relay_options), 0, NULL, 0, NULL, 0, NULL, NULL, \
+	EVRING_RELAY_KEEP_AUTO \
+}
 
 struct evring_relay;
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """A sender of datagrams learns what became of them."""
 
+import contextlib
 import socket
 
 import ctf_maker as m
@@ -44,6 +45,13 @@ class Silence(relay_test.RelayCase):
     def test_a_sender_that_was_never_answered_fails(self):
         with socket.socket(type=socket.SOCK_DGRAM) as mute:
             mute.bind(("127.0.0.1", 0))
-            sender = self.evring("convert", self.source(),
-                                 f"udp://127.0.0.1:{mute.getsockname()[1]}", status=1)
-        self.assertRegex(sender.stderr, r"\Aevring: [^\n]*never answered[^\n]*\n\Z")
+            url, source = f"udp://127.0.0.1:{mute.getsockname()[1]}", self.source()
+            for format, words in ("ctf", "never answered"), ("heph", "did not confirm"):
+                self.assertRegex(self.evring("convert", "--to", format, source, url,
+                                             status=1).stderr,
+                                 rf"\Aevring: [^\n]*{words}[^\n]*\n\Z")
+
+    def test_a_lost_heph_packet_fails_its_sender(self):
+        with contextlib.closing(relay_test.BadWire(self.relay(), repeats=False)) as wire:
+            sender = self.evring("convert", "--to", "heph", self.source(), wire.url, status=1)
+        self.assertIn("did not confirm all packets", sender.stderr)

@@ -15,7 +15,7 @@ import ctf_maker as m
 FRAME = struct.Struct("<4sHH16sQQII16s")
 REPLY = struct.Struct("<4sIQQ")
 HELLO, STATE, SYMBOLS, PACKET = range(4)
-WELCOME, STORED, BUSY, FAILED = 0, 1, 5, 6
+WELCOME, STORED, BUSY, FAILED, DISK_FULL = 0, 1, 5, 6, 7
 PART = 1328
 PATIENCE = 120
 

@@ -21,14 +21,14 @@ from relay_rig import PACKET, Recording, Relay, replies, wait_until
 class BadWire(threading.Thread):
     """Drops, doubles and delays 5% each of the datagrams to a relay."""
 
-    def __init__(self, relay, answers=True):
+    def __init__(self, relay, answers=True, repeats=True):
         super().__init__()
         self.front, self.back = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
         self.front.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
         self.front.bind(("127.0.0.1", 0))
         self.back.connect(relay.address(relay.udp))
         self.url = f"udp://127.0.0.1:{self.front.getsockname()[1]}"
-        self.answers, self.running = answers, True
+        self.answers, self.copies, self.running = answers, 1 + repeats, True
         self.start()
 
     def run(self):
@@ -41,7 +41,7 @@ class BadWire(threading.Thread):
                 data, sender = self.front.recvfrom(65536)
                 roll = dice.randrange(20)
                 late += [data] * (roll == 1)
-                for _ in range({0: 0, 1: 0, 2: 2}.get(roll, 1)):
+                for _ in range({0: 0, 1: 0, 2: self.copies}.get(roll, 1)):
                     self.back.send(data)
             if late and (not ready or dice.randrange(10) == 0):
                 self.back.send(late.pop(dice.randrange(len(late))))
@@ -201,7 +201,7 @@ class Sending(RelayCase):
         relay, source = self.relay("--max-size", "64K"), self.source(2, 2000)
         sender = self.evring("convert", "--to", "heph", source, relay.tcp, status=1)
         self.assertIn("hung up; it may want a key, or have no more room", sender.stderr)
-        self.evring("convert", "--to", "heph", source, relay.udp)
+        self.evring("convert", "--to", "heph", source, relay.udp, status=1)
         relay.stop()
         self.assertEqual([self.info(trace)["complete"] for trace in relay.traces()], [False] * 2)
 
@@ -229,7 +229,8 @@ class Refusing(RelayCase):
                                           (keyed, self.key("other"), "different keys"),
                                           (bare, key, "relay has none")]:
                 self.require_line(words, "convert", *options, source, getattr(relay, scheme))
-        self.evring("convert", "--to", "heph", source, keyed.tcp, status=1)
+        for url in keyed.tcp, keyed.udp:
+            self.require_line("may want a key", "convert", "--to", "heph", source, url)
         self.assertEqual(keyed.traces() + bare.traces(), [])
 
     def test_mistakes_get_one_line(self):
@@ -250,6 +251,7 @@ class Refusing(RelayCase):
         relay.stop()
         for url in relay.tcp, relay.udp:
             self.require_line("start 'evring relay' there", "convert", source, url)
+            self.require_line("start 'evring relay' there", "convert", "--to", "heph", source, url)
 
     def test_nothing_a_sender_says_is_a_path_or_reaches_a_terminal(self):
         relay, recording = self.relay("--print"), Recording(host="../../evil\x1b[2J")

@@ -103,7 +103,7 @@ class FullDisk(relay_test.RelayCase):
             self.fill()
             # The second CPU has no file yet, and the last state has a new class.
             connection.sendall(recording.middle())
-            relay.expect("No space left on device; free some space")
+            relay.expect("counted as io loss: the disk is full")
             recording.trace.declare("B")
             connection.sendall(recording.end())
             answer, stored, lost = rig.replies(connection)[-1]
@@ -134,6 +134,28 @@ class FullDisk(relay_test.RelayCase):
         info = self.info(*self.small.traces())
         self.assertFalse(info["complete"])
         self.assertIn(f"has {info['recorded'] + 1:,} packets", self.small.said())
+
+
+class FailingWrites(relay_test.RelayCase):
+    """The disk has room, so it is the write that tells."""
+
+    def setUp(self):
+        super().setUp()
+        self.limited = self.relay(within=["prlimit", "--fsize=100000"])
+
+    def test_packets_are_counted(self):
+        recording = Recording(20, 1000)
+        answer, stored, lost = self.send(self.limited, recording.start() + recording.middle() +
+                                         recording.end())[-1]
+        self.assertEqual((answer, stored + lost, lost > 0), (STORED, 40000, True))
+        self.require_counts(*self.limited.traces(), stored, complete=False)
+
+    def test_a_heph_file_ends_with_a_whole_packet(self):
+        self.evring("convert", "--to", "heph", self.source(2, 5000), self.limited.tcp, status=1)
+        self.limited.expect(" packets\n")
+        info = self.info(*self.limited.traces())
+        self.assertFalse(info["complete"])
+        self.assertIn(f"has {info['recorded'] + 1:,} packets", self.limited.said())
 
 
 class OddSenders(relay_test.RelayCase):

@@ -18,10 +18,18 @@ static const char help[] =
 	"      --key-file FILE  take only senders that have this key\n"
 	"      --insecure       listen beyond loopback with no key\n"
 	"      --max-size SIZE  of one trace; what comes after is counted as lost\n"
+	"      --keep-free SIZE store nothing once the disk has only this much left;\n"
+	"                       default 5% of it, and at most 1G\n"
 	"      --print          also print events as their packets come\n"
 	"      --json           likewise, as one JSON object a line\n";
 
-enum { OPTION_INSECURE = CLI_OPTION_OWN, OPTION_MAX_SIZE, OPTION_PRINT, OPTION_JSON };
+enum {
+	OPTION_INSECURE = CLI_OPTION_OWN,
+	OPTION_MAX_SIZE,
+	OPTION_KEEP_FREE,
+	OPTION_PRINT,
+	OPTION_JSON,
+};
 
 static const struct option options[] = {
 	{ "listen", required_argument, NULL, 'l' },
@@ -29,6 +37,7 @@ static const struct option options[] = {
 	CLI_KEY_OPTION,
 	{ "insecure", no_argument, NULL, OPTION_INSECURE },
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
+	{ "keep-free", required_argument, NULL, OPTION_KEEP_FREE },
 	{ "print", no_argument, NULL, OPTION_PRINT },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{}
@@ -83,6 +92,9 @@ static void take_option(struct request *request, int option)
 		break;
 	case OPTION_MAX_SIZE:
 		relay->max_size = cli_parse_nonzero_size("--max-size", optarg);
+		break;
+	case OPTION_KEEP_FREE:
+		relay->keep_free = cli_parse_size("--keep-free", optarg);
 		break;
 	case OPTION_JSON:
 		relay->print_flags = EVRING_PRINT_JSON;

@@ -14,10 +14,8 @@
 
 static int fail_to_write(const struct evring_output *output)
 {
-	if ((errno == ECONNRESET || errno == ENOTCONN || errno == EPIPE) &&
-	    evring_is_url(output->path))
-		return evring_fail(errno, "%s hung up; it may want a key, or have no more room",
-				   output->path);
+	if (evring_is_url(output->path))
+		return evring_plug_fail(output->path);
 	return evring_fail(errno, "cannot write %s: %m", output->path);
 }
 

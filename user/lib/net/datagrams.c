@@ -7,11 +7,14 @@
 #include <urcu/uatomic.h>
 #include "formats/heph/layout.h"
 #include "order.h"
+#include "print/spell.h"
 #include "relay.h"
 #include "thread.h"
 
 #define MAX_QUEUED	(16 << 20)
 #define TICK_MS		100
+/* The least time between two replies to a sender */
+#define PAUSE_NS	(50 * NS_PER_MS)
 /* A silent sender then gives up its place. Its trace is resumed if it speaks again. */
 #define IDLE_NS		(120 * NS_PER_SECOND)
 #define ENDING_NS	(2 * NS_PER_SECOND)
@@ -22,6 +25,7 @@ struct mailbox {
 	struct net_peer *peer;
 	struct net_order order;
 	struct net_heph heph;
+	uint64_t nr_heph, nr_confirmed;	/* packets: all that came, and those in the last receipt */
 	uint64_t heard;			/* when a datagram last came */
 };
 
@@ -73,17 +77,30 @@ static struct net_datagram *next_datagram(struct mailbox *box, bool *stopped)
 	return datagram;
 }
 
-static int take_heph(struct mailbox *box, const struct net_datagram *datagram)
+/* With an @err, or after one, packets are only counted. */
+static int take_heph(struct mailbox *box, const struct net_datagram *datagram, int err)
 {
-	int err = 0;
+	for (size_t at = 0, size; datagram->size - at >= HEPH_FRAME_SIZE; at += size) {
+		const uint8_t *packet = datagram->data + at;
 
-	for (size_t at = 0, size; !err && datagram->size - at >= HEPH_FRAME_SIZE; at += size) {
-		size = evring_net_heph_size(datagram->data + at);
+		size = evring_net_heph_size(packet);
 		if (!size || size > datagram->size - at)
 			break;
-		err = evring_net_heph_store(box->peer, &box->heph, datagram->data + at, size);
+		box->nr_heph++;
+		if (!err)
+			err = evring_net_heph_store(box->peer, &box->heph, packet, size);
 	}
 	return err;
+}
+
+/* Heph's packets have no end, so each pause gets a receipt. */
+static void confirm_heph(struct mailbox *box)
+{
+	struct net_reply receipt = { .answer = NET_STORED, .events = box->heph.written.nr_packets };
+
+	if (receipt.events != box->nr_confirmed)
+		evring_net_reply(box->peer->fd, &box->peer->origin, receipt);
+	box->nr_confirmed = receipt.events;
 }
 
 static int take_frame(struct mailbox *box, const struct net_datagram *datagram)
@@ -104,8 +121,12 @@ static int receive(struct mailbox *box)
 		struct net_datagram *datagram = next_datagram(box, &stopped);
 		uint64_t now = evring_monotonic_ns();
 
-		if (datagram)
-			err = (box->peer->is_heph ? take_heph : take_frame)(box, datagram);
+		if (!datagram && !box->heph.error && now >= box->heard + PAUSE_NS)
+			confirm_heph(box);
+		if (datagram && box->peer->is_heph)
+			err = take_heph(box, datagram, 0);
+		else if (datagram)
+			err = take_frame(box, datagram);
 		else if (box->heph.error)
 			return evring_net_heph_flush(&box->heph);
 		else if (stopped)
@@ -123,16 +144,25 @@ static int receive(struct mailbox *box)
 static void linger(struct mailbox *box)
 {
 	struct net_peer *peer = box->peer;
+	char count[EVRING_COUNT_SIZE];
 	uint64_t next_reply = 0;
 	bool stopped = false;
 
 	while (!stopped && evring_monotonic_ns() < box->heard + LINGER_NS) {
-		if (!peer->is_heph && box->heard >= next_reply) {
+		struct net_datagram *datagram;
+
+		if (box->heard >= next_reply) {
 			evring_net_reply(peer->fd, &peer->origin, peer->receipt);
-			next_reply = box->heard + TICK_MS / 2 * NS_PER_MS;
+			next_reply = box->heard + PAUSE_NS;
 		}
-		free(next_datagram(box, &stopped));
+		datagram = next_datagram(box, &stopped);
+		if (datagram && peer->is_heph)
+			take_heph(box, datagram, -ECANCELED);
+		free(datagram);
 	}
+	if (peer->is_heph)
+		evring_peer_say(peer, "%s Heph packets were not stored",
+				evring_spell_count(count, box->nr_heph - peer->receipt.events));
 }
 
 void evring_peer_serve_datagrams(struct net_peer *peer)
@@ -148,7 +178,7 @@ void evring_peer_serve_datagrams(struct net_peer *peer)
 	snprintf(reason, sizeof(reason), "%s", evring_error());
 	if (quiet)
 		evring_net_order_pass(&box.order, UINT64_MAX);
-	peer->receipt.answer = NET_FAILED;
+	peer->receipt.answer = peer->intake.lease.refusal ?: NET_FAILED;
 	if (peer->is_heph)
 		evring_net_heph_close(peer, &box.heph, quiet ? NULL : reason);
 	else if (!peer->intake.store)

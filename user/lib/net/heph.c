@@ -32,6 +32,8 @@ static int create(struct net_peer *peer, struct net_heph *heph)
 	bool known;
 	int fd;
 
+	if (evring_lease_start_trace(&peer->intake.lease, 0))
+		return -EDQUOT;
 	heph->path = evring_shelf_place(peer->relay->shelf, peer->name, NULL, &known);
 	if (!heph->path)
 		return -ENOMEM;
@@ -109,6 +111,9 @@ int evring_net_heph_store(struct net_peer *peer, struct net_heph *heph, const vo
 		return err;
 	if (limit && heph->taken.size + size > limit)
 		return evring_fail(EFBIG, "the file reached the relay's --max-size");
+	err = evring_lease_take(&peer->intake.lease, size);
+	if (err)
+		return err;
 	if (heph->error || !fwrite_unlocked(packet, size, 1, heph->file))
 		return fail_to_write(heph);
 	heph->taken.nr_packets++;
@@ -138,6 +143,7 @@ void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const c
 	if (heph->file && !heph->written.size)
 		evring_ctf_folder_unlink(evring_shelf_folder(peer->relay->shelf),
 					 basename(heph->path));
+	peer->receipt.events = heph->written.nr_packets;
 	free(heph->path);
 	*heph = (struct net_heph){};
 }

@@ -5,6 +5,10 @@
 #include "ctf/dir.h"
 #include "intake.h"
 
+/* Bounds on the disk that these take, in their files and in the reserve for ending them */
+#define STREAM_COST	(12 << 10)
+#define CLASS_BYTE_COST	16
+
 static uint64_t stream_key(uint32_t channel, uint32_t cpu)
 {
 	return (uint64_t)channel << 32 | cpu;
@@ -77,6 +81,9 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 	desc.schemes.key = intake->options->key;
 	if (desc.schemes.of[EVRING_ENCRYPTION] && !desc.schemes.key)
 		return evring_fail(ENOKEY, "%s", evring_net_refusal(NET_HAS_NO_KEY));
+	if (!evring_shelf_knows(intake->shelf, intake->uuid) &&
+	    evring_lease_start_trace(&intake->lease, (uint64_t)count_streams(told) * STREAM_COST))
+		return -EDQUOT;
 	intake->path = evring_shelf_place(intake->shelf, intake->address, intake->uuid,
 					  &intake->resumed);
 	if (!intake->path)
@@ -162,13 +169,27 @@ static int unless_full(int err)
 	return err == -ENOSPC || err == -EDQUOT || err == -EFBIG ? 0 : err;
 }
 
+/* Once it has not, packets are counted as I/O loss. */
+static bool has_room(struct net_intake *intake, uint64_t size)
+{
+	char reason[EVRING_ERROR_SIZE];
+
+	if (!evring_lease_take(&intake->lease, size))
+		return true;
+	snprintf(reason, sizeof(reason), "%s", evring_error());
+	evring_net_batch_flush(&intake->batch);
+	evring_store_lacks_classes(intake->store, evring_fail(ENOSPC, "%s", reason));
+	return false;
+}
+
 static int store_symbols(struct net_intake *intake)
 {
-	int err;
+	int err = 0;
 
 	if (!intake->store || !intake->symbols.data)
 		return 0;
-	err = unless_full(evring_store_symbols(intake->store, &intake->symbols));
+	if (has_room(intake, intake->symbols.size))
+		err = unless_full(evring_store_symbols(intake->store, &intake->symbols));
 	free(intake->symbols.data);
 	intake->symbols = (struct ctf_packed){};
 	if (intake->options->print)
@@ -177,8 +198,9 @@ static int store_symbols(struct net_intake *intake)
 }
 
 /* A state repeats the classes before it, but nothing makes it. The store finds bad entries. */
-static int store_classes(struct evring_store *store, const void *entries, size_t size)
+static int store_classes(struct net_intake *intake, const void *entries, size_t size)
 {
+	struct evring_store *store = intake->store;
 	size_t total = store->trace.class_bytes;
 	const struct evring_class_entry *entry;
 
@@ -191,6 +213,8 @@ static int store_classes(struct evring_store *store, const void *entries, size_t
 	}
 	if (total > NET_MAX_STATE)
 		return evring_fail(E2BIG, "its classes take over %d MiB", NET_MAX_STATE >> 20);
+	if (!has_room(intake, (total - store->trace.class_bytes) * CLASS_BYTE_COST))
+		return 0;
 	return unless_full(evring_store_classes(store, entries, size));
 }
 
@@ -214,7 +238,7 @@ static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
 	err = learn(intake->store, told);
 	if (err > 0)
 		err = describe(intake->store);
-	err = err ?: store_classes(intake->store, entries, size) ?: store_symbols(intake);
+	err = err ?: store_classes(intake, entries, size) ?: store_symbols(intake);
 	if (err)
 		return err;
 	intake->store->nr_expected = count_streams(told);
@@ -299,7 +323,9 @@ static void enforce_size(struct net_intake *intake, size_t size)
 	uint64_t limit = intake->options->max_size;
 
 	intake->bytes += size;
-	if (!limit || intake->bytes <= limit || intake->store->undescribed)
+	if (intake->store->undescribed || !has_room(intake, size))
+		return;
+	if (!limit || intake->bytes <= limit)
 		return;
 	evring_net_batch_flush(&intake->batch);
 	evring_set_error("the trace reached the relay's --max-size of %" PRIu64 " bytes", limit);

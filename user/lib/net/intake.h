@@ -7,16 +7,18 @@
 #include "ctf/symbol_file.h"
 #include "echo.h"
 #include "formats/table.h"
-#include "shelf.h"
+#include "quota.h"
 
 #define NET_MAX_STREAMS 4096
 
-/* Starts zeroed, but for the first four. */
+/* Starts zeroed, but for the first six. */
 struct net_intake {
 	const struct evring_relay_options *options;
 	struct evring_shelf *shelf;
 	const char *address;
 	uint8_t uuid[16];
+	struct net_lease lease;
+	struct net_echo echo;
 
 	struct evring_store *store;	/* NULL before the first state, and after the end */
 	char *path;
@@ -29,7 +31,6 @@ struct net_intake {
 	struct net_batch batch;		/* flush it before any wait, and before closing */
 	struct evring_unsealed plain;
 	struct ctf_packed symbols;	/* that came before the store */
-	struct net_echo echo;
 	char echo_error[EVRING_ERROR_SIZE];	/* why printing has stopped, if it has */
 
 	/* Of the last state */

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include "address.h"
 
-/* Closing *@file waits for the receiver to hang up, and fails if it did so early. */
+/* Closing *@file fails unless a relay confirms all of it: over TCP, by hanging up only then. */
 int evring_plug_open(const char *url, FILE **file, bool *datagrams);
+/* Fail with errno, as writing or closing that file has left it. */
+int evring_plug_fail(const char *url);
 
 #endif

@@ -21,7 +21,8 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 {
 	struct evring_relay *relay;
 
-	if (options->size != sizeof(*options) || options->flags & ~EVRING_RELAY_INSECURE) {
+	if (options->size < offsetof(struct evring_relay_options, keep_free) ||
+	    options->size > sizeof(*options) || options->flags & ~EVRING_RELAY_INSECURE) {
 		evring_fail(EINVAL, "unknown relay options; start from EVRING_RELAY_DEFAULTS, "
 			    "and link the matching library");
 		return NULL;
@@ -31,7 +32,8 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 		evring_no_memory();
 		return NULL;
 	}
-	relay->options = *options;
+	relay->options = (struct evring_relay_options)EVRING_RELAY_DEFAULTS;
+	memcpy(&relay->options, options, options->size);
 	pthread_mutex_init(&relay->lock, NULL);
 	pthread_cond_init(&relay->peer_finished, NULL);
 	relay->ending = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -65,6 +67,15 @@ static int close_backlogs(struct evring_relay *relay)
 	return err;
 }
 
+static void close_shelf(struct evring_relay *relay)
+{
+	if (!relay->shelf)
+		return;
+	evring_quota_release(&relay->quota);
+	evring_shelf_close(relay->shelf);
+	relay->shelf = NULL;
+}
+
 void evring_relay_free(struct evring_relay *relay)
 {
 	if (!relay)
@@ -72,7 +83,7 @@ void evring_relay_free(struct evring_relay *relay)
 	for (unsigned int i = 0; i < relay->nr_listeners; i++)
 		close(relay->listeners[i].fd);
 	close_backlogs(relay);
-	evring_shelf_close(relay->shelf);
+	close_shelf(relay);
 	close(relay->ending);
 	pthread_cond_destroy(&relay->peer_finished);
 	pthread_mutex_destroy(&relay->lock);
@@ -127,6 +138,7 @@ struct net_peer *evring_peer_new(struct evring_relay *relay, int fd, bool datagr
 	peer->intake.options = &relay->options;
 	peer->intake.shelf = relay->shelf;
 	peer->intake.address = peer->name;
+	peer->intake.lease.quota = &relay->quota;
 	peer->intake.echo.backlog = relay->events;
 	return peer;
 }
@@ -150,6 +162,7 @@ static void *serve(void *argument)
 	struct evring_relay *relay = peer->relay;
 
 	(peer->datagrams ? evring_peer_serve_datagrams : evring_peer_serve_stream)(peer);
+	evring_lease_end(&peer->intake.lease);
 	pthread_mutex_lock(&relay->lock);
 	if (!peer->datagrams) {
 		close(peer->fd);
@@ -305,33 +318,45 @@ static void route_frame(struct evring_relay *relay, int fd, const struct net_ori
 		answer = NET_BUSY;
 	if (answer) {
 		complain(relay, origin, evring_net_refusal(answer));
-	} else if (!evring_shelf_has_room(relay->shelf, frame->uuid)) {
-		answer = NET_FAILED;
-		complain(relay, origin, NET_DISK_FULL);
+	} else {
+		answer = evring_quota_check(&relay->quota, frame->uuid);
+		if (answer)
+			complain(relay, origin, evring_error());
 	}
 	if (frame->type == NET_HELLO)
 		evring_net_reply(fd, origin, (struct net_reply){ .answer = answer });
 }
 
+static void route_heph(struct evring_relay *relay, int fd, const struct net_origin *origin,
+		       const void *data, size_t size)
+{
+	struct net_reply refusal = { .answer = relay->options.key ? NET_WANTS_KEY : NET_BUSY };
+	struct net_peer *peer = find_peer(relay, origin, NULL);
+
+	if (relay->options.key)
+		complain(relay, origin, "Heph packets cannot be signed, and the relay has a key");
+	else if (!peer)
+		peer = admit(relay, fd, origin, NULL, &(struct net_signer){});
+	if (peer)
+		evring_peer_push(peer, data, size);
+	else if (size >= sizeof(refusal))
+		evring_net_reply(fd, origin, refusal);
+}
+
 static void route(struct evring_relay *relay, int fd, const struct net_origin *origin,
 		  const void *data, size_t size)
 {
-	bool is_heph = size >= HEPH_FRAME_SIZE && evring_net_heph_size(data);
-	const char *fault = is_heph ? NULL : evring_net_datagram_fault(data, size);
-	struct net_peer *peer;
+	const char *fault;
 
-	if (is_heph && relay->options.key)
-		fault = "Heph packets cannot be signed, and the relay has a key";
-	if (fault) {
-		complain(relay, origin, fault);
-	} else if (is_heph) {
-		peer = find_peer(relay, origin, NULL) ?:
-		       admit(relay, fd, origin, NULL, &(struct net_signer){});
-		if (peer)
-			evring_peer_push(peer, data, size);
-	} else {
-		route_frame(relay, fd, origin, data, size);
+	if (size >= HEPH_FRAME_SIZE && evring_net_heph_size(data)) {
+		route_heph(relay, fd, origin, data, size);
+		return;
 	}
+	fault = evring_net_datagram_fault(data, size);
+	if (fault)
+		complain(relay, origin, fault);
+	else
+		route_frame(relay, fd, origin, data, size);
 }
 
 static void receive_datagrams(struct evring_relay *relay, int fd, unsigned int limit)
@@ -354,13 +379,15 @@ int evring_relay_open(struct evring_relay *relay, const char *path)
 
 	if (relay->shelf)
 		return evring_fail(EBUSY, "the relay has a folder already");
+	relay->shelf = evring_shelf_open(path);
+	if (!relay->shelf)
+		return -errno;
+	evring_quota_init(&relay->quota, relay->shelf, relay->options.keep_free);
 	err = open_backlogs(relay);
-	if (!err) {
-		relay->shelf = evring_shelf_open(path);
-		err = relay->shelf ? 0 : -errno;
-	}
-	if (err)
+	if (err) {
 		close_backlogs(relay);
+		close_shelf(relay);
+	}
 	return err;
 }
 

@@ -14,8 +14,6 @@
 #define NET_MAX_FROM_ADDRESS	128
 #define NET_MAX_LISTENERS	8
 
-#define NET_DISK_FULL		"the disk is full; free some space"
-
 struct net_listener {
 	struct evring_address address;
 	int fd;
@@ -56,6 +54,7 @@ struct evring_relay {
 	struct net_listener listeners[NET_MAX_LISTENERS];
 	unsigned int nr_listeners;
 	struct evring_shelf *shelf;
+	struct net_quota quota;		/* if it has a shelf */
 	struct net_backlog *reports, *events;	/* NULL if nobody wants them */
 	int ending;			/* an eventfd, readable once the relay stops */
 	uint64_t next_complaint;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -6,7 +7,6 @@
 #include <unistd.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <sys/statvfs.h>
 #include "ctf/dir.h"
 #include "ctf/syncer.h"
 #include "formats/table.h"
@@ -15,7 +15,6 @@
 #define MARKER		".evring-relay"
 #define HEPH_SUFFIX	".heph"
 #define UUID_SIZE	16
-#define MIN_ROOM	(128 << 10)
 
 struct evring_shelf {
 	struct ctf_folder folder;
@@ -173,17 +172,35 @@ struct evring_syncer *evring_shelf_syncer(const struct evring_shelf *shelf)
 	return shelf->syncer;
 }
 
-bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid)
+bool evring_shelf_knows(struct evring_shelf *shelf, const uint8_t *uuid)
 {
-	struct statvfs disk;
+	char **slot;
 	bool known;
 
 	pthread_mutex_lock(&shelf->lock);
-	known = evring_table_find(&shelf->names, uuid, UUID_SIZE);
+	slot = evring_table_find(&shelf->names, uuid, UUID_SIZE);
+	known = slot && *slot && evring_ctf_folder_has(&shelf->folder, *slot);
 	pthread_mutex_unlock(&shelf->lock);
-	/* A file system with no limit has no blocks. */
-	return known || fstatvfs(shelf->folder.fd, &disk) || !disk.f_blocks ||
-	       (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= MIN_ROOM;
+	return known;
+}
+
+/* A listing in order would take many times as long. */
+int evring_shelf_count(const struct evring_shelf *shelf)
+{
+	int fd = openat(shelf->folder.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), count = 0;
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+
+	if (!dir) {
+		count = evring_fail(errno, "cannot list %s: %m", shelf->folder.path);
+		if (fd >= 0)
+			close(fd);
+		return count;
+	}
+	while ((entry = readdir(dir)))
+		count += !!number_of(entry->d_name);
+	closedir(dir);
+	return count;
 }
 
 bool evring_is_shelf(const char *path)

@@ -20,11 +20,13 @@ void evring_shelf_close(struct evring_shelf *shelf);
  */
 char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const uint8_t *uuid,
 			 bool *known);
-/* Whether the recording @uuid has a trace already, or the disk has room to start one. */
-bool evring_shelf_has_room(struct evring_shelf *shelf, const uint8_t *uuid);
 /* A place's path is for messages. Open its last part in this folder, which may have moved. */
 const struct ctf_folder *evring_shelf_folder(const struct evring_shelf *shelf);
 struct evring_syncer *evring_shelf_syncer(const struct evring_shelf *shelf);
+/* Whether the recording @uuid has a trace already. */
+bool evring_shelf_knows(struct evring_shelf *shelf, const uint8_t *uuid);
+/* How many traces and Heph files are there now, or an error. */
+int evring_shelf_count(const struct evring_shelf *shelf);
 
 bool evring_is_shelf(const char *path);
 /* Call @visit with the path of each trace, until it gives an error. */

@@ -153,9 +153,9 @@ static int greet(struct connection *connection, struct net_frame *frame)
 			  sizeof(*frame) - HEPH_FRAME_SIZE, 0);
 
 	err = err ?: check_frame(connection, frame);
-	if (!err && !evring_shelf_has_room(peer->relay->shelf, frame->uuid)) {
-		peer->receipt.answer = NET_FAILED;
-		err = evring_fail(EACCES, NET_DISK_FULL);
+	if (!err) {
+		peer->receipt.answer = evring_quota_check(&peer->relay->quota, frame->uuid);
+		err = peer->receipt.answer ? -EACCES : 0;
 	}
 	err = err ?: evring_peer_claim(peer, frame->uuid);
 	if (!err)

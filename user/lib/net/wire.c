@@ -87,6 +87,10 @@ const char *evring_net_refusal(uint32_t answer)
 		return "relay and sender have different keys; give both the same --key-file";
 	case NET_BUSY:
 		return "the relay has all the senders that it takes; try later, or start another";
+	case NET_DISK_FULL:
+		return "the relay's disk is full; delete old traces, or lower its --keep-free";
+	case NET_TOO_MANY_TRACES:
+		return "the relay's folder has all the traces that it takes; move old ones away";
 	}
 	return "the relay could not store the trace; its messages say why";
 }

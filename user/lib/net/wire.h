@@ -44,6 +44,8 @@ enum net_answer {
 	NET_WRONG_KEY,
 	NET_BUSY,
 	NET_FAILED,
+	NET_DISK_FULL,
+	NET_TOO_MANY_TRACES,
 };
 
 /* No larger than a frame, so that a forged sender gains nothing by it. */
