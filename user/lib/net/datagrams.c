@@ -98,8 +98,9 @@ static void confirm_heph(struct mailbox *box)
 {
 	struct net_reply receipt = { .answer = NET_STORED, .events = box->heph.written.nr_packets };
 
-	if (receipt.events != box->nr_confirmed)
-		evring_net_reply(box->peer->fd, &box->peer->origin, receipt);
+	if (receipt.events == box->nr_confirmed || evring_net_heph_sync(&box->heph))
+		return;
+	evring_net_reply(box->peer->fd, &box->peer->origin, receipt);
 	box->nr_confirmed = receipt.events;
 }
 

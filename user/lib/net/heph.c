@@ -101,6 +101,15 @@ int evring_net_heph_flush(struct net_heph *heph)
 	return evring_sync(fileno(heph->file)) ? fail_to_write(heph) : 0;
 }
 
+int evring_net_heph_sync(struct net_heph *heph)
+{
+	int err = evring_net_heph_flush(heph);
+
+	if (err || !heph->file)
+		return err;
+	return evring_sync(fileno(heph->file)) ? fail_to_write(heph) : 0;
+}
+
 int evring_net_heph_store(struct net_peer *peer, struct net_heph *heph, const void *packet,
 			  size_t size)
 {

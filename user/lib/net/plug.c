@@ -10,7 +10,7 @@
 #define PATIENCE_MS	20000
 /* What a small datagram costs its receiver, counted in bytes. */
 #define DATAGRAM_COST	1000
-#define RECEIPT_NS	(2 * NS_PER_SECOND)
+#define RECEIPT_NS	(5 * NS_PER_SECOND)
 /* Datagrams between two looks for a refusal */
 #define LOOK_PERIOD	64
 

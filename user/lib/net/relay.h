@@ -112,6 +112,8 @@ int evring_net_heph_store(struct net_peer *peer, struct net_heph *heph, const vo
 			  size_t size);
 /* After a failure, the file ends with a whole packet and takes no more. */
 int evring_net_heph_flush(struct net_heph *heph);
+/* Before telling the sender that its packets are stored. */
+int evring_net_heph_sync(struct net_heph *heph);
 /* @fault may be NULL. */
 void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const char *fault);
 

@@ -115,6 +115,8 @@ static void serve_heph(struct connection *connection, uint8_t *start)
 		between_packets = !err;
 		err = err ?: receive(connection, start, HEPH_FRAME_SIZE, 0);
 	}
+	if (between_packets && err == -ENOTCONN && evring_net_heph_sync(&connection->heph))
+		between_packets = false;
 	/* A reset is the only way to tell it. */
 	if (!between_packets || err != -ENOTCONN)
 		setsockopt(peer->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
