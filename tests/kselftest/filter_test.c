@@ -307,8 +307,8 @@ CASE(an_event_too_big_to_record_is_lost_only_if_its_filter_may_pass)
 	struct process *record;
 
 	load(SUBJECTS, "");
-	record = start_record("t", "-e", "Overlong", "--filter", "row == 1 || row == 2 && "
-			      "text == \"y*\"");
+	record = start_record("t", "-e", "Overlong", "--filter",
+			      "row == 1 || row == 2 && text == \"y*\"");
 	for (int row = 0; row < 4; row++)
 		poke(SUBJECTS, "overlong", row);
 	stop_record(record);

@@ -95,7 +95,7 @@ static void write_far(void)
 			     EVRING_CONST_STRUCT_ARRAY("two", pairs, 2, small, large),
 			     EVRING_CONST_ARRAY("three", zeros, 3), EVRING_ARRAY("more", zeros, i),
 			     EVRING_NULLABLE("maybe", i ? &rows[i].big : NULL),
-			     EVRING_ZSTR32("wider", U"text"), EVRING_UUID("uuid", zeros),
+			     EVRING_ZSTR32("wider", (const u32 *)NULL), EVRING_UUID("uuid", zeros),
 			     EVRING_VALUE(rows[i].dev), EVRING_U32("after", rows[i].after),
 			     EVRING_STR("dev", rows[i].dev), EVRING_ZSTR("zdev", rows[i].dev),
 			     EVRING_S16("last", (s16)-i));

@@ -93,7 +93,8 @@
 /* An array of unknown size has an object size of SIZE_MAX. */
 #define __EVRING_LENGTH(pointer, text)							\
 	__evring_text_length(pointer, sizeof(*(pointer)),				\
-			     min_t(size_t, EVRING_STR_MAX + 1, !__EVRING_IS_ARRAY(text) ? SIZE_MAX : \
+			     min_t(size_t, EVRING_STR_MAX + 1,				\
+				   !__EVRING_IS_ARRAY(text) ? SIZE_MAX :		\
 				   __builtin_object_size(pointer, 1) / sizeof(*(pointer))))
 
 #define __EVRING_MEMBER_NONE(i, ...)		struct {} value_##i;

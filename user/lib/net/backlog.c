@@ -28,6 +28,8 @@ struct chunk {
 	char text[];			/* terminated */
 };
 
+STAILQ_HEAD(chunks, chunk);
+
 struct net_backlog {
 	/* Copied, since the thread can outlive the relay. */
 	void (*report)(const char *text, void *context);
@@ -39,7 +41,7 @@ struct net_backlog {
 
 	pthread_mutex_t lock;
 	pthread_cond_t posted, taken;
-	STAILQ_HEAD(, chunk) chunks;
+	struct chunks chunks;
 	size_t size;
 	uint64_t nr_posted, nr_taken;	/* chunks */
 	uint64_t nr_skipped;		/* lines, since that was last told */
@@ -86,7 +88,7 @@ static void tell_skipped(struct net_backlog *backlog)
 	backlog->nr_skipped = 0;
 	if (backlog->file) {
 		evring_backlog_say(backlog->reports, "printing skipped %s events; %s", count,
-				  "'evring print' shows them from their traces");
+				   "'evring print' shows them from their traces");
 		return;
 	}
 	size = snprintf(text, sizeof(text), "skipped %s messages; read them as they come", count);
@@ -223,7 +225,7 @@ struct net_backlog *evring_backlog_for_reports(const struct evring_relay_options
 }
 
 struct net_backlog *evring_backlog_for_events(const struct evring_relay_options *options,
-					    struct net_backlog *reports)
+					      struct net_backlog *reports)
 {
 	fflush(options->print);
 	return start(&(struct net_backlog){
@@ -260,10 +262,11 @@ static void skip(struct net_backlog *backlog, size_t nr_lines)
 		tell_skipped(backlog);
 	else if (begins)
 		evring_backlog_say(backlog->reports, "printing skips events until its reader %s",
-				  "catches up; storing goes on");
+				   "catches up; storing goes on");
 }
 
-void evring_backlog_post(struct net_backlog *backlog, const char *text, size_t size, size_t nr_lines)
+void evring_backlog_post(struct net_backlog *backlog, const char *text, size_t size,
+			 size_t nr_lines)
 {
 	if (!nr_lines)
 		return;

@@ -14,7 +14,7 @@ struct net_backlog;
 struct net_backlog *evring_backlog_for_reports(const struct evring_relay_options *options);
 /* For @options' file to print to. It tells @reports, which may be NULL, what it skips. */
 struct net_backlog *evring_backlog_for_events(const struct evring_relay_options *options,
-					    struct net_backlog *reports);
+					      struct net_backlog *reports);
 
 /* These three take NULL, and then do nothing. */
 
@@ -27,7 +27,8 @@ void evring_backlog_settle(struct net_backlog *backlog);
 int evring_backlog_close(struct net_backlog *backlog);
 
 /* @text is @nr_lines whole lines. If it is NULL, they count as skipped. */
-void evring_backlog_post(struct net_backlog *backlog, const char *text, size_t size, size_t nr_lines);
+void evring_backlog_post(struct net_backlog *backlog, const char *text, size_t size,
+			 size_t nr_lines);
 /* Whether a post would be skipped, so that making its text is a waste. */
 bool evring_backlog_is_skipping(struct net_backlog *backlog);
 

@@ -27,7 +27,7 @@ static int post(struct net_echo *echo)
 	int err = evring_sink_flush(echo->sink);
 
 	evring_backlog_post(echo->backlog, echo->overflowed ? NULL : echo->text, echo->size,
-			   echo->nr_lines);
+			    echo->nr_lines);
 	free(echo->text);
 	echo->text = NULL;
 	echo->size = 0;
