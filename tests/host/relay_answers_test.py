@@ -2,7 +2,10 @@
 """A sender of datagrams learns what became of them."""
 
 import contextlib
+import os
+import signal
 import socket
+import struct
 
 import ctf_maker as m
 import relay_test
@@ -55,3 +58,16 @@ class Silence(relay_test.RelayCase):
         with contextlib.closing(relay_test.BadWire(self.relay(), repeats=False)) as wire:
             sender = self.evring("convert", "--to", "heph", self.source(), wire.url, status=1)
         self.assertIn("did not confirm all packets", sender.stderr)
+
+    def test_a_heph_file_is_incomplete_if_the_relay_stops_before_its_sender_pauses(self):
+        relay = self.relay()
+        relay.process.send_signal(signal.SIGSTOP)
+        os.waitpid(relay.process.pid, os.WUNTRACED)
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            sender.sendto(struct.pack(">4I3QH", 0xc1fc1fb7, 43, 0, 0, 0, 0, 0, 1) + b"A",
+                          relay.address(relay.udp))
+        relay.process.terminate()
+        relay.process.send_signal(signal.SIGCONT)
+        self.assertEqual(relay.process.wait(), 0)
+        info = self.info(*relay.traces())
+        self.assertEqual((info["recorded"], info["complete"]), (1, False))

@@ -122,7 +122,7 @@ static int receive(struct mailbox *box)
 		struct net_datagram *datagram = next_datagram(box, &stopped);
 		uint64_t now = evring_monotonic_ns();
 
-		if (!datagram && !box->heph.error && now >= box->heard + PAUSE_NS)
+		if (!datagram && !stopped && !box->heph.error && now >= box->heard + PAUSE_NS)
 			confirm_heph(box);
 		if (datagram && box->peer->is_heph)
 			err = take_heph(box, datagram, 0);
@@ -170,18 +170,20 @@ void evring_peer_serve_datagrams(struct net_peer *peer)
 {
 	struct mailbox box = { .peer = peer, .heard = evring_monotonic_ns() };
 	char reason[EVRING_ERROR_SIZE];
-	bool quiet;
+	bool quiet, cut;
 	int err;
 
 	evring_net_order_init(&box.order, &peer->intake);
 	err = receive(&box);
 	quiet = err == -ECANCELED || err == -ETIMEDOUT;
+	/* A Heph sender that has not paused may have had more to send. */
+	cut = !quiet || box.nr_confirmed != box.nr_heph;
 	snprintf(reason, sizeof(reason), "%s", evring_error());
 	if (quiet)
 		evring_net_order_pass(&box.order, UINT64_MAX);
 	peer->receipt.answer = peer->intake.lease.refusal ?: NET_FAILED;
 	if (peer->is_heph)
-		evring_net_heph_close(peer, &box.heph, quiet ? NULL : reason);
+		evring_net_heph_close(peer, &box.heph, cut ? reason : NULL);
 	else if (!peer->intake.store)
 		evring_peer_say(peer, "nothing was stored: %s",
 				quiet ? "its description never came" : reason);
