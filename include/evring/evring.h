@@ -182,7 +182,7 @@ int evring_recorder_update(struct evring_recorder *recorder);
 int evring_recorder_snapshot(struct evring_recorder *recorder);
 /* The folder of a snapshot that has been saved; NULL past the last. Valid until the next call. */
 const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsigned int index);
-/* Lines on what cannot be recorded or, after the stop, be counted; NULL past the last. */
+/* Lines on what cannot be recorded; NULL past the last, and after the stop. */
 const char *evring_recorder_warning(const struct evring_recorder *recorder, unsigned int index);
 /* Turn tracing off and finish the trace. Even after an error, the counts are final. */
 int evring_recorder_stop(struct evring_recorder *recorder);

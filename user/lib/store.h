@@ -115,7 +115,6 @@ struct evring_store_totals {
 	uint64_t events;
 	uint64_t bytes;
 	uint64_t lost[EVRING_LOSS_SLOTS];
-	bool unconfirmed;	/* a relay has not said what reached it */
 };
 
 /* Add to @totals. Once all streams are there, any thread may ask at any time. */

@@ -500,7 +500,7 @@ struct evring_stream *evring_store_stream(struct evring_store *store, unsigned i
 
 void evring_store_totals(const struct evring_store *store, struct evring_store_totals *totals)
 {
-	struct evring_link_totals link = { .confirmed = true };
+	struct evring_link_totals link = {};
 
 	if (store->link)
 		evring_link_totals(store->link, &link);
@@ -515,7 +515,6 @@ void evring_store_totals(const struct evring_store *store, struct evring_store_t
 	totals->events -= MIN(totals->events, link.lost_network + link.lost_io);
 	totals->lost[EVRING_LOSS_IO] += link.lost_io;
 	totals->lost[EVRING_LOSS_NETWORK] += link.lost_network;
-	totals->unconfirmed |= !link.confirmed;
 }
 
 uint64_t evring_store_disk_size(const struct evring_store *store)

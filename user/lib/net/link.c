@@ -367,7 +367,7 @@ int evring_link_finish(struct evring_link *link)
 	reply.events = MIN(reply.events, link->events);
 	reply.lost_io = MIN(reply.lost_io, link->events - reply.events);
 	link->totals = (struct evring_link_totals){
-		link->events - reply.events - reply.lost_io, reply.lost_io, true
+		link->events - reply.events - reply.lost_io, reply.lost_io
 	};
 	return 0;
 }
@@ -376,5 +376,4 @@ void evring_link_totals(const struct evring_link *link, struct evring_link_total
 {
 	totals->lost_network = uatomic_read(&link->totals.lost_network);
 	totals->lost_io = link->totals.lost_io;
-	totals->confirmed = link->totals.confirmed;
 }

@@ -20,9 +20,9 @@ int evring_link_send(struct evring_link *link, const struct evring_packet *heade
 /* After the last state: learn the relay's counts. It fails unless the relay confirms the end. */
 int evring_link_finish(struct evring_link *link);
 
+/* Until the relay confirms the end, only what could not be sent is known. */
 struct evring_link_totals {
 	uint64_t lost_network, lost_io;
-	bool confirmed;		/* by the relay. Until then, only what could not be sent is known */
 };
 
 void evring_link_totals(const struct evring_link *link, struct evring_link_totals *totals);

@@ -205,8 +205,7 @@ const char *evring_recorder_warning(const struct evring_recorder *recorder, unsi
 	const char *symbols = evring_kallsyms_warning(recorder->session.kallsyms);
 
 	if (recorder->started && !recorder->running)
-		return !index && recorder->closed.unconfirmed ?
-		       "the relay did not answer; only its trace has the exact counts" : NULL;
+		return NULL;
 	if (symbols && !index--)
 		return symbols;
 	return index < EVRING_MAX_WARNINGS ? recorder->session.tracepoints.warnings[index] : NULL;
@@ -222,7 +221,6 @@ static int finish_draining(struct evring_recorder *recorder)
 	later = evring_spool_close(recorder->spool, error ? reason : NULL, &recorder->closed);
 	recorder->spool = NULL;
 	recorder->drain = NULL;
-	recorder->closed.unconfirmed &= !later;
 	return error ? evring_fail(-error, "%s", reason) : later;
 }
 
