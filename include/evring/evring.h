@@ -377,6 +377,7 @@ struct evring_summary {
 	int64_t first_time, last_time;	/* of the events, if @has_time */
 	bool has_time, wall_clock;
 	const char *warning;		/* what else to know of the counts, or NULL */
+	bool unsure;			/* @incomplete says only that nothing shows it whole */
 };
 
 /* All classes of one name. Only the first EVRING_LOSS_BY_CLASS causes are known here. */
@@ -472,7 +473,15 @@ const char *evring_format_name(unsigned int index);
 struct evring_sink *evring_sink_open(const char *path, const char *format, unsigned int flags,
 				     const struct evring_storage_options *storage);
 
-/* The readers of the events must live until evring_sink_finish() has returned. */
+/*
+ * Before the first event: say where the events come from. The trace is then incomplete if
+ * any input of @reader is, even one that gives no event, or shows it only at its end.
+ */
+void evring_sink_set_reader(struct evring_sink *sink, const struct evring_reader *reader);
+/*
+ * The readers of the events must live until evring_sink_finish() has returned. A format
+ * that cannot keep hosts apart fails with -EXDEV from the first event of a second host on.
+ */
 int evring_sink_write(struct evring_sink *sink, const struct evring_event *event);
 /* Pass on the lines that a printing sink holds back. */
 int evring_sink_flush(struct evring_sink *sink);

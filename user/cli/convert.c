@@ -22,12 +22,19 @@ static const char help[] =
 	"                       perfetto; the default is what OUT's name ends in: .trace\n"
 	"                       or .ctf, .dat, .heph, .nettrace, .data, .pftrace\n"
 	"  -f, --force          replace a trace at OUT\n"
+	"      --host NAME      leave out the events of other hosts\n"
 	CLI_STORAGE_HELP
 	"      --decrypt        write an encrypted input as plain text; otherwise it stays\n"
 	"                       encrypted, which only ctf can\n"
 	CLI_SELECTION_HELP;
 
 static volatile sig_atomic_t stop_signal;
+
+/* What --host asks for, and what the inputs had. */
+static struct {
+	const char *name, *other;
+	bool found;
+} host;
 
 struct progress {
 	bool enabled, shown;
@@ -65,6 +72,28 @@ static void show_progress(struct progress *progress)
 	progress->last_ms = ms;
 }
 
+static bool is_of_other_host(const struct evring_event *event)
+{
+	const char *name = host.name ? evring_event_host(event) : NULL;
+
+	if (!name)
+		return false;
+	if (strcmp(name, host.name) != 0) {
+		host.other = name;
+		return true;
+	}
+	host.found = true;
+	return false;
+}
+
+static int fail_to_find_host(void)
+{
+	if (!host.other)
+		return cli_error("no event names its host; leave out --host");
+	return cli_error("no event is from the host %s; name another, such as %s", host.name,
+			 host.other);
+}
+
 static int copy_events(struct evring_reader *reader, struct evring_sink *sink, uint64_t *events)
 {
 	struct progress progress = { .enabled = isatty(STDERR_FILENO) };
@@ -72,6 +101,8 @@ static int copy_events(struct evring_reader *reader, struct evring_sink *sink, u
 	int result = 0;
 
 	while (!stop_signal && (result = evring_reader_next(reader, &event)) > 0) {
+		if (is_of_other_host(event))
+			continue;
 		result = evring_sink_write(sink, event);
 		if (result)
 			break;
@@ -118,8 +149,12 @@ static int convert(struct cli_selection *selection, const char *path, const char
 		cli_usage_error("--to: %s", evring_error());
 	if (!sink)
 		return cli_fail();
-	if (copy_events(selection->reader, sink, &events) || stop_signal ||
-	    evring_sink_finish(sink)) {
+	evring_sink_set_reader(sink, selection->reader);
+	if (copy_events(selection->reader, sink, &events) || stop_signal) {
+		status = stop_signal ? cli_error("interrupted") : cli_fail();
+	} else if (host.name && !host.found) {
+		status = fail_to_find_host();
+	} else if (evring_sink_finish(sink)) {
 		status = stop_signal ? cli_error("interrupted") : cli_fail();
 	} else {
 		cli_selection_warn(selection);
@@ -140,6 +175,7 @@ int cli_convert(int argc, char **argv)
 		{ "format", required_argument, NULL, 't' },
 		{ "force", no_argument, NULL, 'f' },
 		{ "decrypt", no_argument, NULL, CLI_OPTION_OWN },
+		{ "host", required_argument, NULL, 'H' },
 		CLI_STORAGE_OPTIONS,
 		CLI_SELECTION_OPTIONS,
 		{}
@@ -157,6 +193,8 @@ int cli_convert(int argc, char **argv)
 			flags |= EVRING_SINK_FORCE;
 		else if (option == CLI_OPTION_OWN)
 			flags |= EVRING_SINK_DECRYPT;
+		else if (option == 'H')
+			host.name = optarg;
 		else if (!cli_storage_option(&storage, option, optarg))
 			cli_selection_option(&selection, option, optarg);
 	}

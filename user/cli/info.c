@@ -132,7 +132,8 @@ static void print_text(const char *path, const struct evring_summary *summary)
 	printf(LABEL, "Trace");
 	evring_put_text(path, stdout);
 	printf(" (%s, %s)\n", summary->format, cli_size(summary->bytes).text);
-	printf(LABEL "%s", "State", summary->incomplete ? "incomplete: " : "complete");
+	printf(LABEL "%s", "State", summary->unsure ? "unknown: " :
+				    summary->incomplete ? "incomplete: " : "complete");
 	evring_put_text(summary->incomplete ?: "", stdout);
 	putchar('\n');
 	print_line("Host", summary->host);

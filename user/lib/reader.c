@@ -415,6 +415,12 @@ const struct evring_class *evring_reader_class(const struct evring_reader *reade
 	return index < reader->nr_classes ? reader->classes[index] : NULL;
 }
 
+const struct evring_source *evring_reader_source(const struct evring_reader *reader,
+						 unsigned int index)
+{
+	return index < reader->nr_lanes ? reader->lanes[index].source : NULL;
+}
+
 const char *evring_reader_warning(struct evring_reader *reader, unsigned int index)
 {
 	char *text = reader->warning;
@@ -422,7 +428,7 @@ const char *evring_reader_warning(struct evring_reader *reader, unsigned int ind
 	for (unsigned int i = 0; i < reader->nr_lanes; i++) {
 		const struct evring_source *source = reader->lanes[i].source;
 
-		if (source->incomplete && !index--) {
+		if (source->incomplete && !evring_is_unsure(source->incomplete) && !index--) {
 			snprintf(text, sizeof(reader->warning), "%s is incomplete: %s",
 				 source->path, source->incomplete);
 			return text;

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include "class.h"
+#include "error.h"
 #include "wall_clock.h"
 
 /* Which parts an event has, beside the EVRING_CONTEXT_* ones. */
@@ -80,6 +81,27 @@ struct evring_source {
 	struct evring_input *input;
 };
 
+/*
+ * The @incomplete of a source that may well be whole, but has no way to show it. It is stored
+ * like any other reason, so the doubt outlasts a conversion, but it earns no warning.
+ */
+#define EVRING_UNSURE "its original format cannot tell whether events are missing"
+
+static inline bool evring_is_unsure(const char *incomplete)
+{
+	return incomplete && !strcmp(incomplete, EVRING_UNSURE);
+}
+
+/* Of two reasons for being incomplete, either of which may be NULL, the one to pass on. */
+static inline const char *evring_graver_reason(const char *first, const char *second)
+{
+	return !first || (second && evring_is_unsure(first)) ? second : first;
+}
+
+/* The inputs of @reader; NULL past the last. */
+const struct evring_source *evring_reader_source(const struct evring_reader *reader,
+						 unsigned int index);
+
 /* Open a trace of any format. "-" is stdin. */
 struct evring_source *evring_source_open(const char *path);
 void evring_source_close(struct evring_source *source);
@@ -135,6 +157,8 @@ struct evring_sink_ops {
 	int (*finish)(struct evring_sink *sink);
 	/* Free the sink, and remove its output unless finish() succeeded. */
 	void (*close)(struct evring_sink *sink);
+	/* The format would mix up the CPUs, threads and activities of several hosts. */
+	bool one_host;
 };
 
 /* One output. A writer embeds it in its own state. */
@@ -145,7 +169,15 @@ struct evring_sink {
 	bool encrypts;				/* the writer sets this too */
 	bool has_one_clock;			/* so it cannot tell of steps */
 	bool refuses_encrypted;			/* events, since it would store them plain */
-	char first_host[HOST_NAME_MAX + 1];	/* of those that it left out */
+
+	/* What evring_sink_write() and evring_sink_finish() know of the inputs, for the writer */
+	const char *incomplete;		/* why, or NULL; final in finish() */
+	bool has_epoch;			/* some input has a wall clock */
+
+	const struct evring_reader *reader;
+	const struct evring_source *last_source;
+	const char *host, *second_host;
+	char reason[EVRING_ERROR_SIZE];
 };
 
 #define EVRING_DROPPED_LOSS		0x00010000
@@ -160,8 +192,8 @@ struct evring_sink {
 #define EVRING_DROPPED_TAGS		0x02000000
 #define EVRING_DROPPED_CHANNELS		0x04000000
 #define EVRING_DROPPED_SYMBOLS		0x08000000
+#define EVRING_DROPPED_PAIRS		0x10000000	/* a start and its stop stand apart */
 #define EVRING_DROPPED_STEPS		0x20000000	/* of the wall clock */
-#define EVRING_DROPPED_MACHINES		0x10000000	/* the names of several hosts */
 
 /* All that @event has beside its class and payload, as bits of evring_sink's @dropped. */
 static inline uint32_t evring_event_parts(const struct evring_event *event)

@@ -293,7 +293,9 @@ const struct evring_summary *evring_summary_read(const char *path)
 	public->host = source->host;
 	public->warning = source->warning;
 	public->wall_clock = source->has_epoch;
-	public->incomplete = source->incomplete ?: public->error ? "it is damaged" : NULL;
+	public->incomplete = evring_graver_reason(source->incomplete,
+						  public->error ? "it is damaged" : NULL);
+	public->unsure = evring_is_unsure(public->incomplete);
 	return public;
 }
 

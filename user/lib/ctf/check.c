@@ -31,6 +31,8 @@ static void tell(struct check *check, enum evring_finding finding, const char *t
 {
 	char copy[EVRING_ERROR_SIZE];
 
+	if (finding == EVRING_FOUND_INCOMPLETE && evring_is_unsure(text))
+		return;
 	/* @text may be evring_error(), which the callback may change. */
 	snprintf(copy, sizeof(copy), "%s", text);
 	check->nr_damaged += finding == EVRING_FOUND_DAMAGE;

@@ -386,8 +386,9 @@ static int ctf_finish(struct evring_sink *sink)
 		const struct evring_source *source = ctf->channels[i]->source;
 
 		err = finish_channel(ctf, ctf->channels[i]);
-		incomplete = incomplete ?: source->incomplete;
+		incomplete = evring_graver_reason(incomplete, source->incomplete);
 	}
+	incomplete = evring_graver_reason(incomplete, sink->incomplete);
 	err = err ?: evring_ctf_store_used_symbols(&ctf->symbols, ctf->store) ?:
 	      evring_store_finish(ctf->store, NULL, 0, incomplete) ?:
 	      evring_store_commit(ctf->store);

@@ -95,6 +95,8 @@ struct evring_source *evring_dat_open_source(struct evring_input *input)
 		return NULL;
 	}
 	dat->source = (struct evring_source){ .ops = &ops, .path = input->path };
+	/* The format has no count of loss, and nothing marks its end. */
+	dat->source.incomplete = EVRING_UNSURE;
 	dat->event = (struct evring_event){ .source = &dat->source, .has = EVRING_HAS_LEVEL };
 	return &dat->source;
 }
@@ -152,6 +154,7 @@ struct evring_sink *evring_dat_open_sink(const char *path,
 		.write = dat_write,
 		.finish = dat_finish,
 		.close = dat_close_sink,
+		.one_host = true,
 	};
 	struct dat_sink *dat = calloc(1, sizeof(*dat));
 

@@ -328,6 +328,7 @@ struct evring_sink *evring_heph_open_sink(const char *path,
 		.write = heph_write,
 		.finish = heph_finish,
 		.close = heph_close,
+		.one_host = true,
 	};
 	struct heph_sink *heph = calloc(1, sizeof(*heph));
 

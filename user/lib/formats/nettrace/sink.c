@@ -295,6 +295,7 @@ struct evring_sink *evring_nettrace_open_sink(const char *path,
 		.write = nettrace_write,
 		.finish = nettrace_finish,
 		.close = nettrace_close,
+		.one_host = true,
 	};
 	struct nettrace_sink *net = calloc(1, sizeof(*net));
 

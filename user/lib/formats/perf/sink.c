@@ -274,8 +274,7 @@ static int set_time_and_host(struct perf_sink *perf, const struct evring_event *
 		container->host = source->host;
 	perf->has_host = true;
 	if (source->host != container->host && strcmp(source->host ?: "", container->host ?: ""))
-		perf->sink.dropped |= EVRING_DROPPED_HOST |
-			(source->host && container->host ? EVRING_DROPPED_MACHINES : 0);
+		perf->sink.dropped |= EVRING_DROPPED_HOST;
 	if (!(event->has & EVRING_HAS_TIME))
 		return 0;
 
@@ -348,6 +347,7 @@ struct evring_sink *evring_perf_open_sink(const char *path,
 		.write = perf_write,
 		.finish = perf_finish,
 		.close = perf_close,
+		.one_host = true,
 	};
 	struct perf_sink *perf = calloc(1, sizeof(*perf));
 

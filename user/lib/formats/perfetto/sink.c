@@ -205,6 +205,7 @@ struct evring_sink *evring_perfetto_open_sink(const char *path,
 		.write = perfetto_write,
 		.finish = perfetto_finish,
 		.close = perfetto_close,
+		.one_host = true,
 	};
 	struct perfetto_sink *perfetto = calloc(1, sizeof(*perfetto));
 
