@@ -12,7 +12,7 @@
 
 /* perf refuses attributes larger than its own, so they have the size of Linux 4.1's. */
 #define ATTR_SIZE	PERF_ATTR_SIZE_VER5
-#define NR_FEATURES	4
+#define NR_FEATURES	6
 
 struct feature {
 	enum perf_feature bit;
@@ -28,6 +28,14 @@ static void put_number(FILE *out, uint64_t value, size_t size)
 static void put_string(FILE *out, const char *text)
 {
 	fwrite(text, strlen(text) + 1, 1, out);
+}
+
+static void put_counted_string(FILE *out, const char *text, size_t limit)
+{
+	int size = strnlen(text, limit);
+
+	put_number(out, size + 1, 4);
+	fprintf(out, "%.*s%c", size, text, '\0');
 }
 
 static void put_header_text(FILE *out, const char *name, const char *text)
@@ -81,10 +89,15 @@ static void put_feature(FILE *out, const struct perf_container *container, enum 
 	if (bit == PERF_FEATURE_TRACING_DATA) {
 		put_tracing_data(out, container);
 	} else if (bit == PERF_FEATURE_HOSTNAME && container->host) {
-		int size = strnlen(container->host, UINT8_MAX);
-
-		put_number(out, size + 1, 4);
-		fprintf(out, "%.*s%c", size, container->host, '\0');
+		put_counted_string(out, container->host, UINT8_MAX);
+	} else if (bit == PERF_FEATURE_NRCPUS) {
+		/* Without it, perf may put on CPU 0 what is past the CPUs of its own machine. */
+		put_number(out, container->nr_cpus ?: 1, 4);	/* present */
+		put_number(out, container->nr_cpus ?: 1, 4);	/* online */
+	} else if (bit == PERF_FEATURE_CMDLINE && container->incomplete) {
+		put_number(out, 2, 4);
+		put_counted_string(out, PERF_EVRING_INCOMPLETE, UINT8_MAX);
+		put_counted_string(out, container->incomplete, EVRING_ERROR_SIZE);
 	} else if (bit == PERF_FEATURE_CLOCKID && container->has_epoch) {
 		put_number(out, 1, 8);	/* the resolution */
 	} else if (bit == PERF_FEATURE_CLOCK_DATA && container->has_epoch) {
@@ -175,6 +188,17 @@ static void put_record_header(FILE *out, uint32_t type, size_t body_size)
 	fwrite(&header, sizeof(header), 1, out);
 }
 
+static void put_end(FILE *out)
+{
+	static const char name[16] = PERF_EVRING_END;
+
+	put_record_header(out, PERF_TOOL_FEATURE, 16 + sizeof(name));
+	put_number(out, PERF_FEATURE_CMDLINE, 8);
+	put_number(out, 1, 4);
+	put_number(out, sizeof(name), 4);
+	fwrite(name, sizeof(name), 1, out);
+}
+
 static int finish_pipe(struct perf_container *container, const struct feature *features)
 {
 	FILE *out = container->output.file;
@@ -207,6 +231,8 @@ static int finish_pipe(struct perf_container *container, const struct feature *f
 		      evring_fail(errno, "cannot read a temporary file: %m") :
 		      evring_output_write(&container->output, buffer, size);
 	}
+	if (!err && !container->incomplete)
+		put_end(out);
 	return err;
 }
 
@@ -229,6 +255,7 @@ int evring_perf_container_finish(struct perf_container *container)
 {
 	struct feature features[NR_FEATURES] = {
 		{ .bit = PERF_FEATURE_TRACING_DATA }, { .bit = PERF_FEATURE_HOSTNAME },
+		{ .bit = PERF_FEATURE_NRCPUS }, { .bit = PERF_FEATURE_CMDLINE },
 		{ .bit = PERF_FEATURE_CLOCKID }, { .bit = PERF_FEATURE_CLOCK_DATA },
 	};
 	bool seekable = container->output.seekable;

@@ -22,7 +22,8 @@ struct perf_container {
 	FILE *records;			/* where the caller writes them */
 	struct perf_kind **kinds;
 	uint32_t nr_kinds;
-	const char *host;
+	uint32_t nr_cpus;
+	const char *host, *incomplete;
 	bool has_epoch;
 	int64_t epoch_offset;
 };

@@ -5,6 +5,7 @@
 #include "file.h"
 
 #define MAX_HOST_SIZE		255
+#define FREQ_BIT		10
 #define SAMPLE_ID_ALL_BIT	18
 
 struct id_entry {
@@ -38,12 +39,19 @@ static int add_id(struct perf_description *description, uint64_t id, struct perf
 	 evring_load((bytes).at + offsetof(struct perf_event_attr, member),		\
 		     sizeof(((struct perf_event_attr *)NULL)->member), (bytes).big_endian))
 
+static bool attr_flag(struct perf_bytes bytes, int bit)
+{
+	size_t offset = offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t);
+	uint64_t flags = evring_load(bytes.at + offset, sizeof(flags), bytes.big_endian);
+
+	/* A big-endian machine fills bit fields from the top. */
+	return flags >> (bytes.big_endian ? 63 - bit : bit) & 1;
+}
+
 int evring_perf_add_attr(struct perf_description *description, struct perf_bytes bytes,
 			 struct perf_bytes ids)
 {
-	size_t flags_offset = offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t);
 	struct perf_attr *attr;
-	uint64_t flags;
 	int err = 0;
 
 	if (bytes.left < PERF_ATTR_SIZE_VER0)
@@ -51,16 +59,14 @@ int evring_perf_add_attr(struct perf_description *description, struct perf_bytes
 	attr = malloc(sizeof(*attr));
 	if (!attr)
 		return evring_no_memory();
-	flags = evring_load(bytes.at + flags_offset, sizeof(flags), bytes.big_endian);
 	*attr = (struct perf_attr){
 		.next = description->attrs,
 		.type = attr_member(bytes, type),
 		.config = attr_member(bytes, config),
 		.sample_type = attr_member(bytes, sample_type),
 		.read_format = attr_member(bytes, read_format),
-		/* A big-endian machine fills bit fields from the top. */
-		.sample_id_all = flags >> (bytes.big_endian ? 63 - SAMPLE_ID_ALL_BIT :
-							      SAMPLE_ID_ALL_BIT) & 1,
+		.period = attr_flag(bytes, FREQ_BIT) ? 0 : attr_member(bytes, sample_period),
+		.sample_id_all = attr_flag(bytes, SAMPLE_ID_ALL_BIT),
 		.from_evring = attr_member(bytes, config2) == PERF_EVRING_MARK,
 	};
 	if (attr->from_evring)
@@ -168,6 +174,26 @@ static int add_host(struct perf_description *description, struct perf_bytes *byt
 	return description->host ? 0 : evring_no_memory();
 }
 
+/* A string has a u32 size, which counts its NUL and any padding. "" if it is malformed. */
+static const char *take_counted_string(struct perf_bytes *bytes)
+{
+	uint32_t size = perf_take_number(bytes, 4);
+	const char *text = (const char *)perf_take(bytes, size);
+
+	return text && memchr(text, '\0', size) ? text : "";
+}
+
+static int add_command_line(struct perf_description *description, struct perf_bytes *bytes)
+{
+	const char *program = perf_take_number(bytes, 4) ? take_counted_string(bytes) : "";
+
+	description->has_end = !strcmp(program, PERF_EVRING_END);
+	if (strcmp(program, PERF_EVRING_INCOMPLETE) != 0 || description->incomplete)
+		return 0;
+	description->incomplete = strndup(take_counted_string(bytes), EVRING_ERROR_SIZE);
+	return description->incomplete ? 0 : evring_no_memory();
+}
+
 static void add_clock(struct perf_description *description, struct perf_bytes *bytes)
 {
 	uint32_t version = perf_take_number(bytes, 4);
@@ -188,6 +214,8 @@ int evring_perf_add_feature(struct perf_description *description, uint64_t featu
 		err = add_tracing_data(description, &bytes);
 	else if (feature == PERF_FEATURE_HOSTNAME)
 		err = add_host(description, &bytes);
+	else if (feature == PERF_FEATURE_CMDLINE)
+		err = add_command_line(description, &bytes);
 	else if (feature == PERF_FEATURE_CLOCK_DATA)
 		add_clock(description, &bytes);
 	return bytes.overrun ? -EBADMSG : err;
@@ -202,4 +230,5 @@ void evring_perf_description_clear(struct perf_description *description)
 	tdestroy(description->attr_by_id, free);
 	tdestroy(description->tracepoint_by_id, free_tracepoint);
 	free(description->host);
+	free(description->incomplete);
 }

@@ -124,6 +124,7 @@ static int read_features(struct perf_file *file, uint64_t features)
 
 	/* The events can be read without the others. */
 	if (!err && (read_feature(file, features, PERF_FEATURE_HOSTNAME) ||
+		     read_feature(file, features, PERF_FEATURE_CMDLINE) ||
 		     read_feature(file, features, PERF_FEATURE_CLOCK_DATA))) {
 		file->late_error = strdup(evring_error());
 		if (!file->late_error)
@@ -156,6 +157,9 @@ static int open_seekable(struct perf_file *file)
 
 	if (!data.size)
 		return evring_input_fail(input, "perf did not finish this file; record again");
+	if (features >> PERF_FEATURE_DIR_FORMAT & 1)
+		return evring_fail(ENOTSUP, "%s is only the header of a recording; %s",
+				   input->path, "record without --threads");
 	if ((data.offset | data.size) >> 62)
 		return evring_input_fail(input, "malformed header");
 	file->data_end = data.offset + data.size;
@@ -215,6 +219,8 @@ static int next_stored(struct perf_file *file, struct perf_record *record)
 		return err;
 	record->body.at = input->data + RECORD_HEADER_SIZE;
 	record->offset = input->offset;
+	/* The mark of the end holds only for the last record. */
+	file->description.has_end = false;
 	evring_input_consume(input, size);
 	return 1;
 }

@@ -44,6 +44,7 @@ struct perf_attr {
 	struct perf_attr *next;
 	uint32_t type;
 	uint64_t config, sample_type, read_format;
+	uint64_t period;		/* 0 if the kernel varies it to keep a frequency */
 	bool sample_id_all;
 	bool from_evring;
 	uint64_t evring_flags;
@@ -54,8 +55,8 @@ struct perf_attr {
 struct perf_description {
 	struct perf_attr *attrs;	/* the last one first */
 	void *attr_by_id, *tracepoint_by_id;
-	char *host;
-	bool has_epoch;
+	char *host, *incomplete;
+	bool has_epoch, has_end;
 	int64_t epoch_offset;
 };
 
@@ -104,6 +105,7 @@ struct perf_sample {
 	int32_t pid, tid;
 	uint32_t cpu;
 	struct perf_bytes callchain, raw;
+	size_t unread;			/* bytes at the record's end, such as a copy of the stack */
 };
 
 /* Return false if @record is malformed, or belongs to no attribute. */

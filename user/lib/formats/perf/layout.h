@@ -28,7 +28,10 @@ struct perf_file_header {
 enum perf_feature {
 	PERF_FEATURE_TRACING_DATA = 1,
 	PERF_FEATURE_HOSTNAME = 3,
+	PERF_FEATURE_NRCPUS = 7,
+	PERF_FEATURE_CMDLINE = 11,	/* a u32 count of strings */
 	PERF_FEATURE_CLOCKID = 23,
+	PERF_FEATURE_DIR_FORMAT = 24,	/* the samples are in other files */
 	PERF_FEATURE_CLOCK_DATA = 29,
 };
 
@@ -58,5 +61,12 @@ struct perf_common_fields {
 #define PERF_EVRING_MARK	0x31676e69727665ULL	/* "evring1" */
 /* Also in config1: X and two hexadecimal digits stand for a byte of the provider's name. */
 #define PERF_EVRING_ESCAPED	(1ULL << 32)
+
+/*
+ * perf refuses a feature that it does not know in pipe mode, so these stand in for the command
+ * line. The first has the reason as its argument. The second ends a whole file in pipe mode.
+ */
+#define PERF_EVRING_INCOMPLETE	"evring:incomplete"
+#define PERF_EVRING_END		"evring:end"
 
 #endif

@@ -84,12 +84,13 @@ bool evring_perf_parse_sample(const struct perf_description *description,
 	take_if(&body, fields & PERF_SAMPLE_STREAM_ID, 8);
 	sample->cpu = take_if(&body, fields & PERF_SAMPLE_CPU, 4);
 	take_if(&body, fields & PERF_SAMPLE_CPU, 4);
-	sample->period = take_if(&body, fields & PERF_SAMPLE_PERIOD, 8);
+	sample->period = fields & PERF_SAMPLE_PERIOD ? perf_take_number(&body, 8) : attr->period;
 	if (fields & PERF_SAMPLE_READ)
 		skip_counters(&body, attr->read_format);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		sample->callchain = take_array(&body, perf_take_number(&body, 8), 8);
 	if (fields & PERF_SAMPLE_RAW)
 		sample->raw = take_array(&body, perf_take_number(&body, 4), 1);
+	sample->unread = body.left;
 	return !body.overrun;
 }

@@ -12,6 +12,8 @@
 #define MAX_RECORD	(UINT16_MAX & ~7)
 #define MAX_PADDING	8
 #define MAX_KINDS	UINT16_MAX
+/* perf refuses a file that claims more. */
+#define MAX_CPUS	(1 << 20)
 /* Readers sort a round at a time, so short rounds keep their memory small. */
 #define ROUND_SIZE	(256 << 10)
 
@@ -302,6 +304,8 @@ static int perf_write(struct evring_sink *sink, const struct evring_event *event
 
 	if (err)
 		return err;
+	if (origin.cpu >= perf->container.nr_cpus && origin.cpu < MAX_CPUS)
+		perf->container.nr_cpus = origin.cpu + 1;
 	if (has & EVRING_CONTEXT_TID && event->tid != (int32_t)event->tid)
 		has &= ~EVRING_CONTEXT_TID;
 	if (has & EVRING_CONTEXT_PID && event->pid != (int32_t)event->pid)
@@ -325,6 +329,7 @@ static int perf_finish(struct evring_sink *sink)
 	/* perf refuses a file with no attribute, or with no data. */
 	if (!perf->container.nr_kinds && !find_kind(perf, NULL, false, 0))
 		return -errno;
+	perf->container.incomplete = sink->incomplete;
 	return end_round(perf) ?: evring_perf_container_finish(&perf->container);
 }
 

@@ -36,8 +36,8 @@ struct perf_source {
 	uint64_t lost, lost_in_total;	/* so far, and by perf's count at its exit */
 	struct evring_decoder decoder;
 	struct evring_tasks tasks;
-	struct evring_class *counter_class;
-	uint32_t counter_index;
+	struct evring_class *counter_class[2];	/* without a period, and with */
+	uint32_t counter_index[2];
 	struct evring_event event;
 	uint64_t stack[(UINT16_MAX + 1) / sizeof(uint64_t)];
 	uint8_t payload[256 << 10];
@@ -169,24 +169,28 @@ static int decode_counter(struct perf_source *perf, const struct perf_sample *sa
 {
 	/* Four 64-bit values, the middle two in hexadecimal */
 	static const char metadata[] = "sample\0type\0\5config\0\205\3ip\0\205\3period\0\5";
+	/* One that was taken at a frequency, with --no-period, does not know its own. */
+	bool has_period = sample->fields & PERF_SAMPLE_PERIOD || sample->period;
+	struct evring_class **class = &perf->counter_class[has_period];
 	uint64_t values[] = {
 		sample->attr->type, sample->attr->config, sample->ip, sample->period,
 	};
 
-	if (!perf->counter_class) {
-		perf->counter_class = evring_class_new("perf_L4K0", &(struct evring_raw){
+	if (!*class) {
+		*class = evring_class_new("perf_L4K0", &(struct evring_raw){
 			.header.flags = EVENTHEADER_FLAG_POINTER64 | EVENTHEADER_FLAG_EXTENSION |
 					EVENTHEADER_FLAG_LITTLE_ENDIAN,
 			.header.level = EVRING_INFO,
 			.metadata = (const uint8_t *)metadata,
-			.metadata_size = sizeof(metadata) - 1,
+			.metadata_size = sizeof(metadata) - (has_period ? 1 : sizeof("period\0\5")),
 		});
-		if (!perf->counter_class)
+		if (!*class)
 			return -ENOMEM;
-		perf->counter_index = perf->decoder.nr_classes++;
+		perf->counter_index[has_period] = perf->decoder.nr_classes++;
 	}
 	memcpy(perf->payload, values, sizeof(values));
-	set_payload(perf, perf->counter_class, perf->counter_index, sizeof(values));
+	set_payload(perf, *class, perf->counter_index[has_period],
+		    (*class)->nr_fields * sizeof(values[0]));
 	return 0;
 }
 
@@ -310,6 +314,7 @@ static int take(struct perf_source *perf, const struct perf_record *record)
 	/* In pipe mode these are known only now, and they must not change later. */
 	if (!perf->started) {
 		perf->source.host = perf->file.description.host;
+		perf->source.incomplete = perf->file.description.incomplete;
 		perf->source.has_epoch = perf->file.description.has_epoch;
 		perf->source.epoch_offset = perf->file.description.epoch_offset;
 		perf->started = true;
@@ -326,6 +331,14 @@ static int take(struct perf_source *perf, const struct perf_record *record)
 	return 1;
 }
 
+static const char *why_incomplete(const struct perf_file *file)
+{
+	if (file->description.incomplete)
+		return file->description.incomplete;
+	/* In pipe mode, a perf that was killed leaves what one that finished does. */
+	return file->data_end == UINT64_MAX && !file->description.has_end ? EVRING_UNSURE : NULL;
+}
+
 /* The kernel reports loss with the next record, so the last is only in perf's total. */
 static int finish(struct perf_source *perf)
 {
@@ -340,6 +353,7 @@ static int finish(struct perf_source *perf)
 		perf->event.time = perf->time;
 		return report_loss(perf, perf->lost - lost, since);
 	}
+	perf->source.incomplete = why_incomplete(&perf->file);
 	perf->source.resumes = false;
 	return perf->error ? evring_fail(-perf->error, "%s", perf->error_text) : 0;
 }
@@ -371,7 +385,8 @@ static void perf_close(struct evring_source *source)
 	evring_sorter_clear(&perf->sorter);
 	evring_decoder_clear(&perf->decoder);
 	evring_tasks_clear(&perf->tasks);
-	free(perf->counter_class);
+	free(perf->counter_class[0]);
+	free(perf->counter_class[1]);
 	free(perf->current);
 	free(perf);
 }
