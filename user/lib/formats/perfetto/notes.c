@@ -24,7 +24,7 @@ static uint64_t label(struct perfetto_notes *notes, enum perfetto_label which)
 	static const char *const names[PERFETTO_LABELS] = {
 		"evring_cpu", "evring_level", "evring_opcode", "evring_activity", "evring_related",
 		"evring_substream", "evring_stack", "evring_trailer", "evring_stop", "evring_event",
-		"evring_tid",
+		"evring_tid", "reason",
 	};
 
 	if (!notes->labels[which])
@@ -287,6 +287,12 @@ void evring_perfetto_note_loss(struct perfetto_notes *notes, const struct evring
 				   event->lost[cause]);
 	if (event->has & EVRING_HAS_CPU)
 		add_number(notes, label(notes, PERFETTO_CPU), event->cpu);
+}
+
+void evring_perfetto_note_reason(struct perfetto_notes *notes, const char *reason)
+{
+	if (reserve(notes, 0, 0, strlen(reason)))
+		add_bytes(notes, PERFETTO_REASON, EVENTHEADER_FORMAT_UTF, reason, strlen(reason));
 }
 
 size_t evring_perfetto_notes_bound(const struct perfetto_notes *notes)

@@ -13,7 +13,7 @@
 enum perfetto_label {
 	PERFETTO_CPU, PERFETTO_LEVEL, PERFETTO_OPCODE, PERFETTO_ACTIVITY, PERFETTO_RELATED,
 	PERFETTO_SUBSTREAM, PERFETTO_STACK, PERFETTO_TRAILER, PERFETTO_STOP, PERFETTO_STOP_EVENT,
-	PERFETTO_STOP_TID, PERFETTO_LABELS
+	PERFETTO_STOP_TID, PERFETTO_REASON, PERFETTO_LABELS
 };
 
 /* Starts zeroed, but for @writer. Notes point into the buffers, which are sized beforehand. */
@@ -32,6 +32,7 @@ void evring_perfetto_note_event(struct perfetto_notes *notes, const struct evrin
 void evring_perfetto_note_stop(struct perfetto_notes *notes, const struct evring_event *event,
 			       bool with_tid);
 void evring_perfetto_note_loss(struct perfetto_notes *notes, const struct evring_event *event);
+void evring_perfetto_note_reason(struct perfetto_notes *notes, const char *reason);
 /* No packet with these notes is larger. */
 size_t evring_perfetto_notes_bound(const struct perfetto_notes *notes);
 void evring_perfetto_notes_clear(struct perfetto_notes *notes);

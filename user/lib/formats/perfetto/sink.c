@@ -81,6 +81,16 @@ static void put_loss(struct perfetto_sink *perfetto, const struct evring_event *
 	evring_perfetto_put_cpu_loss(writer, event);
 }
 
+static void put_incomplete(struct perfetto_sink *perfetto, const char *reason)
+{
+	struct kind kind = {};
+
+	kind.category = evring_perfetto_intern(&perfetto->writer, PERFETTO_CATEGORY, "evring");
+	kind.name = evring_perfetto_intern(&perfetto->writer, PERFETTO_EVENT, "incomplete");
+	evring_perfetto_note_reason(&perfetto->notes, reason);
+	put_span(perfetto, &kind, &perfetto->tracks.loss, perfetto->time, perfetto->time);
+}
+
 static struct kind *make_kind(struct perfetto_sink *perfetto, const struct evring_event *event)
 {
 	const struct evring_class *class = event->class;
@@ -117,6 +127,8 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 		lane = evring_perfetto_take_lane(tracks, track, time);
 	else if (opcode == EVENTHEADER_OPCODE_STOP)
 		lane = evring_perfetto_stop(tracks, event, kind->category);
+	if (opcode == EVENTHEADER_OPCODE_STOP && !lane && tracks->forgot_starts)
+		perfetto->sink.dropped |= EVRING_DROPPED_PAIRS;
 	evring_perfetto_note_event(&perfetto->notes, event, kind->fields, !lane);
 
 	if (duration) {
@@ -184,7 +196,12 @@ static int perfetto_write(struct evring_sink *sink, const struct evring_event *e
 
 static int perfetto_finish(struct evring_sink *sink)
 {
-	return evring_perfetto_commit(&((struct perfetto_sink *)sink)->writer);
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+
+	/* Nothing in the format calls a trace complete, so a mere doubt needs no mark. */
+	if (sink->incomplete && !evring_is_unsure(sink->incomplete))
+		put_incomplete(perfetto, sink->incomplete);
+	return evring_perfetto_commit(&perfetto->writer);
 }
 
 static void perfetto_close(struct evring_sink *sink)

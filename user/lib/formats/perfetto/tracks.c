@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "tracks.h"
 
-/* Past this, the oldest activity is left without an end. */
-#define MAX_OPEN	(1 << 16)
+/* Past this, the oldest start is forgotten, and its stop becomes an instant. */
+#define MAX_OPEN	(1 << 20)
 
 /* Keys of tracks. A thread's is its id, which is above these. */
 #define KEY_OTHER	0
@@ -167,6 +167,7 @@ void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_lane 
 		free(lane);
 	} else if (open->count > MAX_OPEN) {
 		free(evring_activities_remove(open, TAILQ_FIRST(&open->by_age)));
+		tracks->forgot_starts = true;
 	}
 }
 

@@ -34,6 +34,7 @@ struct perfetto_tracks {
 	uint64_t last_uuid;
 	struct evring_table tracks;
 	struct evring_activities open;
+	bool forgot_starts;
 	struct perfetto_track loss;
 };
 
