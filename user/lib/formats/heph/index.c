@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sys/param.h>
 #include "../foreign.h"
 #include "../table.h"
 #include "index.h"
@@ -22,6 +23,7 @@ struct stream {
 	bool begun;
 	uint64_t time;
 	struct gap gaps[MAX_OPEN_GAPS];
+	uint64_t last_offset;		/* of its last packet */
 	struct stream *next;
 };
 
@@ -29,6 +31,12 @@ struct census {
 	struct heph_index *index;
 	struct evring_table streams;
 	struct stream *first;
+
+	/* For files that were joined, each of which counts from 0 */
+	uint64_t nr_epochs, nr_ends, epoch;	/* as the last packet found them */
+	uint64_t file_start;			/* an offset */
+	uint64_t seam;				/* where another may have begun, or 0 */
+	bool new_epoch;				/* it differs there from the one before */
 };
 
 static int read_option(struct heph_index *index, struct heph_pass *pass,
@@ -49,6 +57,7 @@ static int read_option(struct heph_index *index, struct heph_pass *pass,
 	if (!index->has_epoch || pass->epoch < index->least_epoch)
 		index->least_epoch = pass->epoch;
 	index->has_epoch = true;
+	pass->nr_epochs++;
 	return 0;
 }
 
@@ -61,6 +70,41 @@ static bool is_mark(const struct heph_event *event, const char *name)
 	       !memcmp(description + 2, name, strlen(name));
 }
 
+/* The value of a mark's first attribute, if it has that @name and @type, and @size bytes. */
+static const uint8_t *mark_value(const struct heph_event *event, const char *name, uint8_t type,
+				 size_t size)
+{
+	const uint8_t *at = (const uint8_t *)(event + 1);
+	const uint8_t *end = (const uint8_t *)event + be32toh(event->size);
+	size_t length = strlen(name);
+
+	at += 2 + evring_get16(at, true);
+	if ((size_t)(end - at) < 2 + length + 1 + size || evring_get16(at, true) != length ||
+	    memcmp(at + 2, name, length) != 0 || at[2 + length] != type)
+		return NULL;
+	return at + 2 + length + 1;
+}
+
+static uint64_t mark_count(const struct heph_event *event)
+{
+	const uint8_t *count = mark_value(event, HEPH_COUNT, HEPH_UNSIGNED, sizeof(uint64_t));
+
+	return count ? evring_load(count, sizeof(uint64_t), true) : 0;
+}
+
+static void read_cut(struct heph_index *index, const struct heph_event *event)
+{
+	const uint8_t *reason = mark_value(event, HEPH_REASON, HEPH_STRING, 2);
+	int size = reason ? evring_get16(reason, true) : 0;
+
+	if (*index->cut)
+		return;
+	if (size && mark_value(event, HEPH_REASON, HEPH_STRING, 2 + size))
+		memcpy(index->cut, reason + 2, MIN(size, EVRING_ERROR_SIZE - 1));
+	if (!*index->cut)
+		snprintf(index->cut, sizeof(index->cut), "the relay did not store its end");
+}
+
 static int read_event(struct heph_index *index, struct heph_pass *pass, struct evring_input *input,
 		      size_t size, struct heph_packet *packet)
 {
@@ -68,7 +112,14 @@ static int read_event(struct heph_index *index, struct heph_pass *pass, struct e
 	uint64_t start = be64toh(event->start), end = be64toh(event->end);
 
 	if (is_mark(event, HEPH_CUT)) {
-		index->is_cut = true;
+		read_cut(index, event);
+		pass->nr_ends++;
+		return 0;
+	}
+	if (is_mark(event, HEPH_END)) {
+		pass->miscounted |= mark_count(event) != pass->nr_packets;
+		pass->nr_packets = 0;
+		pass->nr_ends++;
 		return 0;
 	}
 	if (start > INT64_MAX - pass->epoch || end > INT64_MAX - pass->epoch)
@@ -82,6 +133,9 @@ static int read_event(struct heph_index *index, struct heph_pass *pass, struct e
 		.late = pass->epoch + start < pass->floor,
 		.is_loss = is_mark(event, HEPH_LOSS),
 	};
+	if (packet->is_loss)
+		packet->lost = mark_count(event);
+	pass->nr_packets++;
 	if (packet->start > pass->highest)
 		pass->highest = packet->start;
 	pass->since_floor += size;
@@ -135,35 +189,42 @@ static void close_gap(struct heph_index *index, const struct gap *gap)
 		evring_buffer_put(&index->notes, &note, sizeof(note));
 }
 
-static bool fill_gap(struct stream *stream, uint32_t counter)
+static void end_stream(struct heph_index *index, struct stream *stream)
 {
-	for (struct gap *gap = stream->gaps; gap < stream->gaps + MAX_OPEN_GAPS; gap++) {
-		if (gap->missing && counter - gap->first < gap->width) {
-			gap->missing--;
-			return true;
-		}
-	}
-	return false;
+	for (int i = 0; i < MAX_OPEN_GAPS; i++)
+		close_gap(index, &stream->gaps[i]);
+	*stream = (struct stream){ .next = stream->next };
+}
+
+static struct gap *find_gap(struct stream *stream, uint32_t counter)
+{
+	for (struct gap *gap = stream->gaps; gap < stream->gaps + MAX_OPEN_GAPS; gap++)
+		if (gap->missing && counter - gap->first < gap->width)
+			return gap;
+	return NULL;
 }
 
 static void count(struct heph_index *index, struct stream *stream, const struct heph_packet *packet)
 {
 	uint32_t counter = be32toh(packet->event->counter), *run = stream->expected, width;
+	struct gap *gap;
 
 	for (unsigned int i = 1; i <= stream->nr_restarts && i < MAX_RUNS; i++)
 		if (counter - stream->expected[i] < counter - *run)
 			run = &stream->expected[i];
 	width = counter - *run;
-	if (width && !packet->is_loss && fill_gap(stream, counter))
+	gap = width && !packet->is_loss ? find_gap(stream, counter) : NULL;
+	if (gap) {
+		gap->missing--;
 		return;
+	}
 	if (width && !counter && !packet->is_loss && width > MAX_OPEN_GAPS) {
 		run = &stream->expected[++stream->nr_restarts % MAX_RUNS];
 	} else if (width > EVRING_MAX_GAP) {
 		if (stream->begun)
 			return;
 	} else if (width) {
-		struct gap *gap = &stream->gaps[stream->nr_gaps++ % MAX_OPEN_GAPS];
-
+		gap = &stream->gaps[stream->nr_gaps++ % MAX_OPEN_GAPS];
 		close_gap(index, gap);
 		*gap = (struct gap){ *run, width, width, stream->time, packet->end };
 	}
@@ -172,7 +233,46 @@ static void count(struct heph_index *index, struct stream *stream, const struct 
 	stream->begun = true;
 }
 
-static int note_packet(struct census *census, const struct heph_packet *packet)
+/*
+ * A file starts with an epoch, but an epoch may also come within one, as evring's padding does.
+ * The first stream that has packets on both sides tells which, by whether its counter goes on.
+ */
+static void find_file_start(struct census *census, const struct heph_pass *pass,
+			    struct stream *stream, const struct heph_packet *packet)
+{
+	uint32_t counter = be32toh(packet->event->counter);
+	uint32_t step = counter - packet->lost - stream->expected[0];
+
+	if (pass->nr_ends != census->nr_ends) {
+		census->file_start = packet->offset;
+		census->seam = 0;
+	} else if (pass->nr_epochs != census->nr_epochs &&
+		   (pass->epoch != census->epoch || !census->seam || !census->new_epoch)) {
+		census->seam = packet->offset;
+		census->new_epoch = pass->epoch != census->epoch;
+	}
+	census->nr_ends = pass->nr_ends;
+	census->nr_epochs = pass->nr_epochs;
+	census->epoch = pass->epoch;
+	if (!stream->begun || stream->last_offset >= census->seam ||
+	    stream->last_offset < census->file_start)
+		return;
+	if (census->new_epoch ? step : step > EVRING_MAX_GAP && !find_gap(stream, counter))
+		census->file_start = census->seam;
+	census->seam = 0;
+}
+
+static bool starts_afresh(const struct census *census, const struct stream *stream,
+			  const struct heph_packet *packet)
+{
+	/* A file's first report of loss shows as such, even where there is no epoch. */
+	if (packet->lost && packet->lost == be32toh(packet->event->counter))
+		return true;
+	return stream->last_offset < census->file_start;
+}
+
+static int note_packet(struct census *census, const struct heph_pass *pass,
+		       const struct heph_packet *packet)
 {
 	struct heph_note note = { packet->start, { packet->offset }, packet->size, 0 };
 	struct evring_buffer *notes = &census->index->notes;
@@ -190,6 +290,10 @@ static int note_packet(struct census *census, const struct heph_packet *packet)
 		stream->next = census->first;
 		census->first = stream;
 	}
+	find_file_start(census, pass, stream, packet);
+	if (starts_afresh(census, stream, packet))
+		end_stream(census->index, stream);
+	stream->last_offset = packet->offset;
 	count(census->index, stream, packet);
 	if (packet->late && !packet->is_loss)
 		evring_buffer_put(notes, &note, sizeof(note));
@@ -209,7 +313,7 @@ static int take_census(struct heph_index *index, struct evring_input *input)
 	index->end = input->size;
 	while ((got = evring_heph_next_packet(index, &pass, input, &packet)) > 0) {
 		early_events |= !index->has_epoch;
-		if (note_packet(&census, &packet)) {
+		if (note_packet(&census, &pass, &packet)) {
 			index->end = packet.offset;
 			got = evring_input_fail_at(input, packet.offset, "%s", evring_error());
 			break;
@@ -217,11 +321,11 @@ static int take_census(struct heph_index *index, struct evring_input *input)
 	}
 	if (input->offset < index->end)
 		index->end = input->offset;
+	index->is_whole = pass.nr_ends && !pass.nr_packets && !pass.miscounted;
 	index->error = got;
 	snprintf(index->error_text, sizeof(index->error_text), "%s", got ? evring_error() : "");
 	for (struct stream *stream = census.first; stream; stream = stream->next)
-		for (int i = 0; i < MAX_OPEN_GAPS; i++)
-			close_gap(index, &stream->gaps[i]);
+		end_stream(index, stream);
 	evring_table_clear(&census.streams, NULL);
 	return evring_input_seek(input, 0) ?: early_events && index->has_epoch;
 }

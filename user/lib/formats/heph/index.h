@@ -17,6 +17,9 @@ struct heph_pass {
 	uint64_t floor;			/* packets that start before it are late */
 	uint64_t next_floor, highest;
 	size_t since_floor;		/* bytes */
+	uint64_t nr_epochs, nr_ends;	/* options, and marks of a file's end */
+	uint64_t nr_packets;		/* since the last such mark */
+	bool miscounted;		/* a mark disagreed with that */
 };
 
 /* An event packet, valid until the input is next used. Times include the epoch. */
@@ -25,6 +28,7 @@ struct heph_packet {
 	uint64_t offset, start, end;
 	uint32_t size;
 	bool late, is_loss;
+	uint64_t lost;			/* what one that @is_loss says */
 };
 
 /* A late packet, or, with no @size, loss. */
@@ -39,7 +43,8 @@ struct heph_note {
 
 struct heph_index {
 	struct evring_buffer notes;	/* by time */
-	bool has_epoch, has_unknown_option, is_cut;
+	bool has_epoch, has_unknown_option, is_whole;
+	char cut[EVRING_ERROR_SIZE];	/* why it is marked as incomplete, or "" */
 	uint64_t first_epoch, least_epoch;
 	uint64_t end;			/* of the packets that can be read */
 	int error;			/* why the rest cannot */

@@ -39,8 +39,15 @@ enum heph_type {
 /* A gap shows only in the packet after it, so loss gets a packet that is no event. */
 #define HEPH_LOSS		"evring:lost"
 #define HEPH_LOSS_STREAM	UINT32_MAX
-/* On that stream too: a relay stored nothing after it. Heph's converter refuses new options. */
+#define HEPH_COUNT		"count"
+/*
+ * Heph's converter refuses new options, so these are packets on that stream too. The first
+ * marks a file as incomplete, for a HEPH_REASON unless a relay wrote it. The second ends a
+ * complete file, and has the HEPH_COUNT of the event packets before it.
+ */
 #define HEPH_CUT		"evring:cut"
+#define HEPH_END		"evring:end"
+#define HEPH_REASON		"reason"
 
 /* Attributes that hold what Heph has no place for. */
 #define HEPH_ACTIVITY		"evring.activity"

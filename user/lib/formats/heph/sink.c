@@ -40,10 +40,12 @@ struct heph_sink {
 	struct evring_table counters;	/* by stream */
 	struct evring_activities held;	/* by id */
 	size_t held_size;
+	bool wrote_lone_start;		/* to make room */
 
 	bool begun, has_epoch;
 	uint64_t epoch, time;
 	uint64_t lost;			/* and not yet written as a gap */
+	uint64_t nr_packets;
 	size_t converter_left;
 };
 
@@ -105,6 +107,7 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 		htobe64(span->start - heph->epoch), htobe64(span->end - heph->epoch),
 	};
 	*counter += lost + 1;
+	heph->nr_packets++;
 	return err ?: evring_output_write(&heph->output, &head, sizeof(head)) ?:
 		      evring_output_write(&heph->output, body->data, body->size) ?:
 		      evring_output_end_packet(&heph->output);
@@ -153,7 +156,7 @@ static int write_loss(struct heph_sink *heph)
 
 		heph->builder.packet.size = 0;
 		put_string(&heph->builder, HEPH_LOSS, strlen(HEPH_LOSS));
-		put_number(&heph->builder, "count", gap);
+		put_number(&heph->builder, HEPH_COUNT, gap);
 		err = write_packet(heph, &span, gap);
 		heph->lost -= gap;
 	}
@@ -199,8 +202,10 @@ static int hold_start(struct heph_sink *heph, const struct evring_event *event,
 	start->size = packet->size;
 	memcpy(start->body, packet->data, packet->size);
 	heph->held_size += sizeof(*start) + start->size;
-	while (!err && heph->held_size > MAX_HELD)
+	while (!err && heph->held_size > MAX_HELD) {
 		err = write_oldest_start(heph);
+		heph->wrote_lone_start = true;
+	}
 	return err;
 }
 
@@ -239,6 +244,8 @@ static int write_event(struct heph_sink *heph, const struct evring_event *event,
 					       class->names.event);
 	if (start && start->span.start <= span->end)
 		return write_activity(heph, start, event, span);
+	if (pairs && opcode == EVENTHEADER_OPCODE_STOP && heph->wrote_lone_start)
+		heph->sink.dropped |= EVRING_DROPPED_PAIRS;
 
 	builder->packet.size = 0;
 	put_description(builder, class);
@@ -297,6 +304,30 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 	}) ?: write_loss(heph);
 }
 
+static int write_ending(struct heph_sink *heph, const char *incomplete)
+{
+	uint64_t time = MAX(heph->time, heph->epoch);
+	struct span span = { .stream = HEPH_LOSS_STREAM, .start = time, .end = time };
+	struct heph_builder *builder = &heph->builder;
+	size_t start;
+
+	/* That is how a file without either mark reads. */
+	if (evring_is_unsure(incomplete))
+		return 0;
+	builder->packet.size = 0;
+	if (!incomplete) {
+		put_string(builder, HEPH_END, strlen(HEPH_END));
+		put_number(builder, HEPH_COUNT, heph->nr_packets);
+		return write_packet(heph, &span, 0);
+	}
+	put_string(builder, HEPH_CUT, strlen(HEPH_CUT));
+	evring_heph_put_name(builder, HEPH_REASON, HEPH_STRING);
+	start = evring_heph_open_string(builder);
+	evring_buffer_put_text(&builder->packet, incomplete, strlen(incomplete), EVRING_UTF8);
+	evring_heph_close_string(builder, start);
+	return write_packet(heph, &span, 0);
+}
+
 static int heph_finish(struct evring_sink *sink)
 {
 	struct heph_sink *heph = (struct heph_sink *)sink;
@@ -305,7 +336,11 @@ static int heph_finish(struct evring_sink *sink)
 
 	while (!err && heph->held.count)
 		err = write_oldest_start(heph);
-	return err ?: write_loss(heph) ?: evring_output_commit(&heph->output);
+	if (!err)
+		err = write_loss(heph);
+	if (!err)
+		err = write_ending(heph, sink->incomplete);
+	return err ?: evring_output_commit(&heph->output);
 }
 
 static void heph_close(struct evring_sink *sink)

@@ -41,6 +41,7 @@ struct heph_source {
 	struct evring_table classes;
 
 	struct item *item;
+	uint64_t time;			/* of the one before */
 	struct key key;
 	struct evring_buffer shape, payload;
 	uint8_t ids[2 * ID_SIZE];
@@ -362,6 +363,9 @@ static int heph_next(struct evring_source *source, const struct evring_event **e
 	}
 	if (err)
 		return err;
+	if (heph->item->time < heph->time)
+		source->warning = "too many activities are open for their stops to be put in order";
+	heph->time = heph->item->time;
 	source->resumes = true;
 	*event = &heph->event;
 	if (decode(heph))
@@ -383,6 +387,14 @@ static void heph_close(struct evring_source *source)
 	free(heph);
 }
 
+static const char *why_incomplete(const struct heph_index *index)
+{
+	if (*index->cut)
+		return index->cut;
+	/* Heph marks no end, so a program that was killed leaves what one that finished does. */
+	return index->is_whole ? NULL : EVRING_UNSURE;
+}
+
 struct evring_source *evring_heph_open_source(struct evring_input *input)
 {
 	static const struct evring_source_ops ops = { .next = heph_next, .close = heph_close };
@@ -400,7 +412,7 @@ struct evring_source *evring_heph_open_source(struct evring_input *input)
 		.ops = &ops,
 		.has_epoch = heph->index.has_epoch,
 		.epoch_offset = (int64_t)heph->index.least_epoch,
-		.incomplete = heph->index.is_cut ? "the relay did not store its end" : NULL,
+		.incomplete = why_incomplete(&heph->index),
 		.warning = heph->index.has_unknown_option ?
 			   "options other than the epoch were skipped" : NULL,
 	};
