@@ -117,6 +117,13 @@ enum nettrace_metadata_tag {
 /* A last field for the events of another process than the file's. */
 #define NETTRACE_PID_FIELD	"evring.pid"
 
+/*
+ * What is to be said of the whole file is a metadata record that no event uses, so that other
+ * readers pass over it. These are its providers. The first has the reason as the event's name.
+ */
+#define NETTRACE_INCOMPLETE	"evring.incomplete"
+#define NETTRACE_NO_WALL_CLOCK	"evring.no_wall_clock"
+
 /* evring's loss belongs to a CPU, so it is charged to a made-up thread: mark, round, CPU. */
 #define NETTRACE_LOSS_MARK	0x7eULL
 #define NETTRACE_LOSS_SHIFT	56

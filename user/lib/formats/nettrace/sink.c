@@ -35,12 +35,14 @@ struct nettrace_sink {
 	struct nettrace_encoder encoder;
 	struct evring_class_map variants;
 	struct evring_table types, taken_ids, spare_ids;
-	uint32_t nr_types;
+	uint32_t nr_types, nr_notes;
 	uint32_t pid;			/* the file's */
 	uint64_t time, nr_activities;
 	struct evring_sorter stops;
 	struct loss early[MAX_EARLY_LOSS];
 	unsigned int nr_early;
+	bool has_epoch;
+	char incomplete[EVRING_ERROR_SIZE];	/* what the file says so far */
 };
 
 struct stop {
@@ -232,11 +234,46 @@ static int write_event(struct nettrace_sink *net, const struct evring_event *eve
 	return err || !splits ? err : queue_stop(net, event, &header, with_pid);
 }
 
+static int write_note(struct nettrace_sink *net, const char *provider, const char *text)
+{
+	struct nettrace_encoder *encoder = &net->encoder;
+	struct evring_buffer *out = &encoder->out;
+
+	out->size = 0;
+	evring_buffer_put_le(out, ++net->nr_types, 4);
+	evring_nettrace_put_string(encoder, provider, strlen(provider));
+	evring_buffer_put_le(out, net->nr_notes++, 4);	/* the event id */
+	evring_nettrace_put_string(encoder, text, strlen(text));
+	evring_buffer_put_le(out, 0, 8);		/* keywords */
+	evring_buffer_put_le(out, 0, 8);		/* version and level */
+	evring_buffer_put_le(out, 0, 4);		/* fields */
+	if (out->failed)
+		return evring_no_memory();
+	evring_nettrace_add_metadata(&net->writer, out->data, out->size);
+	return 0;
+}
+
+/* This comes first where it can, for those who read only the beginning. */
+static int write_incomplete(struct nettrace_sink *net)
+{
+	const char *reason = net->sink.incomplete;
+
+	if (!reason || !strcmp(reason, net->incomplete))
+		return 0;
+	snprintf(net->incomplete, sizeof(net->incomplete), "%s", reason);
+	return write_note(net, NETTRACE_INCOMPLETE, reason);
+}
+
 static int begin(struct nettrace_sink *net)
 {
 	int err = evring_nettrace_begin(&net->writer, net->nr_early ? net->early->time : net->time,
 					net->pid);
 
+	net->has_epoch = net->sink.has_epoch;
+	if (!err && !net->has_epoch)
+		err = write_note(net, NETTRACE_NO_WALL_CLOCK, "");
+	if (!err)
+		err = write_incomplete(net);
 	for (unsigned int i = 0; !err && i < net->nr_early; i++)
 		err = evring_nettrace_add_loss(&net->writer, net->early[i].time, net->early[i].cpu,
 					       net->early[i].count);
@@ -270,7 +307,13 @@ static int nettrace_finish(struct evring_sink *sink)
 	struct nettrace_sink *net = (struct nettrace_sink *)sink;
 	int err = net->writer.offset ? 0 : begin(net);
 
-	return err ?: write_stops(net, UINT64_MAX) ?: evring_nettrace_end(&net->writer);
+	if (!err)
+		err = write_stops(net, UINT64_MAX);
+	if (!err)
+		err = write_incomplete(net);
+	if (sink->has_epoch != net->has_epoch)
+		sink->dropped |= EVRING_DROPPED_WALL_CLOCK;
+	return err ?: evring_nettrace_end(&net->writer);
 }
 
 static void nettrace_close(struct evring_sink *sink)

@@ -196,6 +196,17 @@ static int read_sequence_point(struct nettrace_source *net)
 	return err;
 }
 
+static int read_metadata(struct nettrace_source *net)
+{
+	if (evring_nettrace_define(&net->types, net->blocks.payload))
+		return fail_at(net, net->blocks.offset);
+	net->source.incomplete = net->types.incomplete;
+	/* The clock must not change under events that have been given. */
+	if (!net->threads.count)
+		net->source.has_epoch = !net->types.no_wall_clock;
+	return 0;
+}
+
 /* Take one step through the file. Return 1 if that gave an event in @direct. */
 static int advance(struct nettrace_source *net)
 {
@@ -207,15 +218,14 @@ static int advance(struct nettrace_source *net)
 	if (got > 0 && blocks->kind == NETTRACE_EVENTS)
 		return read_event(net);
 	if (got > 0)
-		return evring_nettrace_define(&net->types, blocks->payload) ?
-		       fail_at(net, blocks->offset) : 0;
+		return read_metadata(net);
 	got = got ?: evring_nettrace_next_block(blocks);
 	if (got)
 		return got;
 	net->ended = blocks->kind == NETTRACE_FILE_END;
 	if (net->ended && blocks->input->available)
-		net->source.warning = "what follows the end of its trace is not read; "
-				      "name traces one by one instead of joining them";
+		return evring_input_fail(blocks->input, "more follows the end of the trace; %s",
+					 "split the file here, and name each part");
 	if (blocks->kind == NETTRACE_STACKS)
 		return read_stacks(net);
 	return blocks->kind == NETTRACE_SEQUENCE_POINT ? read_sequence_point(net) : 0;

@@ -249,6 +249,22 @@ static void free_type(void *value)
 	free(type->fields);
 }
 
+static bool has_provider(const struct type *type, const char *name)
+{
+	return type->provider.size == strlen(name) &&
+	       !memcmp(type->provider.data, name, strlen(name));
+}
+
+static void take_note(struct nettrace_types *types, const struct type *type)
+{
+	char *text = (char *)type->metadata.data;
+
+	if (has_provider(type, NETTRACE_NO_WALL_CLOCK))
+		types->no_wall_clock = true;
+	else if (has_provider(type, NETTRACE_INCOMPLETE))
+		types->incomplete = evring_graver_reason(types->incomplete, text);
+}
+
 int evring_nettrace_define(struct nettrace_types *types, struct nettrace_cursor metadata)
 {
 	uint64_t id = nettrace_number(&metadata, 4);
@@ -265,8 +281,10 @@ int evring_nettrace_define(struct nettrace_types *types, struct nettrace_cursor 
 	if (err) {
 		free_type(type);
 		evring_table_remove(&types->by_id, type);
+		return err;
 	}
-	return err;
+	take_note(types, type);
+	return 0;
 }
 
 static void put_date(struct evring_buffer *out, uint64_t date)

@@ -13,6 +13,10 @@ struct nettrace_types {
 	struct evring_table by_id;
 	uint32_t nr_classes;
 	struct evring_buffer payload;
+
+	/* What evring's writer has said of the whole file */
+	const char *incomplete;
+	bool no_wall_clock;
 };
 
 /* Add the type that the payload of a metadata record describes. */
