@@ -333,7 +333,8 @@ enum evring_item_type {
 struct evring_item {
 	enum evring_item_type type;
 	enum eventheader_format format;	/* the one that applies to a value */
-	const char *name;		/* with any attributes; an element has its array's */
+	/* With any attributes, and with its own ';' doubled. An element has its array's. */
+	const char *name;
 	uint16_t tag;
 	union {
 		uint64_t u;

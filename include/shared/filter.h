@@ -7,6 +7,7 @@
 #define _EVRING_SHARED_FILTER_H
 
 #include <evring/abi.h>
+#include <shared/name.h>
 #include <shared/walk.h>
 
 /* The context's fields. All but the last are numbers. */
@@ -101,7 +102,7 @@ evring_filter_field(const struct evring_filter_test *test, const __u8 *metadata,
 		const struct evring_field *field = &fields[i];
 		const char *name = (const char *)metadata + field->name;
 
-		if (!strncmp(name, test->field, length) && (!name[length] || name[length] == ';'))
+		if (!strncmp(name, test->field, length) && evring_name_size(name) == length)
 			return field;
 		if (!evring_is_fixed(field->encoding) || field->array == EVENTHEADER_VAR_ARRAY)
 			*offset = -1;

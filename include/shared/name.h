@@ -14,6 +14,29 @@ struct evring_names {
 	__u8 level;
 };
 
+/*
+ * The size of an event's or a field's name in metadata, up to its attributes. Names from other
+ * formats may hold a ';' of their own, which is doubled, as it is in an attribute's value.
+ */
+static inline size_t evring_name_size(const char *name)
+{
+	size_t size = strcspn(name, ";");
+
+	while (name[size] && name[size + 1] == ';')
+		size += 2 + strcspn(name + size + 2, ";");
+	return size;
+}
+
+/* Turn each ";;" in the @size bytes of a name into ';'. Return the size that is left. */
+static inline size_t evring_name_unescape(char *name, size_t size)
+{
+	size_t from, to = 0;
+
+	for (from = 0; from < size; from += 1 + (name[from] == ';'))
+		name[to++] = name[from];
+	return to;
+}
+
 /* Parse lowercase hexadecimal of at most @max_digits. Return its end, or NULL. */
 static inline const char *evring_parse_hex(const char *text, size_t max_digits, __u64 *value)
 {

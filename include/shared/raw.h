@@ -118,11 +118,15 @@ static inline const __u8 *evring_names_copy(struct evring_names *names, char *sp
 					    const char *tracepoint, const struct evring_raw *raw)
 {
 	const char *metadata = evring_place(&space, raw->metadata, raw->metadata_size);
+	size_t size = evring_name_size(metadata);
+	char *event;
 
 	names->tracepoint = evring_place(&space, tracepoint, strlen(tracepoint));
 	names->provider = evring_place(&space, tracepoint,
 				       evring_tracepoint_parse(tracepoint, names));
-	names->event = evring_place(&space, metadata, strcspn(metadata, ";"));
+	event = evring_place(&space, metadata, size);
+	event[evring_name_unescape(event, size)] = '\0';
+	names->event = event;
 	return (const __u8 *)metadata;
 }
 

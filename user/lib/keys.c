@@ -50,13 +50,15 @@ char **evring_class_keys(const struct evring_class *class)
 
 	for (unsigned int i = 0; ok && i < count; i++) {
 		const char *name = evring_field_name(class, &class->fields[i]);
+		const char *end;
 
 		while (parent >= 0 && class->fields[parent].end <= i)
 			parent = taken[parent].parent;
 		keys[i] = space;
 		taken[i] = (struct taken){ space, parent, 1 };
-		space = evring_text(space, name, strcspn(name, ";"), EVRING_UTF8,
-				    EVRING_ESCAPE_NONE);
+		end = evring_text(space, name, evring_name_size(name), EVRING_UTF8,
+				  EVRING_ESCAPE_NONE);
+		space += evring_name_unescape(space, end - space);
 		*space = '\0';
 		ok = make_unique(&tree, &taken[i], space);
 		space += strlen(space) + 1;

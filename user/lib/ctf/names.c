@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <shared/name.h>
 #include "names.h"
 
 #define IDENTIFIER	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -25,7 +26,7 @@ static int compare(const void *left, const void *right)
 
 static struct name *new_name(const char *text, const char *suffix)
 {
-	size_t size = strcspn(text, ";");
+	size_t size = evring_name_size(text);
 	struct name *name = calloc(1, sizeof(*name) + size + strlen(suffix) + SPARE);
 	char *end;
 
@@ -67,7 +68,7 @@ static const char *add_name(struct ctf_scope *scope, struct name *name, bool num
 const char *evring_ctf_claim_name(struct ctf_scope *scope, const char *text)
 {
 	struct name *name = new_name(text, "");
-	size_t size = strcspn(text, ";");
+	size_t size = evring_name_size(text);
 
 	if (name && (strlen(name->text) != size || memcmp(name->text, text, size) != 0)) {
 		free(name);

@@ -50,7 +50,7 @@ char *evring_class_describe(const struct evring_class *class)
 
 		if (i && field[-1].encoding != EVENTHEADER_ENCODING_STRUCT)
 			*out++ = ' ';
-		out = evring_spell_word(out, name, strcspn(name, ";"));
+		out = evring_spell_word(out, name, evring_name_size(name));
 		*out++ = ':';
 		if (field->encoding == EVENTHEADER_ENCODING_STRUCT) {
 			*out++ = '{';

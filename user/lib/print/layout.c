@@ -56,9 +56,9 @@ static char *put_json_hex(char *out, const char *key, uint64_t value)
 
 static char *put_json_attributes(char *out, const char *name)
 {
-	const char *semicolon = strchr(name, ';');
+	const char *semicolon = name + evring_name_size(name);
 
-	return semicolon ? put_string(stpcpy(out, ",\"attributes\":"), semicolon + 1) : out;
+	return *semicolon ? put_string(stpcpy(out, ",\"attributes\":"), semicolon + 1) : out;
 }
 
 static char *put_json_annotations(char *out, const struct evring_class *class, char **keys)
@@ -68,7 +68,7 @@ static char *put_json_annotations(char *out, const struct evring_class *class, c
 	for (unsigned int i = 0; i < class->nr_fields; i++) {
 		const char *name = evring_field_name(class, &class->fields[i]);
 
-		if (!class->fields[i].tag && !strchr(name, ';'))
+		if (!class->fields[i].tag && !name[evring_name_size(name)])
 			continue;
 		out = stpcpy(out, any ? "," : ",\"annotations\":[");
 		out = put_string(stpcpy(out, "{\"field\":"), keys[i]);

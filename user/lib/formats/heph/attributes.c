@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "../foreign.h"
 #include "attributes.h"
 
 size_t evring_heph_open_string(struct heph_builder *builder)
@@ -22,12 +23,22 @@ void evring_heph_close_string(struct heph_builder *builder, size_t start)
 	evring_put16(packet->data + start - 2, packet->size - start, true);
 }
 
+void evring_heph_spell_name(const struct heph_builder *builder, struct evring_buffer *out,
+			    const char *name, size_t size)
+{
+	size_t start = out->size;
+
+	evring_buffer_put_text(out, name, size, EVRING_UTF8);
+	if (!builder->annotated)
+		evring_foreign_unescape_name(out, start);
+}
+
 void evring_heph_put_name(struct heph_builder *builder, const char *name, uint8_t type)
 {
 	size_t start = evring_heph_open_string(builder);
 
 	evring_buffer_put(&builder->packet, builder->path.data, builder->path.size);
-	evring_buffer_put_text(&builder->packet, name, strlen(name), EVRING_UTF8);
+	evring_heph_spell_name(builder, &builder->packet, name, strlen(name));
 	evring_heph_close_string(builder, start);
 	evring_buffer_put_be(&builder->packet, type, 1);
 }
@@ -87,12 +98,13 @@ static void put_trailer(struct heph_builder *builder, const struct evring_event 
 	put_value(builder, &bytes, HEPH_STRING);
 }
 
-static void enter_struct(struct evring_buffer *path, const char *name, bool element,
+static void enter_struct(struct heph_builder *builder, const char *name, bool element,
 			 unsigned int index)
 {
+	struct evring_buffer *path = &builder->path;
 	char text[sizeof("[4294967295].")] = ".";
 
-	evring_buffer_put_text(path, name, strcspn(name, ";"), EVRING_UTF8);
+	evring_heph_spell_name(builder, path, name, evring_name_size(name));
 	if (element)
 		snprintf(text, sizeof(text), "[%u].", index);
 	if (element || *name)
@@ -124,7 +136,7 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 			put_value(builder, &value, type);
 		} else if (step == EVRING_STEP_STRUCT) {
 			open[depth].path_size = builder->path.size;
-			enter_struct(&builder->path, name, walk.element, open[depth++].index++);
+			enter_struct(builder, name, walk.element, open[depth++].index++);
 		} else if (step == EVRING_STEP_STRUCT_END) {
 			builder->path.size = open[--depth].path_size;
 		} else if (walk.field->encoding == EVENTHEADER_ENCODING_STRUCT) {

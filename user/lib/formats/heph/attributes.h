@@ -11,6 +11,7 @@
 struct heph_builder {
 	struct evring_buffer packet;
 	struct evring_buffer path;	/* what the names start with: "outer.list[2]." */
+	bool annotated;			/* names are written as they are in metadata */
 	uint32_t dropped;
 };
 
@@ -18,6 +19,9 @@ struct heph_builder {
 size_t evring_heph_open_string(struct heph_builder *builder);
 void evring_heph_close_string(struct heph_builder *builder, size_t start);
 
+/* Append to @out the first @size bytes of a @name from metadata. */
+void evring_heph_spell_name(const struct heph_builder *builder, struct evring_buffer *out,
+			    const char *name, size_t size);
 /* Start an attribute. Its value comes next. */
 void evring_heph_put_name(struct heph_builder *builder, const char *name, uint8_t type);
 /* This may stop once the packet has more than HEPH_MAX_PACKET bytes. */

@@ -53,6 +53,8 @@ enum heph_type {
 #define HEPH_ACTIVITY		"evring.activity"
 #define HEPH_RELATED		"evring.related"
 #define HEPH_OPCODE		"evring.opcode"
+/* Straight after a description: it and the names that follow are EventHeader's, with attributes. */
+#define HEPH_ANNOTATED		"evring.annotated"
 /* The description of an activity's stop. The attributes after it are the stop's, and prefixed. */
 #define HEPH_STOP		"evring.stop"
 #define HEPH_STOP_PREFIX	"stop."

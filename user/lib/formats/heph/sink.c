@@ -133,6 +133,18 @@ static void put_id(struct heph_builder *builder, const char *name, const uint8_t
 	put_string(builder, text, evring_spell_uuid(text, id) - text);
 }
 
+static bool has_attributes(const struct evring_class *class)
+{
+	const char *name = (const char *)class->metadata;
+	bool any = name[evring_name_size(name)];
+
+	for (unsigned int i = 0; !any && i < class->nr_fields; i++) {
+		name = evring_field_name(class, &class->fields[i]);
+		any = name[evring_name_size(name)];
+	}
+	return any;
+}
+
 static void put_description(struct heph_builder *builder, const struct evring_class *class)
 {
 	const char *provider = class->names.provider, *name = (const char *)class->metadata;
@@ -142,8 +154,11 @@ static void put_description(struct heph_builder *builder, const struct evring_cl
 		evring_buffer_put_text(&builder->packet, provider, strlen(provider), EVRING_UTF8);
 		evring_buffer_put(&builder->packet, ":", 1);
 	}
-	evring_buffer_put_text(&builder->packet, name, strlen(name), EVRING_UTF8);
+	builder->annotated = has_attributes(class);
+	evring_heph_spell_name(builder, &builder->packet, name, strlen(name));
 	evring_heph_close_string(builder, start);
+	if (builder->annotated)
+		put_number(builder, HEPH_ANNOTATED, 1);
 }
 
 static int write_loss(struct heph_sink *heph)

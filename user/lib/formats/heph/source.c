@@ -43,6 +43,7 @@ struct heph_source {
 	struct item *item;
 	uint64_t time;			/* of the one before */
 	struct key key;
+	bool annotated;			/* a ';' in its names starts their attributes */
 	struct evring_buffer shape, payload;
 	uint8_t ids[2 * ID_SIZE];
 	struct evring_event event, loss;
@@ -143,6 +144,12 @@ static void put_name(struct evring_buffer *shape, struct text name)
 	shape->size += name.size + 1;
 }
 
+static void escape_name(struct heph_source *heph, size_t start)
+{
+	if (!heph->annotated)
+		evring_foreign_escape_name(&heph->shape, start);
+}
+
 static void add_field(struct heph_source *heph, struct attribute *attribute)
 {
 	static const uint8_t definitions[][2] = {
@@ -153,8 +160,10 @@ static void add_field(struct heph_source *heph, struct attribute *attribute)
 	};
 	const uint8_t *definition = definitions[attribute->type & ~HEPH_ARRAY];
 	uint8_t array = attribute->type & HEPH_ARRAY ? EVENTHEADER_VAR_ARRAY : 0;
+	size_t start = heph->shape.size;
 
 	put_name(&heph->shape, attribute->name);
+	escape_name(heph, start);
 	evring_buffer_put_le(&heph->shape, definition[0] | array | EVENTHEADER_HAS_FORMAT, 1);
 	evring_buffer_put_le(&heph->shape, definition[1], 1);
 	evring_buffer_put(&heph->payload, attribute->value.data, attribute->value.size);
@@ -170,6 +179,22 @@ static size_t provider_size(const char *description)
 	    !strncmp(description, HEPH_PROVIDER ":", size + 1))
 		return 0;
 	return size;
+}
+
+/* @rest has the attributes that follow @description. */
+static void put_description(struct heph_source *heph, struct text description, struct text *rest)
+{
+	size_t start = heph->shape.size;
+	struct text after = *rest;
+	struct attribute first;
+
+	heph->annotated = take_attribute(&after, &first) &&
+			  is(&first, HEPH_ANNOTATED, HEPH_UNSIGNED);
+	if (heph->annotated)
+		*rest = after;
+	put_name(&heph->shape, description);
+	if (!heph->shape.failed)
+		escape_name(heph, start + provider_size((const char *)heph->shape.data + start));
 }
 
 static struct evring_class *make_class(const struct evring_buffer *shape, const void *context)
@@ -276,7 +301,7 @@ static int decode(struct heph_source *heph)
 	heph->shape.size = 0;
 	heph->payload.size = 0;
 	evring_buffer_put(&heph->shape, &heph->key, sizeof(heph->key));
-	put_name(&heph->shape, description);
+	put_description(heph, description, &rest);
 
 	stop = read_attributes(heph, rest);
 	if (stop < 0 || (stop && queue_stop(heph, stop)))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <time.h>
+#include "../foreign.h"
 #include "encode.h"
 
 #define REPLACEMENT	0xfffd
@@ -10,7 +11,7 @@
 
 static bool is_marked_date(const char *name)
 {
-	const char *mark = strstr(name, NETTRACE_DATE_MARK);
+	const char *mark = strstr(name + evring_name_size(name), NETTRACE_DATE_MARK);
 
 	return mark && !mark[strlen(NETTRACE_DATE_MARK)];
 }
@@ -114,6 +115,36 @@ void evring_nettrace_put_string(struct nettrace_encoder *encoder, const char *ut
 	put_scratch(encoder);
 }
 
+/* How much of the @name of a field is written. The mark of a date is in its type instead. */
+static size_t written_size(const char *name, enum nettrace_code code)
+{
+	bool marked = code == NETTRACE_DATE && is_marked_date(name);
+
+	return strlen(name) - (marked ? strlen(NETTRACE_DATE_MARK) : 0);
+}
+
+bool evring_nettrace_has_attributes(const struct evring_class *class, bool with_fields)
+{
+	const char *name = (const char *)class->metadata;
+	bool any = name[evring_name_size(name)];
+
+	for (unsigned int i = 0; with_fields && !any && i < class->nr_fields; i++) {
+		const struct evring_field *field = &class->fields[i];
+
+		name = evring_field_name(class, field);
+		any = written_size(name, code_of(class, field)) > evring_name_size(name);
+	}
+	return any;
+}
+
+void evring_nettrace_put_name(struct nettrace_encoder *encoder, const char *name, size_t size)
+{
+	evring_buffer_put_text(&encoder->scratch, name, size, EVRING_UTF8);
+	if (!encoder->annotated)
+		evring_foreign_unescape_name(&encoder->scratch, 0);
+	put_scratch(encoder);
+}
+
 static size_t reserve32(struct evring_buffer *out)
 {
 	evring_buffer_put_le(out, 0, 4);
@@ -135,13 +166,11 @@ struct listed {
 static struct listed open_field(struct nettrace_encoder *encoder, bool tagged, const char *name,
 				bool is_array, enum nettrace_code code)
 {
-	struct listed field = { name, strlen(name), encoder->out.size };
+	struct listed field = { name, written_size(name, code), encoder->out.size };
 
-	if (code == NETTRACE_DATE && is_marked_date(name))
-		field.name_size -= strlen(NETTRACE_DATE_MARK);
 	if (tagged) {
 		reserve32(&encoder->out);
-		evring_nettrace_put_string(encoder, name, field.name_size);
+		evring_nettrace_put_name(encoder, name, field.name_size);
 	}
 	if (is_array || code == BYTES)
 		evring_buffer_put_le(&encoder->out, NETTRACE_ARRAY, 4);
@@ -154,7 +183,7 @@ static void close_field(struct nettrace_encoder *encoder, bool tagged, struct li
 	if (tagged)
 		fill32(&encoder->out, field.start, encoder->out.size - field.start);
 	else
-		evring_nettrace_put_string(encoder, field.name, field.name_size);
+		evring_nettrace_put_name(encoder, field.name, field.name_size);
 }
 
 /* Describe the fields from @index up to @end, and return how many of them are siblings. */
@@ -211,6 +240,10 @@ void evring_nettrace_put_fields(struct nettrace_encoder *encoder, const struct e
 	if (opcode) {
 		evring_buffer_put_le(out, 1, 4);
 		evring_buffer_put_le(out, NETTRACE_TAG_OPCODE | opcode << 8, 2);
+	}
+	if (encoder->annotated) {
+		evring_buffer_put_le(out, 0, 4);
+		evring_buffer_put_le(out, NETTRACE_TAG_ANNOTATED, 1);
 	}
 	if (!tagged)
 		return;

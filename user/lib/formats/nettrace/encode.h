@@ -10,10 +10,15 @@
 /* Starts zeroed. Each function appends to @out. */
 struct nettrace_encoder {
 	struct evring_buffer out, scratch;
+	bool annotated;		/* names are written as they are in metadata */
 	uint32_t dropped;
 };
 
 void evring_nettrace_put_string(struct nettrace_encoder *encoder, const char *utf8, size_t size);
+/* Whether the event's name, or, if @with_fields, that of a field, has attributes to keep. */
+bool evring_nettrace_has_attributes(const struct evring_class *class, bool with_fields);
+/* The first @size bytes of a @name from metadata. */
+void evring_nettrace_put_name(struct nettrace_encoder *encoder, const char *name, size_t size);
 /*
  * What follows the level in a metadata record: the fields of @class, if that is
  * not NULL, and then the one for a process id.

@@ -100,6 +100,8 @@ enum nettrace_code {
 enum nettrace_metadata_tag {
 	NETTRACE_TAG_OPCODE = 1,
 	NETTRACE_TAG_FIELDS = 2,
+	/* evring's own, without data: the names are EventHeader's, with attributes. */
+	NETTRACE_TAG_ANNOTATED = 0x7e,
 };
 
 /* A date counts 100 ns from 1601. EventHeader has whole seconds, so it is read as marked text. */

@@ -102,7 +102,8 @@ static size_t describe(struct nettrace_sink *net, const struct evring_class *cla
 	evring_nettrace_put_string(encoder, class->names.provider, strlen(class->names.provider));
 	id_place = out->size;
 	evring_buffer_put_le(out, header.id, 4);
-	evring_nettrace_put_string(encoder, name, strlen(name));
+	encoder->annotated = evring_nettrace_has_attributes(class, with_fields);
+	evring_nettrace_put_name(encoder, name, strlen(name));
 	evring_buffer_put_le(out, class->names.keyword, 8);
 	evring_buffer_put_le(out, header.version, 4);
 	evring_buffer_put_le(out, with_level ? header.level : 0, 4);
@@ -246,7 +247,9 @@ static int write_note(struct nettrace_sink *net, const char *provider, const cha
 	evring_nettrace_put_string(encoder, text, strlen(text));
 	evring_buffer_put_le(out, 0, 8);		/* keywords */
 	evring_buffer_put_le(out, 0, 8);		/* version and level */
-	evring_buffer_put_le(out, 0, 4);		/* fields */
+	/* The text is to be read back as it is, whatever ';' it has. */
+	encoder->annotated = true;
+	evring_nettrace_put_fields(encoder, NULL, 0, false);
 	if (out->failed)
 		return evring_no_memory();
 	evring_nettrace_add_metadata(&net->writer, out->data, out->size);

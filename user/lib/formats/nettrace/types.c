@@ -13,6 +13,7 @@ struct type {
 	struct eventheader header;
 	uint64_t keyword;
 	bool has_level, has_pid, needs_rewrite;
+	bool annotated;		/* a ';' in its names starts their attributes */
 	/* The fields as the file has them */
 	struct evring_field *fields;
 	unsigned int nr_fields;
@@ -29,6 +30,11 @@ struct definition {
 	uint8_t encoding, format;
 	bool is_date;
 	struct evring_buffer members;
+};
+
+/* How a list of fields is to be read. */
+struct list {
+	bool tagged, annotated;
 };
 
 #define SCALAR(encoding, format) { EVENTHEADER_ENCODING_##encoding, EVENTHEADER_FORMAT_##format }
@@ -66,6 +72,15 @@ static void put_string(struct evring_buffer *out, struct nettrace_cursor string)
 	evring_buffer_put_text(out, string.at, nettrace_left(&string), EVRING_UTF16LE);
 }
 
+static void put_name(struct evring_buffer *out, struct nettrace_cursor name, bool annotated)
+{
+	size_t start = out->size;
+
+	put_string(out, name);
+	if (!annotated)
+		evring_foreign_escape_name(out, start);
+}
+
 /* Finish a field whose name is in @out already. This uses @definition up. */
 static void put_definition(struct evring_buffer *out, struct definition *definition)
 {
@@ -81,23 +96,23 @@ static void put_definition(struct evring_buffer *out, struct definition *definit
 	free(definition->members.data);
 }
 
-static unsigned int read_list(struct nettrace_cursor *cursor, bool tagged, int depth,
+static unsigned int read_list(struct nettrace_cursor *cursor, struct list list, int depth,
 			      struct evring_buffer *out);
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than EVRING_MAX_DEPTH */
-static struct definition read_type(struct nettrace_cursor *cursor, bool tagged, int depth)
+static struct definition read_type(struct nettrace_cursor *cursor, struct list list, int depth)
 {
 	uint32_t code = nettrace_number(cursor, 4);
 	struct definition type = {}, inner;
 
 	if (code == NETTRACE_OBJECT && depth <= EVRING_MAX_DEPTH) {
-		unsigned int count = read_list(cursor, tagged, depth + 1, &type.members);
+		unsigned int count = read_list(cursor, list, depth + 1, &type.members);
 
 		cursor->failed |= count > EVENTHEADER_FORMAT_MASK;
 		type.encoding = count ? EVENTHEADER_ENCODING_STRUCT : 0;
 		type.format = count;
-	} else if (code == NETTRACE_ARRAY && tagged && depth <= 2 * EVRING_MAX_DEPTH) {
-		inner = read_type(cursor, tagged, depth + 1);
+	} else if (code == NETTRACE_ARRAY && list.tagged && depth <= 2 * EVRING_MAX_DEPTH) {
+		inner = read_type(cursor, list, depth + 1);
 		cursor->failed |= !inner.encoding;
 		if (inner.encoding & EVENTHEADER_VAR_ARRAY) {
 			/* An array of arrays has the bytes of an array of structs that hold one. */
@@ -121,7 +136,7 @@ static struct definition read_type(struct nettrace_cursor *cursor, bool tagged, 
 
 /* Append the definitions of a list's fields to @out, and return how many there are. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static unsigned int read_list(struct nettrace_cursor *cursor, bool tagged, int depth,
+static unsigned int read_list(struct nettrace_cursor *cursor, struct list list, int depth,
 			      struct evring_buffer *out)
 {
 	unsigned int count = 0;
@@ -130,17 +145,17 @@ static unsigned int read_list(struct nettrace_cursor *cursor, bool tagged, int d
 		struct nettrace_cursor field, name;
 		struct definition definition;
 
-		if (tagged) {
+		if (list.tagged) {
 			field = nettrace_take(cursor, nettrace_number(cursor, 4) - 4);
 			name = take_string(&field);
-			definition = read_type(&field, tagged, depth);
+			definition = read_type(&field, list, depth);
 			cursor->failed |= field.failed;
 		} else {
-			definition = read_type(cursor, tagged, depth);
+			definition = read_type(cursor, list, depth);
 			name = take_string(cursor);
 		}
 		if (definition.encoding) {
-			put_string(out, name);
+			put_name(out, name, list.annotated);
 			put_definition(out, &definition);
 			count++;
 		}
@@ -149,12 +164,29 @@ static unsigned int read_list(struct nettrace_cursor *cursor, bool tagged, int d
 	return count;
 }
 
+/* The tag that says how to take names comes after them. @cursor is at the plain list. */
+static bool is_annotated(struct nettrace_cursor cursor)
+{
+	struct evring_buffer unused = {};
+
+	read_list(&cursor, (struct list){ .annotated = true }, 1, &unused);
+	free(unused.data);
+	while (!cursor.failed && nettrace_left(&cursor)) {
+		size_t size = nettrace_number(&cursor, 4);
+
+		if (nettrace_number(&cursor, 1) == NETTRACE_TAG_ANNOTATED)
+			return true;
+		nettrace_take(&cursor, size);
+	}
+	return false;
+}
+
 /* A list that cannot be followed counts as empty, so its payloads are kept as bytes. */
 static void read_fields(struct type *type, struct nettrace_cursor *cursor)
 {
 	size_t name_size = type->metadata.size;
 
-	read_list(cursor, false, 1, &type->metadata);
+	read_list(cursor, (struct list){ false, type->annotated }, 1, &type->metadata);
 	if (cursor->failed)
 		type->metadata.size = name_size;
 	while (!cursor->failed && nettrace_left(cursor)) {
@@ -167,7 +199,7 @@ static void read_fields(struct type *type, struct nettrace_cursor *cursor)
 		if (kind != NETTRACE_TAG_FIELDS)
 			continue;
 		type->metadata.size = name_size;
-		read_list(&tag, true, 1, &type->metadata);
+		read_list(&tag, (struct list){ true, type->annotated }, 1, &type->metadata);
 		if (tag.failed)
 			type->metadata.size = name_size;
 	}
@@ -211,6 +243,7 @@ static int list_fields(struct type *type)
 static int read_metadata(struct type *type, struct nettrace_cursor metadata)
 {
 	char nameless[sizeof(NETTRACE_NAMELESS "4294967295")];
+	struct nettrace_cursor name;
 	uint8_t level;
 	uint32_t id;
 
@@ -219,12 +252,14 @@ static int read_metadata(struct type *type, struct nettrace_cursor metadata)
 	put_string(&type->provider, take_string(&metadata));
 	id = nettrace_number(&metadata, 4);
 	type->header.id = id > UINT16_MAX ? 0 : id;
-	put_string(&type->metadata, take_string(&metadata));
+	name = take_string(&metadata);
 	type->keyword = nettrace_number(&metadata, 8);
 	type->header.version = nettrace_number(&metadata, 4);
 	level = nettrace_number(&metadata, 4);
 	type->has_level = level;
 	type->header.level = level ?: EVRING_INFO;
+	type->annotated = is_annotated(metadata);
+	put_name(&type->metadata, name, type->annotated);
 	if (metadata.failed || type->metadata.size > INT16_MAX)
 		return evring_fail(EBADMSG, "a metadata record is malformed");
 	if (!type->metadata.size)
@@ -257,7 +292,7 @@ static bool has_provider(const struct type *type, const char *name)
 
 static void take_note(struct nettrace_types *types, const struct type *type)
 {
-	char *text = (char *)type->metadata.data;
+	const char *text = (const char *)type->metadata.data;
 
 	if (has_provider(type, NETTRACE_NO_WALL_CLOCK))
 		types->no_wall_clock = true;
