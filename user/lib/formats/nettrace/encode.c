@@ -213,21 +213,24 @@ static uint32_t put_list(struct nettrace_encoder *encoder, const struct evring_c
 }
 
 static void put_top_list(struct nettrace_encoder *encoder, const struct evring_class *class,
-			 bool tagged, bool with_trailer, bool with_pid)
+			 bool tagged, bool with_trailer, uint32_t extras)
 {
 	size_t at = reserve32(&encoder->out);
 	uint32_t count = class ? put_list(encoder, class, tagged, 0, class->nr_fields) : 0;
 
 	if (with_trailer)
 		close_field(encoder, tagged, open_field(encoder, tagged, "trailer", false, BYTES));
-	if (with_pid)
+	if (extras & EVRING_HAS_DURATION)
+		close_field(encoder, tagged, open_field(encoder, tagged, NETTRACE_DURATION_FIELD,
+							false, NETTRACE_U64));
+	if (extras & EVRING_CONTEXT_PID)
 		close_field(encoder, tagged,
 			    open_field(encoder, tagged, NETTRACE_PID_FIELD, false, NETTRACE_S32));
-	fill32(&encoder->out, at, count + with_trailer + with_pid);
+	fill32(&encoder->out, at, count + with_trailer + __builtin_popcount(extras));
 }
 
 void evring_nettrace_put_fields(struct nettrace_encoder *encoder, const struct evring_class *class,
-				uint8_t opcode, bool with_pid)
+				uint8_t opcode, uint32_t extras)
 {
 	bool with_trailer = class && class->flags & EVRING_CLASS_TRAILER;
 	struct evring_buffer *out = &encoder->out;
@@ -236,7 +239,7 @@ void evring_nettrace_put_fields(struct nettrace_encoder *encoder, const struct e
 
 	for (unsigned int i = 0; class && i < class->nr_fields; i++)
 		tagged |= class->fields[i].array || code_of(class, &class->fields[i]) == BYTES;
-	put_top_list(encoder, tagged ? NULL : class, false, false, with_pid && !tagged);
+	put_top_list(encoder, tagged ? NULL : class, false, false, tagged ? 0 : extras);
 	if (opcode) {
 		evring_buffer_put_le(out, 1, 4);
 		evring_buffer_put_le(out, NETTRACE_TAG_OPCODE | opcode << 8, 2);
@@ -249,7 +252,7 @@ void evring_nettrace_put_fields(struct nettrace_encoder *encoder, const struct e
 		return;
 	at = reserve32(out);
 	evring_buffer_put_le(out, NETTRACE_TAG_FIELDS, 1);
-	put_top_list(encoder, class, true, with_trailer, with_pid);
+	put_top_list(encoder, class, true, with_trailer, extras);
 	fill32(out, at, out->size - at - 5);
 }
 
@@ -312,10 +315,10 @@ static void put_value(struct nettrace_encoder *encoder, const struct evring_walk
 }
 
 void evring_nettrace_put_payload(struct nettrace_encoder *encoder, const struct evring_event *event,
-				 bool with_pid)
+				 uint32_t extras)
 {
 	const struct evring_class *class = event->class;
-	bool opaque = nettrace_is_opaque(class, with_pid);
+	bool opaque = nettrace_is_opaque(class, extras);
 	size_t trailer_size = evring_event_trailer_size(event);
 	struct evring_walk walk;
 	enum evring_step step;
@@ -333,6 +336,8 @@ void evring_nettrace_put_payload(struct nettrace_encoder *encoder, const struct 
 		evring_buffer_put(&encoder->out, event->trailer, trailer_size);
 	else if (class->flags & EVRING_CLASS_TRAILER)
 		put_bytes(&encoder->out, event->trailer, trailer_size);
-	if (with_pid)
+	if (extras & EVRING_HAS_DURATION)
+		evring_buffer_put_le(&encoder->out, event->duration, 8);
+	if (extras & EVRING_CONTEXT_PID)
 		evring_buffer_put_le(&encoder->out, event->pid, 4);
 }

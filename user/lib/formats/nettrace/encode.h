@@ -21,19 +21,19 @@ bool evring_nettrace_has_attributes(const struct evring_class *class, bool with_
 void evring_nettrace_put_name(struct nettrace_encoder *encoder, const char *name, size_t size);
 /*
  * What follows the level in a metadata record: the fields of @class, if that is
- * not NULL, and then the one for a process id.
+ * not NULL, and then those for @extras: EVRING_HAS_DURATION and EVRING_CONTEXT_PID.
  */
 void evring_nettrace_put_fields(struct nettrace_encoder *encoder, const struct evring_class *class,
-				uint8_t opcode, bool with_pid);
+				uint8_t opcode, uint32_t extras);
 void evring_nettrace_put_payload(struct nettrace_encoder *encoder, const struct evring_event *event,
-				 bool with_pid);
+				 uint32_t extras);
 
 /* Whether a payload of @class is written as it is, under metadata that lists no fields. */
-static inline bool nettrace_is_opaque(const struct evring_class *class, bool with_pid)
+static inline bool nettrace_is_opaque(const struct evring_class *class, uint32_t extras)
 {
 	const struct evring_field *field = class->fields;
 
-	if (with_pid || class->nr_fields > 1)
+	if (extras || class->nr_fields > 1)
 		return false;
 	if (!class->nr_fields)
 		return class->flags & EVRING_CLASS_TRAILER;

@@ -116,7 +116,11 @@ enum nettrace_metadata_tag {
 #define NETTRACE_PIECES_FIELD	"evring.payload"
 #define NETTRACE_PIECES		(EVENTHEADER_ENCODING_BINARY | EVENTHEADER_VAR_ARRAY)
 
-/* A last field for the events of another process than the file's. */
+/*
+ * Last fields, in this order: for an event whose own opcode leaves no room for a start's,
+ * and for the events of another process than the file's.
+ */
+#define NETTRACE_DURATION_FIELD	"evring.duration_ns"
 #define NETTRACE_PID_FIELD	"evring.pid"
 
 /*

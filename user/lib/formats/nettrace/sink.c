@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Events of any format as NetTrace's. One with a duration becomes a start and a stop. */
+/* Events of any format as NetTrace's. */
 #include "../foreign.h"
 #include "class_map.h"
 #include "encode.h"
@@ -17,7 +17,8 @@
 /* The file starts with its first event's pid, so this many reports of loss can wait for that. */
 #define MAX_EARLY_LOSS	4096
 
-enum role { WHOLE, START, STOP, NR_ROLES };
+/* An event with a duration is a START and a STOP. If it has an opcode to keep, it is TIMED. */
+enum role { WHOLE, TIMED, START, STOP, NR_ROLES };
 
 /* The metadata ids of a class, by role, level and process. */
 struct variants {
@@ -80,6 +81,18 @@ static int take_id(struct nettrace_sink *net, const struct evring_class *class)
 	return identity.id;
 }
 
+static enum role role_of(const struct evring_event *event)
+{
+	if (!(event->has & EVRING_HAS_DURATION) || !event->duration)
+		return WHOLE;
+	return event->class->header.opcode ? TIMED : START;
+}
+
+static uint32_t extras_of(enum role role, bool with_pid)
+{
+	return (role == TIMED ? EVRING_HAS_DURATION : 0) | (with_pid ? EVRING_CONTEXT_PID : 0);
+}
+
 /* Build a metadata record, with zeros for its id. Return the place of the event id. */
 static size_t describe(struct nettrace_sink *net, const struct evring_class *class, enum role role,
 		       bool with_level, bool with_pid)
@@ -89,9 +102,10 @@ static size_t describe(struct nettrace_sink *net, const struct evring_class *cla
 	struct nettrace_encoder *encoder = &net->encoder;
 	char nameless[sizeof(NETTRACE_NAMELESS "65535")];
 	struct evring_buffer *out = &encoder->out;
-	bool with_fields = role != STOP && !nettrace_is_opaque(class, with_pid);
-	uint8_t opcode = role == WHOLE ? header.opcode :
-			 role == START ? EVENTHEADER_OPCODE_START : EVENTHEADER_OPCODE_STOP;
+	uint32_t extras = extras_of(role, with_pid);
+	bool with_fields = role != STOP && !nettrace_is_opaque(class, extras);
+	uint8_t opcode = role == START ? EVENTHEADER_OPCODE_START :
+			 role == STOP ? EVENTHEADER_OPCODE_STOP : header.opcode;
 	size_t id_place;
 
 	snprintf(nameless, sizeof(nameless), NETTRACE_NAMELESS, header.id);
@@ -107,7 +121,7 @@ static size_t describe(struct nettrace_sink *net, const struct evring_class *cla
 	evring_buffer_put_le(out, class->names.keyword, 8);
 	evring_buffer_put_le(out, header.version, 4);
 	evring_buffer_put_le(out, with_level ? header.level : 0, 4);
-	evring_nettrace_put_fields(encoder, with_fields ? class : NULL, opcode, with_pid);
+	evring_nettrace_put_fields(encoder, with_fields ? class : NULL, opcode, extras);
 	return id_place;
 }
 
@@ -205,8 +219,9 @@ static int write_event(struct nettrace_sink *net, const struct evring_event *eve
 {
 	uint32_t has = event->has;
 	bool with_pid = has & EVRING_CONTEXT_PID && (!net->pid || event->pid != (int32_t)net->pid);
-	bool splits = has & EVRING_HAS_DURATION && event->duration;
-	int type = find_type(net, event, splits ? START : WHOLE, with_pid), err;
+	enum role role = role_of(event);
+	uint32_t extras = extras_of(role, with_pid);
+	int type = find_type(net, event, role, with_pid), err;
 	struct evring_buffer *payload = &net->encoder.out;
 	struct nettrace_header header = {
 		.type = type,
@@ -218,21 +233,21 @@ static int write_event(struct nettrace_sink *net, const struct evring_event *eve
 	if (type < 0)
 		return type;
 	payload->size = 0;
-	evring_nettrace_put_payload(&net->encoder, event, with_pid);
+	evring_nettrace_put_payload(&net->encoder, event, extras);
 	if (payload->failed)
 		return evring_no_memory();
 	net->sink.dropped |= (evring_event_parts(event) & ~KEPT_PARTS) | net->encoder.dropped;
 	/* Readers find fields only in 64 KiB, but the runtime's own layouts may be longer. */
-	if (payload->size > (nettrace_is_opaque(event->class, with_pid) ? NETTRACE_MAX_BLOCK / 2 :
-									  UINT16_MAX)) {
+	if (payload->size > (nettrace_is_opaque(event->class, extras) ? NETTRACE_MAX_BLOCK / 2 :
+									UINT16_MAX)) {
 		net->sink.dropped |= EVRING_DROPPED_OVERSIZE;
 		return evring_nettrace_add_loss(&net->writer, net->time, cpu, 1);
 	}
 	header.payload_size = payload->size;
-	set_activity(net, event, &header, splits);
+	set_activity(net, event, &header, role == START);
 	err = evring_nettrace_add_event(&net->writer, &header, payload->data, event->stack,
 					has & EVRING_CONTEXT_STACK ? event->stack_depth : 0);
-	return err || !splits ? err : queue_stop(net, event, &header, with_pid);
+	return err || role != START ? err : queue_stop(net, event, &header, with_pid);
 }
 
 static int write_note(struct nettrace_sink *net, const char *provider, const char *text)
@@ -249,7 +264,7 @@ static int write_note(struct nettrace_sink *net, const char *provider, const cha
 	evring_buffer_put_le(out, 0, 8);		/* version and level */
 	/* The text is to be read back as it is, whatever ';' it has. */
 	encoder->annotated = true;
-	evring_nettrace_put_fields(encoder, NULL, 0, false);
+	evring_nettrace_put_fields(encoder, NULL, 0, 0);
 	if (out->failed)
 		return evring_no_memory();
 	evring_nettrace_add_metadata(&net->writer, out->data, out->size);

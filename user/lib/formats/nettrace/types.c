@@ -12,7 +12,7 @@ struct type {
 	struct evring_buffer provider, metadata;
 	struct eventheader header;
 	uint64_t keyword;
-	bool has_level, has_pid, needs_rewrite;
+	bool has_level, has_duration, has_pid, needs_rewrite;
 	bool annotated;		/* a ';' in its names starts their attributes */
 	/* The fields as the file has them */
 	struct evring_field *fields;
@@ -205,11 +205,25 @@ static void read_fields(struct type *type, struct nettrace_cursor *cursor)
 	}
 }
 
+/* Remove the last field if it is the one that evring's writer adds as @name. */
+static bool take_extra(struct type *type, const char *name, uint8_t encoding)
+{
+	const struct evring_field *last = NULL;
+
+	for (unsigned int i = 0; i < type->nr_fields; i = last->end)
+		last = &type->fields[i];
+	if (!last || last->encoding != encoding || last->array ||
+	    strcmp((const char *)type->metadata.data + last->name, name) != 0)
+		return false;
+	type->metadata.size = last->name;
+	type->nr_fields--;
+	return true;
+}
+
 static int list_fields(struct type *type)
 {
 	struct evring_buffer *metadata = &type->metadata;
 	int count = evring_schema_parse(metadata->data, metadata->size, false, NULL);
-	const struct evring_field *last = NULL;
 
 	if (count <= 0) {
 		metadata->size = strlen((const char *)metadata->data) + 1;
@@ -228,15 +242,10 @@ static int list_fields(struct type *type)
 		}
 		type->needs_rewrite |= field->format == EVENTHEADER_FORMAT_TIME ||
 				       field->format == EVENTHEADER_FORMAT_UUID;
-		if (!last || i == last->end)
-			last = field;
 	}
-	type->has_pid = last->encoding == EVENTHEADER_ENCODING_VALUE32 && !last->array &&
-			!strcmp((const char *)metadata->data + last->name, NETTRACE_PID_FIELD);
-	if (type->has_pid) {
-		metadata->size = last->name;
-		type->nr_fields--;
-	}
+	type->has_pid = take_extra(type, NETTRACE_PID_FIELD, EVENTHEADER_ENCODING_VALUE32);
+	type->has_duration = take_extra(type, NETTRACE_DURATION_FIELD,
+					EVENTHEADER_ENCODING_VALUE64);
 	return 0;
 }
 
@@ -410,7 +419,7 @@ int evring_nettrace_decode(struct nettrace_types *types, uint32_t id, unsigned i
 	evring_walk_init(&walk, type->fields, type->nr_fields, payload, size, 0);
 	/* A longer payload could hold a string of more units than a class can count. */
 	if (size > 2UL * UINT16_MAX || !evring_walk_finish(&walk) ||
-	    walk.end - walk.at != (type->has_pid ? 4 : 0))
+	    walk.end - walk.at != (type->has_duration ? 8 : 0) + (type->has_pid ? 4 : 0))
 		form = size <= UINT16_MAX ? TRAILER : PIECES;
 	variant = &type->variants[form][nr_ids];
 	if (!variant->class) {
@@ -426,9 +435,13 @@ int evring_nettrace_decode(struct nettrace_types *types, uint32_t id, unsigned i
 	event->payload_size = form == FIELDS ? walk.at - payload : 0;
 	event->trailer = payload;
 	event->trailer_size = form == TRAILER ? size : 0;
+	if (form == FIELDS && type->has_duration) {
+		event->has |= EVRING_HAS_DURATION;
+		event->duration = evring_load(walk.at, 8, false);
+	}
 	if (form == FIELDS && type->has_pid) {
 		event->has |= EVRING_CONTEXT_PID;
-		event->pid = (int32_t)evring_load(walk.at, 4, false);
+		event->pid = (int32_t)evring_load(walk.end - 4, 4, false);
 	}
 	if (form == PIECES)
 		cut_into_pieces(payload, size, &types->payload);
