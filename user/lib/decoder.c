@@ -55,6 +55,8 @@ static struct shape *find_shape(struct evring_decoder *decoder, const char *trac
 	wanted.class[0] = evring_class_new(tracepoint, raw);
 	if (!wanted.class[0])
 		return NULL;
+	decoder->memory += sizeof(wanted) + evring_names_size(tracepoint, raw) +
+			   wanted.class[0]->nr_fields * sizeof(struct evring_field);
 	wanted.tracepoint = wanted.class[0]->names.tracepoint;
 	wanted.metadata = wanted.class[0]->metadata;
 	shape = malloc(sizeof(*shape));

@@ -9,6 +9,7 @@
 struct evring_decoder {
 	void *tree;
 	uint32_t nr_classes;	/* a source with other classes too may take indexes from this */
+	size_t memory;		/* about what the classes take */
 	uint8_t *body;
 	size_t body_capacity;
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "input.h"
@@ -59,6 +60,20 @@ void evring_input_close(struct evring_input *input)
 	errno = saved;
 }
 
+static int grow(struct evring_input *input, size_t wanted)
+{
+	/* What is asked for may never come, so the step depends on what has. */
+	size_t capacity = MIN(2 * input->capacity, wanted + FIRST_CAPACITY);
+	uint8_t *larger = realloc(input->buffer, capacity);
+
+	if (!larger)
+		return evring_no_memory();
+	input->buffer = larger;
+	input->data = larger;
+	input->capacity = capacity;
+	return 0;
+}
+
 int evring_input_fill(struct evring_input *input, size_t size)
 {
 	if (input->available >= size)
@@ -67,15 +82,8 @@ int evring_input_fill(struct evring_input *input, size_t size)
 	while (input->available < size) {
 		ssize_t got;
 
-		if (input->available == input->capacity) {
-			uint8_t *larger = realloc(input->buffer, 2 * input->capacity);
-
-			if (!larger)
-				return evring_no_memory();
-			input->buffer = larger;
-			input->data = larger;
-			input->capacity *= 2;
-		}
+		if (input->available == input->capacity && grow(input, size))
+			return -ENOMEM;
 		got = read(input->fd, input->buffer + input->available,
 			   input->capacity - input->available);
 		if (got < 0)
@@ -93,10 +101,22 @@ static int fail_cut(struct evring_input *input, uint64_t offset, const char *wha
 				    what);
 }
 
+/* The file is asked again, since it may have grown. */
+static bool lies_past_end(const struct evring_input *input, size_t size)
+{
+	struct stat status;
+
+	return input->seekable && !fstat(input->fd, &status) &&
+	       input->offset + size > (uint64_t)status.st_size;
+}
+
 int evring_input_need(struct evring_input *input, size_t size, const char *what)
 {
-	int err = evring_input_fill(input, size);
+	int err;
 
+	if (size > input->capacity && lies_past_end(input, size))
+		return fail_cut(input, input->offset, what);
+	err = evring_input_fill(input, size);
 	if (!err && input->available < size)
 		return fail_cut(input, input->offset, what);
 	return err;

@@ -35,6 +35,15 @@ int evring_input_skip(struct evring_input *input, uint64_t size, const char *wha
 int evring_input_make_seekable(struct evring_input *input);
 int evring_input_seek(struct evring_input *input, uint64_t offset);
 
+/*
+ * The most memory that what has been read may take once it is unpacked. Real traces stay far
+ * below it; a small file that is made to unpack into gigabytes does not.
+ */
+static inline uint64_t evring_input_allowance(const struct evring_input *input)
+{
+	return (16 << 20) + 256 * input->offset;
+}
+
 /* Step over bytes that are available. They stay valid as long as @data would. */
 static inline void evring_input_consume(struct evring_input *input, size_t size)
 {

@@ -203,12 +203,12 @@ struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char
 {
 	struct evring_tracefs_event *event = NULL;
 	struct tep_handle *tep = tep_alloc();
-	char *whole = strndup(text, size), *declarations = NULL;
+	char *whole = size <= MAX_FORMAT_SIZE ? strndup(text, size) : NULL, *declarations = NULL;
 	const char *print_format = whole ? strstr(whole, "\nprint fmt:") : NULL;
 	struct tep_event *tep_event = NULL;
 	int length = -1;
 
-	if (tep && print_format && size <= MAX_FORMAT_SIZE)
+	if (tep && print_format)
 		length = asprintf(&declarations, "%.*s\nprint fmt: \"\"\n",
 				  (int)(print_format - whole), whole);
 	if (length >= 0) {

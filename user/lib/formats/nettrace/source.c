@@ -5,18 +5,19 @@
 #include "blocks.h"
 #include "nettrace.h"
 #include "sorter.h"
+#include "stacks.h"
 #include "thread.h"
 #include "types.h"
 
 #define ID_SIZE		EVENTHEADER_ACTIVITY_ID_SIZE
 
-/* An event or loss. One that has to wait is followed by its stack and payload. */
+/* An event or loss. One that has to wait holds its stack, and is followed by its payload. */
 struct item {
 	uint64_t time, offset;
 	uint64_t since;
 	uint32_t lost;
-	uint32_t depth;
-	const uint8_t *stack, *payload;
+	struct nettrace_stack *stack;
+	const uint8_t *payload;
 	struct nettrace_header header;
 };
 
@@ -26,18 +27,14 @@ struct thread {
 	uint64_t time;		/* of its last event or loss */
 };
 
-struct stack {
-	uint32_t depth;
-	uint64_t frames[];
-};
-
 struct nettrace_source {
 	struct evring_source source;
 	struct nettrace_trace trace;
 	int64_t sync_time;		/* ns since 1970 */
 	struct nettrace_blocks blocks;
 	struct nettrace_types types;
-	struct evring_table threads, stacks;
+	struct evring_table threads;
+	struct nettrace_stacks stacks;
 
 	struct evring_sorter sorter;
 	uint64_t due;			/* nothing that is unread is earlier */
@@ -72,21 +69,27 @@ static int wall_time(const struct nettrace_source *net, uint64_t ticks, uint64_t
 
 static int hold(struct nettrace_source *net, const struct item *item)
 {
-	size_t stack_size = item->depth * sizeof(uint64_t), size = item->header.payload_size;
-	struct item *copy = malloc(sizeof(*item) + stack_size + size);
-	uint8_t *data = (uint8_t *)(copy + 1);
+	size_t size = item->header.payload_size;
+	struct item *copy = malloc(sizeof(*item) + size);
+	int err;
 
 	if (!copy)
 		return evring_no_memory();
 	*copy = *item;
-	copy->stack = data;
-	copy->payload = data + stack_size;
-	if (stack_size)
-		memcpy(data, item->stack, stack_size);
+	copy->payload = (const uint8_t *)(copy + 1);
 	if (size)
-		memcpy(data + stack_size, item->payload, size);
-	return evring_sorter_push(&net->sorter, item->time, copy,
-				  sizeof(*item) + stack_size + size);
+		memcpy(copy + 1, item->payload, size);
+	err = evring_sorter_push(&net->sorter, item->time, copy, sizeof(*item) + size);
+	if (!err && item->stack)
+		item->stack->users++;
+	return err;
+}
+
+static void release(struct item *item)
+{
+	if (item)
+		evring_nettrace_put_stack(item->stack);
+	free(item);
 }
 
 static struct thread *find_thread(struct nettrace_source *net, uint64_t tid)
@@ -125,8 +128,6 @@ static int read_event(struct nettrace_source *net)
 	const struct nettrace_blocks *blocks = &net->blocks;
 	const struct nettrace_header *header = &blocks->header;
 	struct thread *thread = find_thread(net, header->capture_tid);
-	const struct stack *stack = !header->stack ? NULL :
-		evring_table_find(&net->stacks, &(uint64_t){ header->stack }, sizeof(uint64_t));
 	struct item *item = &net->direct;
 	int err = thread ? wall_time(net, header->ticks, &item->time) : -EBADMSG;
 
@@ -139,8 +140,7 @@ static int read_event(struct nettrace_source *net)
 	item->offset = blocks->offset;
 	item->header = *header;
 	item->payload = blocks->payload.at;
-	item->depth = stack ? stack->depth : 0;
-	item->stack = stack ? (const uint8_t *)stack->frames : NULL;
+	item->stack = evring_nettrace_find_stack(&net->stacks, header->stack);
 	if (blocks->sorted)
 		net->due = item->time;
 	return blocks->sorted && !net->sorter.count ? 1 : hold(net, item);
@@ -149,25 +149,13 @@ static int read_event(struct nettrace_source *net)
 static int read_stacks(struct nettrace_source *net)
 {
 	struct nettrace_cursor *rest = &net->blocks.rest;
-	size_t pointer_size = net->trace.pointer_size;
 	uint64_t id = nettrace_number(rest, 4);
 
 	for (uint32_t left = nettrace_number(rest, 4); left && !rest->failed; left--, id++) {
 		struct nettrace_cursor frames = nettrace_take(rest, nettrace_number(rest, 4));
-		struct stack *stack = evring_table_find(&net->stacks, &id, sizeof(id));
-		size_t depth = nettrace_left(&frames) / pointer_size;
 
-		if (stack)
-			evring_table_remove(&net->stacks, stack);
-		if (!depth)
-			continue;
-		stack = evring_table_get(&net->stacks, &id, sizeof(id),
-					 sizeof(*stack) + depth * sizeof(uint64_t),
-					 "stacks between two sequence points");
-		if (!stack)
+		if (evring_nettrace_define_stack(&net->stacks, id, frames, net->trace.pointer_size))
 			return fail_at(net, net->blocks.offset);
-		while (stack->depth < depth)
-			stack->frames[stack->depth++] = nettrace_number(&frames, pointer_size);
 	}
 	return rest->failed ? evring_nettrace_fail_short(&net->blocks, "a list of stacks") : 0;
 }
@@ -191,7 +179,7 @@ static int read_sequence_point(struct nettrace_source *net)
 		err = thread ? skip_to(net, thread, nettrace_number(&list, 4), time,
 				       is_cpu ? (uint32_t)tid : NETTRACE_NO_CPU) : -EBADMSG;
 	}
-	evring_table_clear(&net->stacks, NULL);
+	evring_nettrace_clear_stacks(&net->stacks);
 	net->due = time;
 	return err;
 }
@@ -253,11 +241,11 @@ static int give(struct nettrace_source *net, const struct item *item,
 		return 1;
 	}
 	event->has |= EVRING_CONTEXT_TID | (net->trace.pid ? EVRING_CONTEXT_PID : 0) |
-		      (item->depth ? EVRING_CONTEXT_STACK : 0);
+		      (item->stack ? EVRING_CONTEXT_STACK : 0);
 	event->tid = (int64_t)header->tid;
 	event->pid = (int32_t)net->trace.pid;
-	event->stack = item->stack;
-	event->stack_depth = item->depth;
+	event->stack = item->stack ? (const uint8_t *)item->stack->frames : NULL;
+	event->stack_depth = item->stack ? item->stack->depth : 0;
 	if (nr_ids) {
 		nettrace_swap_guid(net->ids, header->activity);
 		nettrace_swap_guid(net->ids + ID_SIZE, header->related);
@@ -274,7 +262,7 @@ static int nettrace_next(struct evring_source *source, const struct evring_event
 	struct nettrace_source *net = (struct nettrace_source *)source;
 
 	source->resumes = false;
-	free(net->popped);
+	release(net->popped);
 	for (;;) {
 		int got;
 
@@ -298,11 +286,13 @@ static void nettrace_close(struct evring_source *source)
 {
 	struct nettrace_source *net = (struct nettrace_source *)source;
 
+	release(net->popped);
+	while (net->sorter.count)
+		release(evring_sorter_pop(&net->sorter, UINT64_MAX));
 	evring_sorter_clear(&net->sorter);
 	evring_table_clear(&net->threads, NULL);
-	evring_table_clear(&net->stacks, NULL);
+	evring_nettrace_clear_stacks(&net->stacks);
 	evring_nettrace_types_clear(&net->types);
-	free(net->popped);
 	free(net);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A payload is laid out as EventHeader's is, but for GUIDs and dates. */
+#include <sys/param.h>
 #include "../foreign.h"
 #include "error.h"
 #include "print/spell.h"
@@ -69,7 +70,10 @@ static struct nettrace_cursor take_string(struct nettrace_cursor *cursor)
 
 static void put_string(struct evring_buffer *out, struct nettrace_cursor string)
 {
-	evring_buffer_put_text(out, string.at, nettrace_left(&string), EVRING_UTF16LE);
+	/* Room is made for the worst case, and this much already overfills a class's metadata. */
+	size_t size = MIN(nettrace_left(&string), 2UL * (UINT16_MAX + 1));
+
+	evring_buffer_put_text(out, string.at, size, EVRING_UTF16LE);
 }
 
 static void put_name(struct evring_buffer *out, struct nettrace_cursor name, bool annotated)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A perf.data file's attributes and features. */
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include "file.h"
@@ -126,6 +127,9 @@ static int add_system(struct perf_description *description, const char *system,
 {
 	int err = 0;
 
+	/* It names a folder. Each of its formats takes a copy, so a long one would multiply. */
+	if (!system || strlen(system) > NAME_MAX)
+		return -EBADMSG;
 	for (uint32_t count = perf_take_number(bytes, 4); count && !err; count--) {
 		uint64_t size = perf_take_number(bytes, 8);
 		const char *text = (const char *)perf_take(bytes, size);

@@ -2,6 +2,7 @@
 /* The container: the file header, its sections, and the framing of records. */
 #include <stdlib.h>
 #include <unistd.h>
+#include <zstd_errors.h>
 #include "file.h"
 #include "perf.h"
 
@@ -234,6 +235,7 @@ static int next_unpacked(struct perf_file *file, struct perf_record *record)
 		uint8_t *data = (uint8_t *)out->dst + file->unpacked_used;
 		size_t left = out->pos - file->unpacked_used;
 		size_t size = left >= RECORD_HEADER_SIZE ? frame(file, data, record) : SIZE_MAX;
+		size_t result;
 
 		if (size < RECORD_HEADER_SIZE)
 			break;
@@ -247,7 +249,11 @@ static int next_unpacked(struct perf_file *file, struct perf_record *record)
 		file->unpacked_used = 0;
 		if (!file->packed.src)
 			return 0;
-		if (ZSTD_isError(ZSTD_decompressStream(file->zstd, out, &file->packed)))
+		result = ZSTD_decompressStream(file->zstd, out, &file->packed);
+		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+			return evring_input_fail_at(file->input, file->packed_offset,
+						    "no memory to unpack this; allow 128 MiB more");
+		if (ZSTD_isError(result))
 			break;
 		if (file->packed.pos == file->packed.size && out->pos < out->size)
 			file->packed.src = NULL;

@@ -50,7 +50,7 @@ static int malformed(struct perf_source *perf, const struct perf_record *record,
 
 static int enqueue(struct perf_source *perf, const struct perf_record *record)
 {
-	size_t size = sizeof(struct item) + record->body.left;
+	size_t size = record->body.left;
 	struct perf_sample sample;
 	uint64_t time = perf->latest;
 	struct item *item;
@@ -59,15 +59,18 @@ static int enqueue(struct perf_source *perf, const struct perf_record *record)
 	if (evring_perf_parse_sample(&perf->file.description, record, &sample)) {
 		if (sample.time || record->type != PERF_RECORD_LOST_SAMPLES)
 			time = sample.time;
+		if (record->type == PERF_RECORD_SAMPLE)
+			size -= sample.unread;
 	}
 	if (time > perf->latest)
 		perf->latest = time;
-	item = malloc(size);
+	item = malloc(sizeof(*item) + size);
 	if (!item)
 		return evring_no_memory();
 	item->record = *record;
-	item->record.body.at = memcpy(item->body, record->body.at, record->body.left);
-	return evring_sorter_push(&perf->sorter, time, item, size);
+	item->record.body.at = memcpy(item->body, record->body.at, size);
+	item->record.body.left = size;
+	return evring_sorter_push(&perf->sorter, time, item, sizeof(*item) + size);
 }
 
 static void read_record(struct perf_source *perf)
@@ -358,15 +361,34 @@ static int finish(struct perf_source *perf)
 	return perf->error ? evring_fail(-perf->error, "%s", perf->error_text) : 0;
 }
 
+/* Compressed records could fill any memory, so the earliest goes once they take too much. */
+static struct item *next_item(struct perf_source *perf)
+{
+	bool crowded = perf->sorter.memory > evring_input_allowance(perf->file.input);
+
+	return evring_sorter_pop(&perf->sorter, crowded ? UINT64_MAX : perf->due);
+}
+
+/* Classes stay to the end, and those who take the events keep several times as much for each. */
+static bool has_too_many_classes(const struct perf_source *perf)
+{
+	return perf->decoder.memory > evring_input_allowance(perf->file.input) / 4;
+}
+
 static int perf_next(struct evring_source *source, const struct evring_event **event)
 {
 	struct perf_source *perf = (struct perf_source *)source;
 	int result = 0;
 
+	if (has_too_many_classes(perf)) {
+		source->resumes = false;
+		return evring_input_fail(perf->file.input, "%s; record without -z",
+					 "the file unpacks into too many kinds of event");
+	}
 	*event = &perf->event;
 	while (!result) {
 		free(perf->current);
-		perf->current = evring_sorter_pop(&perf->sorter, perf->due);
+		perf->current = next_item(perf);
 		if (!perf->current && perf->read_all)
 			return finish(perf);
 		if (perf->current)
