@@ -35,8 +35,7 @@ struct census {
 	/* For files that were joined, each of which counts from 0 */
 	uint64_t nr_epochs, nr_ends, epoch;	/* as the last packet found them */
 	uint64_t file_start;			/* an offset */
-	uint64_t seam;				/* where another may have begun, or 0 */
-	bool new_epoch;				/* it differs there from the one before */
+	uint64_t new_epoch, same_epoch;		/* where another may have started, or 0 */
 };
 
 static int read_option(struct heph_index *index, struct heph_pass *pass,
@@ -233,33 +232,41 @@ static void count(struct heph_index *index, struct stream *stream, const struct 
 	stream->begun = true;
 }
 
+static void note_seams(struct census *census, const struct heph_pass *pass, uint64_t offset)
+{
+	if (pass->nr_ends != census->nr_ends)
+		census->file_start = offset;
+	else if (pass->epoch != census->epoch)
+		census->new_epoch = offset;
+	else if (pass->nr_epochs != census->nr_epochs)
+		census->same_epoch = offset;
+	census->nr_ends = pass->nr_ends;
+	census->nr_epochs = pass->nr_epochs;
+	census->epoch = pass->epoch;
+}
+
 /*
  * A file starts with an epoch, but an epoch may also come within one, as evring's padding does.
  * The first stream that has packets on both sides tells which, by whether its counter goes on.
  */
-static void find_file_start(struct census *census, const struct heph_pass *pass,
-			    struct stream *stream, const struct heph_packet *packet)
+static void find_file_start(struct census *census, struct stream *stream,
+			    const struct heph_packet *packet)
 {
 	uint32_t counter = be32toh(packet->event->counter);
 	uint32_t step = counter - packet->lost - stream->expected[0];
 
-	if (pass->nr_ends != census->nr_ends) {
-		census->file_start = packet->offset;
-		census->seam = 0;
-	} else if (pass->nr_epochs != census->nr_epochs &&
-		   (pass->epoch != census->epoch || !census->seam || !census->new_epoch)) {
-		census->seam = packet->offset;
-		census->new_epoch = pass->epoch != census->epoch;
-	}
-	census->nr_ends = pass->nr_ends;
-	census->nr_epochs = pass->nr_epochs;
-	census->epoch = pass->epoch;
-	if (!stream->begun || stream->last_offset >= census->seam ||
-	    stream->last_offset < census->file_start)
+	if (!stream->begun || stream->last_offset < census->file_start)
 		return;
-	if (census->new_epoch ? step : step > EVRING_MAX_GAP && !find_gap(stream, counter))
-		census->file_start = census->seam;
-	census->seam = 0;
+	if (stream->last_offset < census->new_epoch) {
+		if (step)
+			census->file_start = census->new_epoch;
+		census->new_epoch = 0;
+	} else if (stream->last_offset < census->same_epoch) {
+		/* Padding is common, so here a step forward is taken for a gap. */
+		if (step > EVRING_MAX_GAP && !find_gap(stream, counter))
+			census->file_start = census->same_epoch;
+		census->same_epoch = 0;
+	}
 }
 
 static bool starts_afresh(const struct census *census, const struct stream *stream,
@@ -290,7 +297,8 @@ static int note_packet(struct census *census, const struct heph_pass *pass,
 		stream->next = census->first;
 		census->first = stream;
 	}
-	find_file_start(census, pass, stream, packet);
+	note_seams(census, pass, packet->offset);
+	find_file_start(census, stream, packet);
 	if (starts_afresh(census, stream, packet))
 		end_stream(census->index, stream);
 	stream->last_offset = packet->offset;
