@@ -199,13 +199,17 @@ class Handwritten(ForeignCase):
         self.assertEqual(self.totals("s"), (1, 0))
         self.assertIn("name its other traces and links too", self.said)
 
-    def test_a_conversion_that_mixes_hosts_says_so(self):
+    def test_a_semicolon_is_part_of_an_events_name(self):
+        printed, = self.events(self.trace(metadata(declare(name="p:read; retry")), packets(1)[0]))
+        self.assertEqual((printed["event"], printed.get("attributes")), ("read; retry", None))
+
+    def test_a_conversion_that_would_mix_hosts_is_refused(self):
         self.trace(metadata(), packets(1)[0], name="s/a")
         self.trace(metadata(host="other"), packets(1)[0], name="s/b")
         for form in "perfetto", "nettrace", "heph", "perf":
-            for name, mixes in ("s/a", False), ("s", True):
-                self.evring("convert", "--to", form, name, "-")
-                self.assertEqual("convert each host alone" in self.said, mixes, form)
+            self.evring("convert", "--to", form, "s", "-", status=1)
+            self.assertIn("--host NAME", self.said)
+            self.evring("convert", "--to", form, "--host", "other", "s", "-")
 
     def test_more_streams_than_the_soft_limit_on_files(self):
         name = self.trace(metadata(), *(packets(1, cpu)[0] for cpu in range(100)))

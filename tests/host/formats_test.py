@@ -87,6 +87,24 @@ class Reading(Case):
         events = self.events(self.save("in", perf.seekable()))
         self.assertEqual([e["fields"].get("count") for e in events], [None, None, 40, None, 5])
 
+    def test_a_sample_without_a_period_has_that_of_its_event(self):
+        ip, time, period, frequency = 0x1, 0x4, 0x100, 1 << 10
+        for fields, flags, values, expected in ((ip | time, 0, [], {"period": 1000}),
+                                                (ip | time | period, 0, [7], {"period": 7}),
+                                                (ip | time, frequency, [], {})):
+            perf = Perf()
+            perf.add(64, perf.pack("IIQQQQQ", 1, 128, 0, 1000, fields, 0, flags).ljust(128, b"\0"))
+            perf.add(9, b"".join(perf.pack("Q", n) for n in (0xabc, 5, *values)))
+            sample, = self.events(self.save("in", perf.pipe()))
+            self.assertEqual(sample["fields"],
+                             {"type": 1, "config": "0x0", "ip": "0xABC", **expected})
+
+    def test_the_header_file_of_a_threaded_recording_is_refused(self):
+        data = bytearray(mixed().seekable())
+        data[72 + 24 // 8] |= 1
+        self.evring("info", self.save("data", data), status=1)
+        self.assertIn("record without --threads", self.said)
+
     def test_a_cut_file_gives_its_whole_events_and_the_offset(self):
         record = dat("Test_L4K0", step(1))
         self.assertEqual(self.numbers(self.save("in", (record * 3)[:-1]), status=1), [1, 1])
@@ -131,6 +149,16 @@ class Converting(Case):
                                        "pid=12 delta=-2 ok=1 ip=0xabc .* name=abc .* rest=end")
             self.assertIn("user_events:Test_L4K0: eventheader_flags=7", lines[1])
             self.assertIn("lost 40", lines[2])
+
+    def test_both_modes_tell_perf_how_many_cpus_there_are(self):
+        perf = mixed()
+        perf.sample(2, 400, step(3), cpu=299)
+        self.evring("convert", self.save("in", perf.seekable()), "out.data")
+        for name, data in ("out.data", b""), ("-", self.evring("convert", "-t", "perf", "in", "-")):
+            text = subprocess.run(["perf", "script", "--header", "-i", name], cwd=self.folder,
+                                  input=data, capture_output=True, check=True).stdout.decode()
+            self.assertIn("nrcpus avail : 300\n", text)
+            self.assertIn("[299]", text)
 
     def test_any_provider_name_and_no_events_suit_perf(self):
         for data in dat("X-é.x_L4K0", step(1)), b"":

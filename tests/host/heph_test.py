@@ -74,6 +74,29 @@ class Reading(ForeignCase):
         self.assertEqual(self.lost_for([0, 1, 2, 3, 0, 4, 1, 5, 2]), [])
         self.assertEqual(self.lost_for([*range(9), 0, 1, 4]), [2])
 
+    def test_each_joined_file_counts_from_zero(self):
+        def part(epoch, counters):
+            return heph_epoch(epoch) + b"".join(heph_event(counter=n) for n in counters)
+
+        for first, second, step, lost in (
+                (range(50), [3, 4, 9], 100, 7), (range(3), [10, 11], 100, 10),
+                ([2, 3], [0, 1, 3], 100, 3), ([3, 4, 9], [3, 4, 9], 0, 14),
+                (range(3), [3, 5], 100, 1), (range(3), [5, 6], 0, 2)):
+            self.save("in", part(EPOCH, first) + part(EPOCH + step, second))
+            self.assertEqual(self.totals("in"), (len(first) + len(second), lost), second)
+
+    def test_joined_conversions_add_up_their_loss(self):
+        def converted(count, epoch, mode):
+            perf = Perf(epoch=epoch)
+            perf.sample(perf.eventheader("P_L4K0"), 1, event("E"))
+            perf.add(2, perf.pack("QQ", 1, count), time=2)
+            return self.evring("convert", "--to", "heph", "-", "-", stdin=mode(perf))
+
+        for epoch in EPOCH, None:
+            for mode in Perf.seekable, Perf.pipe:
+                self.save("in", b"".join(converted(n, epoch, mode) for n in (5, 5, 40, 3)))
+                self.assertEqual(self.totals("in"), (4, 53))
+
     def test_epochs(self):
         self.assertEqual(self.load(heph_event(start=1500))[0]["time"], 0.0000015)
         events = self.load(heph_event(start=1), heph_epoch(), heph_epoch(EPOCH - 10),
@@ -119,7 +142,8 @@ class Reading(ForeignCase):
 class Writing(ForeignCase):
     def write(self, data):
         self.evring("convert", "--force", self.save("in", data), "out.heph")
-        return heph_packets((self.folder / "out.heph").read_bytes())
+        return [p for p in heph_packets((self.folder / "out.heph").read_bytes())
+                if p.description != "evring:end"]
 
     def test_an_activity_becomes_a_duration_and_comes_back(self):
         packets = self.write(recording().seekable())
@@ -144,6 +168,19 @@ class Writing(ForeignCase):
         self.assertCountEqual([(p.description, p.start, p.end) for p in packets],
                               [("P:ReqStart", 1, 7), ("P:DmaStart", 2, 8), ("P:Same", 3, 6),
                                ("P:Same", 4, 5)])
+
+    def test_100000_open_activities_all_end(self):
+        ids = [n.to_bytes(16, "big") for n in range(100000)]
+        data = b"".join(dat("P_L4K0", event("A", opcode=opcode, ids=each))
+                        for opcode in (1, 2) for each in ids)
+        packets = self.evring("convert", "--to", "heph", "-", "-", stdin=data)
+        self.assertEqual(packets.count(b"evring.stop"), len(ids))
+
+    def test_starts_that_cannot_wait_for_their_stops_are_told_of_and_kept(self):
+        fields, payload = field("s", U8 | VAR_ARRAY), counted(bytes(60000))
+        self.activities(*[("A", 1)] * 80, *[("A", 2)] * 80, fields=fields, payload=payload)
+        self.assertIn("which stop ends which start", self.said)
+        self.assertEqual(self.totals("out.heph"), (160, 0))
 
     def test_a_pair_that_is_too_large_counts_as_two(self):
         fields = field("s" * 300, STRUCT | VAR_ARRAY, 1) + field("n", U8)

@@ -209,11 +209,10 @@ class Reading(ForeignCase):
             self.assertEqual([e["fields"]["n"] for e in self.events("in", "--filter", text)
                               if e["provider"] != "evring"], chosen)
 
-    def test_joined_files_get_a_warning(self):
-        self.save("in", bytes(everything("compressed")) * 2)
-        for command in "print", "info":
-            self.evring(command, "in")
-            self.assertIn("in: what follows the end of its trace is not read", self.said)
+    def test_joined_files_are_an_error_that_says_where_to_split_them(self):
+        data = bytes(everything("compressed"))
+        self.assertEqual(len(self.load(data * 2, status=1)), 6)
+        self.assertIn(f"in: offset {len(data)}: more follows the end of the trace", self.said)
 
     def test_bad_metadata_after_its_event_is_an_error(self):
         self.load(NetTrace().events(Record(1, 1, 10, b"x", sorted=False)).define(i32(1)), status=1)
@@ -270,10 +269,10 @@ class Writing(ForeignCase):
                        b"".join(eh.counted(v, order=order) for v in (b"\7", b"a\0b", b"")) + b"\t")
             parsed = self.write(eh.dat("T_L4K0", eh.event("E", fields, payload, order=order)))
             self.assertRegex(self.said, "parts of values .* exact field types")
-            self.assertEqual(parsed.types, [metadata(1, provider="T", event_id=0, tags=tag(
+            self.assertEqual(parsed.types[-1], metadata(3, provider="T", event_id=0, tags=tag(
                 2, nt.field_list({"b": nt.BOOL, "port": nt.U16, "t": nt.DATE, "ip": nt.STRING,
                                   "pair": [nt.S16], "raw": [nt.U8], "s": nt.STRING,
-                                  "maybe": nt.STRING, "trailer": [nt.U8]}, True)))])
+                                  "maybe": nt.STRING, "trailer": [nt.U8]}, True))))
             self.assertEqual(self.events("out.nettrace")[0]["fields"], {
                 "b": True, "port": 80, "t": "1970-01-01T00:01:00.0000000Z", "ip": "10.0.0.1",
                 "pair": [-1, 2], "raw": [7], "s": "a\ufffdb", "maybe": "null", "trailer": [9]})
@@ -303,6 +302,17 @@ class Writing(ForeignCase):
         packets = heph_packets(self.evring("convert", "--to", "heph", "out.nettrace", "-"))
         self.assertEqual([(p.description, p.start - EPOCH, p.end - EPOCH) for p in packets],
                          [("Inner", 20, 30), ("Outer", 10, 40)])
+
+    def test_an_event_with_a_duration_keeps_its_opcode(self):
+        self.write(heph_epoch() + heph_event("Send", 200, 230, attributes={
+            "n": (1, 2), "evring.opcode": (1, 9)}))
+        event, = self.events("out.nettrace")
+        self.assertEqual((event["opcode"], event["duration_ns"], event["fields"]),
+                         (9, 30, {"n": 2}))
+
+    def test_a_time_without_a_wall_clock_does_not_become_a_date(self):
+        self.write(heph_event(start=1500))
+        self.assertEqual(self.events("out.nettrace")[0]["time"], 0.0000015)
 
     def test_a_pipe_and_a_trace_without_events(self):
         data = self.evring("convert", "--to", "nettrace", "-", "-", stdin=heph_epoch())

@@ -19,11 +19,14 @@ REPEATED = {"packet", "clocks", "debug_annotations", "dict_entries", "array_valu
 Shown = collections.namedtuple("Shown", "begin end category name where notes")
 
 
-def decode(data):
-    text = subprocess.run(["protoc", f"-I{SCHEMA}", "--decode=evring.pb.Trace", "perfetto.proto"],
+def as_text(data):
+    return subprocess.run(["protoc", f"-I{SCHEMA}", "--decode=evring.pb.Trace", "perfetto.proto"],
                           input=data, capture_output=True, check=True).stdout.decode()
+
+
+def decode(data):
     messages = [{}]
-    for line in map(str.strip, text.splitlines()):
+    for line in map(str.strip, as_text(data).splitlines()):
         key, _, value = line.replace(":", "", 1).partition(" ")
         assert not key.isdigit(), f"the schema lacks field {key}"
         if key == "}":
@@ -140,6 +143,27 @@ class Writing(ForeignCase):
         self.assertEqual([(s.name, s.begin, s.end) for s in self.convert(perf.seekable()).shown],
                          [("A", 1, 3), ("B", 2, 4), ("DmaStart", 5, 8), ("Same", 6, 10),
                           ("Same", 7, 9)])
+
+    def nested_activities(self, count):
+        start, stop = (dat("P_L4K0", event("A", opcode=opcode)) for opcode in (1, 2))
+        return self.save("in", start * count + stop * count)
+
+    def test_100000_open_activities_all_end(self):
+        data = self.evring("convert", "--to", "perfetto", self.nested_activities(100000), "-")
+        text = as_text(data)
+        self.assertEqual([text.count(f"TYPE_{kind}")
+                          for kind in ("SLICE_BEGIN", "SLICE_END", "INSTANT")], [100000, 100000, 0])
+
+    def test_more_open_activities_than_can_be_kept_are_told_of(self):
+        for count, told in (2**20, False), (2**20 + 1, True):
+            self.evring("convert", "--to", "perfetto", self.nested_activities(count), "/dev/null")
+            self.assertEqual("which stop ends which start" in self.said, told)
+
+    def test_an_incomplete_input_shows_among_the_lost_events(self):
+        cut = heph_event("evring:cut", stream=2**32 - 1)
+        _, mark = self.convert(heph_epoch() + heph_event(start=7) + cut).shown
+        self.assertEqual(mark, (EPOCH + 7, EPOCH + 7, "evring", "incomplete", "Lost events",
+                                {"reason": "the relay did not store its end"}))
 
     def test_fields(self):
         fields = [
