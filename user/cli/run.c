@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The command that a recording runs, and the signals and time that end it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,6 +74,20 @@ int cli_catch_signals(sigset_t *set, sigset_t *mask_before)
 	return fd;
 }
 
+/*
+ * After 'unshare -T', older kernels leave a process outside the namespace that its
+ * children will have, and refuse it threads. Newer ones move it there by themselves.
+ */
+static void enter_time_namespace(void)
+{
+	int fd = open("/proc/self/ns/time_for_children", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	setns(fd, CLONE_NEWTIME);
+	close(fd);
+}
+
 int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan)
 {
 	sigset_t set;
@@ -81,6 +97,7 @@ int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan)
 		return cli_error("cannot run '%s': no such program; check its path and mode%s",
 				 run->name, strchr(run->name, ' ') ?
 				 ", and give a line of shell to sh -c" : "");
+	enter_time_namespace();
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
