@@ -54,7 +54,7 @@ static int check_headers(const char *path, void *unused)
 	(void)unused;
 	if (strstr(path, ".heph"))
 		return 0;
-	assert(!evring_ctf_dir_open(&dir, path, false) && dir.trace.closed);
+	assert(!evring_ctf_dir_open(&dir, NULL, path, false) && dir.trace.closed);
 	for (uint32_t i = 0; i < dir.nr_streams; i++) {
 		evring_ctf_cursor_init(&cursor, &dir, &dir.streams[i]);
 		assert(!evring_ctf_cursor_seek(&cursor, UINT64_MAX));
