@@ -303,7 +303,7 @@ enum evring_property {
 /* Return false, and leave @value alone, if @event does not have @property. */
 bool evring_event_get(const struct evring_event *event, enum evring_property property,
 		      int64_t *value);
-/* How many events a report of loss counts for @cause. */
+/* How many events a report of loss counts for @cause. All are 0 if their number is unknown. */
 uint64_t evring_event_lost(const struct evring_event *event, enum evring_loss cause);
 /* Each of these gives NULL or false where the event has none. Ids have 16 bytes. */
 const char *evring_event_host(const struct evring_event *event);

@@ -3,13 +3,15 @@
 
 import json
 import os
+import random
 import re
 import resource
+import signal
 import struct
 import subprocess
 from time import monotonic, sleep
 
-from foreign_files import EPOCH, ForeignCase, nanoseconds
+from foreign_files import EPOCH, ForeignCase, limit_memory, nanoseconds, run_measured
 
 PROLOGUE = """/* CTF 1.8 */
 typealias integer { size = 8; align = 8; } := u8;
@@ -26,6 +28,12 @@ typealias integer { size = 64; align = 8; map = clock.c.value; } := t64;
 stream { id = 0; event.header := %(header)s; %(context)s
     packet.context := struct { t64 timestamp_begin; t64 timestamp_end; u32 content_size;
         u32 packet_size; u32 events_discarded; u32 packet_seq_num; u8 cpu_id; }; };
+"""
+BARE = b"""/* CTF 1.8 */
+typealias integer { size = 8; align = 8; } := u8;
+typealias integer { size = 32; align = 8; } := u32;
+trace { major = 1; minor = 8; byte_order = le; };
+event { name = "e"; fields := struct { %s }; };
 """
 PLAIN = "struct { u8 id; t64 timestamp; }"
 COMPACT = """struct {
@@ -61,7 +69,7 @@ def packets(count, cpu=0):
     return [packet(record(10 * n + cpu), 10 * n, 10 * n + 9, n, cpu=cpu) for n in range(count)]
 
 
-class Handwritten(ForeignCase):
+class CtfCase(ForeignCase):
     def trace(self, text, *streams, name="t"):
         (self.folder / name).mkdir(parents=True, exist_ok=True)
         self.save(f"{name}/metadata", text)
@@ -77,6 +85,8 @@ class Handwritten(ForeignCase):
     def times(self, name, **options):
         return [nanoseconds(e) - EPOCH for e in self.events(name, **options)]
 
+
+class Handwritten(CtfCase):
     def test_numbers_and_text(self):
         self.assertEqual(self.fields("""
             integer { size = 3; align = 1; } low; integer { size = 13; align = 1; signed = 1; } s;
@@ -165,18 +175,44 @@ class Handwritten(ForeignCase):
         self.assertEqual([events[15][key] for key in "host cpu tid pid comm fields".split()],
                          ["box", 3, 7, 6, "sh", {"n": 1, "context": {"prio": 5, "own": 1}}])
 
-    def test_loss(self):
-        name = self.trace(metadata(), packet(record(1), 0, 9, cpu=2) +
-                          packet(record(11), 10, 19, 1, 40, cpu=2) +
-                          packet(record(51), 50, 59, 5, 40, cpu=2) + packet(b"", 60, 69, 6, 42, 2))
-        events = self.events(name)
-        self.assertIn("counted as only one", self.said)
-        self.assertEqual([(nanoseconds(e) - EPOCH, e["cpu"]) for e in events],
-                         [(time, 2) for time in (1, 11, 19, 51, 59, 69)])
-        self.assertEqual(self.lost(events), [40, 3, 2])
+    def losses(self, *stream):
+        """Each loss as (since, time, count), and whether the trace is called complete."""
+        name = self.trace(metadata(), b"".join(stream))
         info = json.loads(self.evring("info", "--json", name))
-        self.assertIn("counted as only one", self.said)
+        losses = [(nanoseconds({"time": e["fields"]["since"]}) - EPOCH, nanoseconds(e) - EPOCH,
+                   e["fields"]["count"]) for e in self.events(name) if e["provider"] == "evring"]
+        self.assertEqual(info["lost"], sum(count or 0 for _, _, count in losses))
+        return losses, info["complete"]
+
+    def test_discarded_events_are_counted(self):
+        self.assertEqual(self.losses(packet(record(1), 0, 9, cpu=2),
+                                     packet(record(11), 10, 19, 1, 40, 2),
+                                     packet(b"", 60, 69, 2, 42, 2)),
+                         ([(9, 19, 40), (19, 69, 2)], True))
+        self.assertEqual([e["cpu"] for e in self.events("t")], [2] * 4)
+        info = json.loads(self.evring("info", "--json", "t"))
         self.assertEqual(info["bytes"], sum(f.stat().st_size for f in self.folder.glob("t/*")))
+
+    def test_missing_packets_have_a_place_but_no_count(self):
+        self.assertEqual(self.losses(packet(record(1), 0, 9), packet(record(51), 50, 59, 4, 7)),
+                         ([(9, 50, None), (9, 59, 7)], False))
+        self.assertIn("t is incomplete: its tracer lost events and does not say how", self.said)
+        self.assertIn(b" cpu=0 evring:lost count=unknown since=", self.evring("print", "t"))
+        for form in "ctf", "perf", "nettrace", "heph":
+            self.evring("convert", "--to", form, "t", form)
+            self.assertEqual(self.totals(form), (2, 7), form)
+
+    def test_a_counter_that_starts_high_or_falls_gives_no_count(self):
+        self.assertEqual(self.losses(packet(record(6), 5, 9, 0, 40)), ([(5, 9, None)], False))
+        self.assertEqual(self.losses(packet(b"", 0, 9), packet(b"", 10, 19, 1, 40),
+                                     packet(b"", 20, 29, 2, 35)),
+                         ([(9, 19, 40), (19, 29, None)], False))
+
+    def test_counters_wrap(self):
+        self.assertEqual(self.losses(packet(b"", 0, 9, 2**32 - 2),
+                                     packet(b"", 10, 19, 2**32 - 1, 2**32 - 3),
+                                     packet(b"", 20, 29, 0, 2)),
+                         ([(9, 19, 2**32 - 3), (19, 29, 5)], True))
 
     def test_nested_traces_merge(self):
         self.trace(metadata(), *(b"".join(packets(2, cpu)) for cpu in (0, 2)),
@@ -254,7 +290,7 @@ class Handwritten(ForeignCase):
         name = self.trace(metadata(declare("u8 n; u8 a[n];")), packet(body, 0, 9),
                           packet(record(11, b"\0"), 10, 19, cpu=1))
         self.assertEqual(self.times(name, status=1), [1, 2, 11])
-        self.assertIn("t/stream0: the stream is damaged", self.said)
+        self.assertIn("t/stream0: the stream is damaged: an event runs past the end", self.said)
 
     def test_metadata_that_crashes_libbabeltrace2(self):
         name = self.trace(metadata().replace(b"freq = 1000000000;", b""), packets(1)[0])
@@ -268,10 +304,20 @@ class Handwritten(ForeignCase):
         self.assertEqual(self.times(name, status=1, timeout=120), [])
         self.assertIn("t/stream0: offset 0: the stream is cut short or damaged", self.said)
 
-    def test_events_of_no_size_do_not_go_on_for_ever(self):
-        name = self.trace(metadata(declare(""), header="struct { }"), packets(1)[0])
-        self.events(name, status=1, timeout=120)
-        self.assertIn("events take no space", self.said)
+    def test_events_of_no_size_are_never_given(self):
+        for fields in ["", "struct { } s[3];", "u8 a[stream.packet.context.cpu_id];",
+                       "integer { size = 8; align = 8; encoding = UTF8; } text[0];"]:
+            with self.subTest(fields):
+                name = self.trace(metadata(declare(fields), header="struct { }"), packets(1)[0])
+                self.assertEqual(self.events(name, status=1, timeout=120), [])
+                self.assertIn("t/stream0: the stream is damaged: by its metadata, events take no",
+                              self.said)
+
+    def test_events_that_are_only_a_header_are_all_given(self):
+        times = [1] * 40 + [2, 3, 3]
+        name = self.trace(metadata(declare("")), packet(b"".join(record(n, b"") for n in times),
+                                                        0, 9), packet(record(2, b""), 0, 9, cpu=1))
+        self.assertEqual(self.times(name), sorted(times + [2]))
 
     def test_files_may_be_links(self):
         self.trace(metadata(), b"".join(packets(3)))
@@ -290,6 +336,162 @@ class Handwritten(ForeignCase):
             for name, times in ("s", [0]), ("s/damaged", []):
                 self.assertEqual(self.times(name, status=1, timeout=120), times)
                 self.assertIn("damaged/metadata", self.said)
+
+
+class StrayFiles(CtfCase):
+    def test_they_are_passed_over_by_name(self):
+        self.trace(metadata(), b"".join(packets(2)), b"".join(packets(2, 1)))
+        for name, data in [("README", b"Taken on the lab's second machine.\n"), ("run2", b"ok\n"),
+                           ("x", b"x"), ("plot.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256))),
+                           ("metadata.orig", metadata())]:
+            with self.subTest(name):
+                self.save(f"t/{name}", data)
+                self.assertEqual(self.times("t"), [0, 1, 10, 11])
+                self.assertEqual(self.said, f"evring: warning: t: t/{name} is not a stream, and "
+                                            "is passed over\n")
+                (self.folder / "t" / name).unlink()
+
+    def test_text_gives_no_events_where_packets_have_no_magic(self):
+        self.trace(BARE % b"u8 n;", b"\1\2")
+        self.save("t/README", b"Two events.\n")
+        self.assertEqual([e["fields"]["n"] for e in self.events("t")], [1, 2])
+
+    def test_a_damaged_stream_is_not_taken_for_one(self):
+        whole = b"".join(packets(2, 1))
+        for name, data in [("stream1", b"not a packet\n"), ("other_0", b"\xee" * 99),
+                           ("other", bytes(99)), ("other", whole[:2]),
+                           ("other", b"\0" + whole[1:20]), ("indexed", b"not a packet\n")]:
+            with self.subTest(name=name, data=data):
+                self.trace(metadata(), b"".join(packets(2)))
+                (self.folder / "t/index").mkdir(exist_ok=True)
+                self.save("t/index/indexed.idx", b"")
+                self.save("t/README", b"Notes\n")
+                self.save(f"t/{name}", data)
+                self.assertEqual(self.times("t", status=1), [0, 10])
+                self.assertIn(f"t/{name}: offset 0: the stream is cut short or damaged", self.said)
+                (self.folder / "t" / name).unlink()
+
+    def test_an_index_that_is_a_fifo_is_not_waited_for(self):
+        self.trace(metadata(), b"".join(packets(2)))
+        (self.folder / "t/index").mkdir()
+        os.mkfifo(self.folder / "t/index/stream0.idx")
+        self.assertEqual(self.times("t", timeout=120), [0, 10])
+
+
+class Containment(CtfCase):
+    MOST_MIB = 200
+
+    def test_a_length_past_the_end_is_an_error_in_little_memory(self):
+        for length in 2**16, 2**24, 2**31, 2**32 - 1:
+            with self.subTest(length):
+                name = self.trace(BARE % b"u32 n; u8 a[n];", struct.pack("<I28x", length))
+                status, memory, self.said = run_measured(self.folder, "info", name)
+                self.assertEqual(status, 1, self.said)
+                self.assertRegex(self.said, r"\Aevring: t/stream0: the stream is damaged: .*\n\Z")
+                self.assertLess(memory, self.MOST_MIB)
+
+    def with_lengths(self, *lengths):
+        """A stream for each, of 3000 events and then one with that length."""
+        return self.trace(metadata(declare("u32 n; u8 a[n];")), *(
+            packet(b"".join(record(10 * n + cpu, struct.pack("<I", 0)) for n in range(3000)) +
+                   record(30000 + cpu, struct.pack("<I", length) + bytes(min(length, 9))),
+                   0, 40000, cpu=cpu)
+            for cpu, length in enumerate(lengths)))
+
+    def test_other_streams_outlast_those_that_crash_libbabeltrace2(self):
+        times = self.times(self.with_lengths(2**32 - 1, 0, 2**24), status=1,
+                           preexec_fn=limit_memory)
+        self.assertIn("t/stream0: the stream is damaged: libbabeltrace2 crashed", self.said)
+        self.assertEqual([time for time in times if time % 10 == 1], list(range(1, 30002, 10)))
+        # libbabeltrace2 decodes 15 at a time.
+        for cpu in 0, 2:
+            given = [time for time in times if time % 10 == cpu]
+            self.assertIn(len(given), range(3000 - 14, 3001))
+            self.assertEqual(given, list(range(cpu, 10 * len(given), 10)))
+
+    def test_reading_ends_after_many_crashes(self):
+        self.times(self.with_lengths(*[2**32 - 1] * 10), status=1, preexec_fn=limit_memory)
+        self.assertIn("t is damaged: libbabeltrace2 crashed", self.said)
+
+    def test_an_event_that_hangs_libbabeltrace2(self):
+        header = """struct { u8 id; t64 timestamp; enum : u8 { few, many } t;
+                    variant <t> { u8 few; struct { } many[2000000000][2000000000]; } v; }"""
+        name = self.trace(metadata(header=header), packet(record(1, b"\1\1\1"), 0, 9),
+                          packet(record(2, b"\0\1\1"), 0, 9, cpu=1))
+        self.assertEqual(self.times(name, status=1, timeout=120), [2])
+        self.assertIn("t: stream 0: the stream is damaged: libbabeltrace2 crashed", self.said)
+
+    def test_long_arrays_that_are_there_are_read(self):
+        payload = struct.pack("<I", 60000) + bytes(60000)
+        name = self.trace(metadata(declare("u32 n; u8 a[n];")), *(
+            packet(record(1, payload) * 16, 0, 9, cpu=cpu) for cpu in range(2)))
+        self.assertEqual(self.totals(name), (32, 0))
+
+    def test_large_metadata_is_read(self):
+        fields = "".join(f"u8 f{n};" for n in range(20))
+        text = metadata("".join(declare(fields, f"p:e{n}", n) for n in range(8000)))
+        self.assertEqual(self.totals(self.trace(text, packet(record(1, bytes(20)), 0, 9))), (1, 0))
+
+    def check_mutants(self, count, mutate):
+        """Whatever is changed, evring reads the trace or gives one line of error."""
+        seed = int(os.environ.get("EVRING_SEED", 1))
+        choices = random.Random(seed)
+        text = metadata(declare("""u32 n; u8 a[n]; u16 k; struct { string s; u32 v[k]; } list[2];
+                                   enum : u8 { x, y } t; variant <t> { u8 x; u64 y[4]; } w;"""))
+        payload = struct.pack("<I3sH", 3, b"abc", 1) + b"s\0\7\0\0\0" * 2 + b"\0\7"
+        stream = b"".join(packet(record(10 * n, payload) * 2, 10 * n, 10 * n + 9, n)
+                          for n in range(3))
+        self.assertEqual(self.totals(self.trace(text, stream)), (6, 0))
+        refused = 0
+        for number in range(count):
+            name = self.trace(*mutate(choices, bytearray(text), bytearray(stream)))
+            status, memory, self.said = run_measured(self.folder, "print", name)
+            errors = [line for line in self.said.splitlines() if "warning: " not in line]
+            case = f"mutant {number} of seed {seed}: {self.said}"
+            self.assertIn(status, (0, 1), case)
+            self.assertEqual(len(errors), status, case)
+            self.assertLess(memory, self.MOST_MIB, case)
+            refused += status
+        self.assertGreater(refused, 0)
+
+    def test_any_length_in_a_stream(self):
+        def mutate(choices, text, stream):
+            # A packet's two sizes, and the lengths in its first event.
+            at = choices.randrange(3) * len(stream) // 3 + choices.choice([22, 26, 48, 55])
+            struct.pack_into("<I", stream, at, 2**choices.randrange(1, 33) - choices.choice([1, 2]))
+            return text, stream
+        self.check_mutants(30, mutate)
+
+    def test_any_bytes_in_a_stream(self):
+        def mutate(choices, text, stream):
+            for _ in range(choices.randrange(1, 4)):
+                stream[choices.randrange(len(stream))] = choices.randrange(256)
+            return text, stream
+        self.check_mutants(30, mutate)
+
+    def test_any_number_in_the_metadata(self):
+        def mutate(choices, text, stream):
+            number = choices.choice(list(re.finditer(rb"(?<=\[)\d+|(?<== )\d+", bytes(text))))
+            text[number.start():number.end()] = b"%d" % (2**choices.randrange(64) - 1)
+            return text, stream
+        self.check_mutants(30, mutate)
+
+    def test_a_signal_leaves_no_temporary_files(self):
+        name = self.trace(metadata(), b"".join(packets(5000))[:-1])
+        temporary = self.folder / "tmp"
+        temporary.mkdir()
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
+            with subprocess.Popen(["evring", "print", name], cwd=self.folder,
+                                  stdout=subprocess.PIPE, start_new_session=True,
+                                  env={**os.environ, "TMPDIR": "tmp"}) as process:
+                # The pipe is too small for the rest, so evring is still reading.
+                process.stdout.read(1)
+                self.assertNotEqual(os.listdir(temporary), [])
+                os.killpg(process.pid, number)
+            deadline = monotonic() + 30
+            while os.listdir(temporary) and monotonic() < deadline:
+                sleep(0.01)
+            self.assertEqual(os.listdir(temporary), [], number)
 
 
 PROVIDER = """
@@ -388,6 +590,8 @@ class Lttng(ForeignCase):
         for pair in zip(ours, theirs.stdout.splitlines(), strict=True):
             self.assertEqual(*pair)
         lost = sum(map(int, re.findall(r"discarded (\d+) event", theirs.stderr)))
-        self.assertEqual(self.totals("out"), (len(events), lost + theirs.stderr.count("may have")))
+        self.assertEqual(self.totals("out"), (len(events), lost))
         self.evring("convert", "out", "own.trace")
         self.assertEqual(self.totals("own.trace"), self.totals("out"))
+        (next(self.folder.glob("out/**/metadata")).parent / "README").write_text("Notes\n")
+        self.assertEqual([e for e in self.events("out") if e["provider"] == "app"], events)

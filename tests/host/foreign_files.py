@@ -26,6 +26,21 @@ def nanoseconds(printed):
     return calendar.timegm(time.strptime(whole, "%Y-%m-%dT%H:%M:%S")) * 10**9 + int(fraction)
 
 
+def limit_memory():
+    """So that a fault in evring's own limits fails a test instead of the machine."""
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+
+def run_measured(folder, *arguments):
+    """Return evring's status, the most MiB that it or one of its children held, and its stderr."""
+    with subprocess.Popen(["evring", *arguments], cwd=folder, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, preexec_fn=limit_memory) as process:
+        said = process.stderr.read().decode(errors="replace")
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    return process.returncode, usage.ru_maxrss >> 10, said
+
+
 def recording():
     """An activity across threads, a lone stop, a lone start, and loss first, midway and last."""
     perf = Perf(epoch=EPOCH, host="box")

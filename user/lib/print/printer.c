@@ -273,7 +273,10 @@ static char *put_loss(struct printer *printer, char *out, const struct evring_ev
 	else
 		out = stpcpy(out, color ? " " EVRING_COLOR_ERROR "evring:lost" EVRING_COLOR_OFF
 					  " count=" : " evring:lost count=");
-	out = evring_spell_unsigned(out, evring_event_total_lost(event));
+	if (evring_event_total_lost(event))
+		out = evring_spell_unsigned(out, evring_event_total_lost(event));
+	else
+		out = stpcpy(out, json ? "null" : "unknown");
 	for (int cause = 0; evring_loss_name(cause); cause++) {
 		if (!event->lost[cause])
 			continue;

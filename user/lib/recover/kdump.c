@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The compressed form that makedumpfile and QEMU write. libkdumpfile trusts the
- * sizes in a file, and a damaged one can crash it, so it runs in a child process.
+ * sizes in a file, and a damaged one can crash it or take all memory, so it runs in a
+ * child process with limits.
  */
 #include <endian.h>
 #include <libkdumpfile/kdumpfile.h>
@@ -9,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <unistd.h>
 #include "child.h"
 #include "memory.h"
@@ -19,6 +19,8 @@
 #define FLAT_HEADER_SIZE	4096
 #define FLAT_MAX_HOLES		(1ULL << 30)
 #define BASE_CPU_SECONDS	10
+/* Enough for libkdumpfile's cache of 1024 pages, at 64 KiB each. Its maps grow with the file. */
+#define BASE_MEMORY		(128 << 20)
 
 struct request {
 	uint64_t address;
@@ -84,8 +86,8 @@ static bool serve_find(struct server *server, uint64_t address)
 
 static bool serve_open(struct server *server, int fd)
 {
-	kdump_attr_t pages = { .type = KDUMP_BITMAP };
 	kdump_ctx_t *context = kdump_new();
+	kdump_attr_t pages;
 
 	/* Unlike a read, a mapping tells where the file ends. Filters leave zero pages out. */
 	if (!context ||
@@ -93,7 +95,8 @@ static bool serve_open(struct server *server, int fd)
 	    kdump_open_fd(context, fd) ||
 	    kdump_set_number_attr(context, KDUMP_ATTR_ZERO_EXCLUDED, 1) ||
 	    kdump_get_number_attr(context, KDUMP_ATTR_PAGE_SIZE, &server->page_size) ||
-	    kdump_get_typed_attr(context, KDUMP_ATTR_FILE_PAGEMAP, &pages)) {
+	    kdump_get_attr(context, KDUMP_ATTR_FILE_PAGEMAP, &pages) ||
+	    pages.type != KDUMP_BITMAP) {
 		snprintf(server->reply.data, sizeof(server->reply.data), "%s",
 			 (context ? kdump_get_err(context) : NULL) ?: "no reason given");
 		return false;
@@ -110,8 +113,8 @@ static void serve(int socket, void *argument)
 	struct request request;
 
 	server.reply.done = serve_open(&server, file->fd);
-	while (send(socket, &server.reply, sizeof(server.reply), MSG_NOSIGNAL) > 0 &&
-	       TEMP_FAILURE_RETRY(recv(socket, &request, sizeof(request), 0)) > 0)
+	while (evring_child_send(socket, &server.reply, sizeof(server.reply)) &&
+	       evring_child_receive(socket, &request, sizeof(request)))
 		server.reply.done = request.size ?
 				    serve_read(&server, request.address, request.size) :
 				    serve_find(&server, request.address);
@@ -120,9 +123,8 @@ static void serve(int socket, void *argument)
 static bool await_reply(struct kdump_memory *kdump)
 {
 	struct reply *reply = &kdump->reply;
-	int socket = kdump->child.socket;
 
-	if (TEMP_FAILURE_RETRY(recv(socket, reply, sizeof(*reply), 0)) != sizeof(*reply))
+	if (!evring_child_receive(kdump->child.socket, reply, sizeof(*reply)))
 		*reply = (struct reply){ .cut = true, .data = "it crashed" };
 	kdump->memory.cut |= reply->cut;
 	return reply->done;
@@ -131,7 +133,7 @@ static bool await_reply(struct kdump_memory *kdump)
 static bool ask(struct kdump_memory *kdump, struct request request)
 {
 	/* If the child is gone, so is the reply. */
-	send(kdump->child.socket, &request, sizeof(request), MSG_NOSIGNAL);
+	evring_child_send(kdump->child.socket, &request, sizeof(request));
 	return await_reply(kdump);
 }
 
@@ -166,8 +168,15 @@ static void compressed_close(struct dump_memory *memory)
 static struct dump_memory *start_child(const char *path, int fd, uint64_t file_size)
 {
 	struct kdump_memory *kdump = calloc(1, sizeof(*kdump));
-	int err = kdump ? evring_child_start(&kdump->child, serve, &(struct file){ fd, file_size },
-					     BASE_CPU_SECONDS + (file_size >> 20)) : -ENOMEM;
+	struct evring_child_job job = {
+		.work = serve,
+		.argument = &(struct file){ fd, file_size },
+		.cpu_seconds = BASE_CPU_SECONDS + (file_size >> 20),
+		.memory = BASE_MEMORY + 2 * file_size,
+		.fds = &fd,
+		.nr_fds = 1,
+	};
+	int err = kdump ? evring_child_start(&kdump->child, &job) : -ENOMEM;
 
 	if (err) {
 		free(kdump);
@@ -198,7 +207,7 @@ static int copy_piece(struct evring_input *input, int fd, uint64_t offset, uint6
 		done = pwrite(fd, input->data, MIN(size, input->available), offset);
 		if (done < 0)
 			return evring_fail(errno, "cannot unpack %s into %s: %m; %s", input->path,
-					   P_tmpdir, "use 'makedumpfile -R' on another disk");
+					   evring_temporary_folder(), "set TMPDIR to another disk");
 		evring_input_consume(input, done);
 		offset += done;
 		size -= done;

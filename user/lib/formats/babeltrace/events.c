@@ -179,10 +179,3 @@ int evring_babel_convert(struct babel_events *events, const bt_event *from,
 	event->payload_size = builder->payload.size;
 	return evring_foreign_set_class(&events->classes, &builder->shape, make_class, from, event);
 }
-
-void evring_babel_clear_events(struct babel_events *events)
-{
-	evring_foreign_clear_classes(&events->classes);
-	free(events->builder.shape.data);
-	free(events->builder.payload.data);
-}

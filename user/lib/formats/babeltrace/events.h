@@ -21,6 +21,5 @@ int evring_babel_convert(struct babel_events *events, const bt_event *from,
 void evring_babel_take_cpu(const bt_packet *packet, struct evring_event *event);
 /* A string of the environment of the trace that has @stream, or NULL. */
 const char *evring_babel_environment(const bt_stream *stream, const char *name);
-void evring_babel_clear_events(struct babel_events *events);
 
 #endif

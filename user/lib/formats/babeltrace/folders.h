@@ -1,31 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Finding the traces under a directory, and the sound parts of damaged ones. */
+/* The traces under a directory, and what reading them may cost. */
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_FOLDERS_H
 #define EVRING_LIB_FORMATS_BABELTRACE_FOLDERS_H
 
-#include "graph.h"
+#include "error.h"
+#include "files.h"
+#include "scratch.h"
 
 /* Starts zeroed. */
 struct babel_folders {
 	struct babel_folder {
 		char *path;
-		char *view;	/* a temporary stand-in with only the sound parts, or NULL */
+		char *location;	/* absolute: the folder, or a view of its sound parts */
 		bool unreadable;
 	} *list;
 	size_t count;
-	uint64_t bytes;		/* of their files */
-	uint64_t metadata_size;	/* the largest */
-	bool has_others;	/* files or links outside them */
-	int *copies;		/* descriptors of the files that views link to */
+	uint64_t bytes, nr_files;	/* in them */
+	uint64_t metadata_size;		/* the largest */
+	uint64_t metadata_bytes;	/* of all */
+	bool has_others;		/* files or links outside them */
+	char *stray;			/* the first file in them that is no stream, or NULL */
+	size_t nr_strays;
+
+	struct babel_scratch scratch;	/* holds the views */
+	int *copies;			/* descriptors of the files that views link to */
 	size_t nr_copies;
-	char damage[EVRING_ERROR_SIZE];		/* the first that was found, or empty */
+	char damage[EVRING_ERROR_SIZE];	/* the first that was found, or empty */
 };
 
-/* Find the traces under @root, and open as much of them as can be read. */
-int evring_babel_open_folders(struct babel_folders *folders, const char *root,
-			      struct babel_graph *graph, const bt_component_class_source *ctf);
+/* Close @folders even after a failure. */
+int evring_babel_find_folders(struct babel_folders *folders, const char *root);
+void evring_babel_close_folders(struct babel_folders *folders);
+
 /* Keep the text of evring_error() as the damage, unless there is one. */
 void evring_babel_note_damage(struct babel_folders *folders);
-void evring_babel_close_folders(struct babel_folders *folders);
+/* The path by which the user knows the @file that libbabeltrace2 names. */
+const char *evring_babel_user_path(const struct babel_folders *folders, const char *file,
+				   char path[PATH_MAX]);
+
+/* CPU seconds for one call of libbabeltrace2, such as opening a trace. */
+uint64_t evring_babel_call_seconds(const struct babel_folders *folders);
+/* A child that runs @work, with the files and the limits for reading all of @folders. */
+struct evring_child_job evring_babel_job(const struct babel_folders *folders,
+					 void (*work)(int socket, void *argument), void *argument);
 
 #endif

@@ -2,13 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#include <sys/socket.h>
-#include "child.h"
 #include "graph.h"
 
 #define QUIET		BT_LOGGING_LEVEL_NONE
 #define NAME_SIZE	24
+#define NO_CAUSE	"Cannot handle state"
 
 /* Take over the library's error, which would make its next call abort. */
 static int fail(void)
@@ -19,6 +17,12 @@ static int fail(void)
 
 	if (error && bt_error_get_cause_count(error))
 		cause = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
+	/* The decoder names no cause when the bytes run out. */
+	if (!strncmp(cause, NO_CAUSE, strlen(NO_CAUSE)))
+		cause = "an event runs past the end of its packet";
+	/* From 2.1 on, the place comes first, as in "At 576 bits: ". */
+	if (!strncmp(cause, "At ", 3) && strstr(cause, ": "))
+		cause = strstr(cause, ": ") + 2;
 	/* What follows a colon is mostly addresses. */
 	err = evring_fail(EBADMSG, "%.*s", (int)strcspn(cause, ":\n"), cause);
 	if (error)
@@ -39,7 +43,8 @@ const bt_component_class_source *evring_babel_load(const bt_plugin **plugin)
 	return ctf;
 }
 
-char *evring_babel_group(const bt_component_class_source *ctf, const char *folder)
+/* The key under which the trace in @folder is one with others, for free(); or NULL. */
+static char *group_of(const bt_component_class_source *ctf, const char *folder)
 {
 	const bt_component_class *class = bt_component_class_source_as_component_class_const(ctf);
 	const bt_value *result = NULL, *group = NULL;
@@ -73,35 +78,13 @@ static const bt_component_source *add_source(bt_graph *graph, const bt_component
 	return source;
 }
 
-struct opening {
-	const bt_component_class_source *ctf;
-	const char *folder;
-};
-
-static void try_opening(int socket, void *argument)
+bool evring_babel_opens(const bt_component_class_source *ctf, const char *folder)
 {
-	const struct opening *opening = argument;
 	bt_value *folders = bt_value_array_create();
 	bt_graph *graph = folders ? bt_graph_create(0) : NULL;
 
-	if (graph && !bt_value_array_append_string_element(folders, opening->folder) &&
-	    add_source(graph, opening->ctf, "trial", folders))
-		send(socket, "", 1, MSG_NOSIGNAL);
-}
-
-int evring_babel_opens(const bt_component_class_source *ctf, const char *folder,
-		       uint64_t cpu_seconds)
-{
-	struct evring_child child;
-	int result = evring_child_start(&child, try_opening, &(struct opening){ ctf, folder },
-					cpu_seconds);
-	char byte;
-
-	if (result)
-		return evring_fail(-result, "cannot start a process to try %s: %m", folder);
-	result = TEMP_FAILURE_RETRY(recv(child.socket, &byte, 1, 0)) > 0;
-	evring_child_end(&child);
-	return result;
+	return graph && !bt_value_array_append_string_element(folders, folder) &&
+	       add_source(graph, ctf, "trial", folders);
 }
 
 static bt_component_class_initialize_method_status
@@ -133,11 +116,11 @@ static bt_component_class_sink_consume_method_status consume(bt_self_component_s
 	stream->next = 0;
 	if (!stream->iterator &&
 	    bt_message_iterator_create_from_sink_component(sink, stream->port, &stream->iterator))
-		graph->status = BT_MESSAGE_ITERATOR_NEXT_STATUS_ERROR;
+		stream->status = BT_MESSAGE_ITERATOR_NEXT_STATUS_ERROR;
 	else
-		graph->status = bt_message_iterator_next(stream->iterator, &stream->messages,
-							 &stream->count);
-	if (graph->status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+		stream->status = bt_message_iterator_next(stream->iterator, &stream->messages,
+							  &stream->count);
+	if (stream->status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
 		stream->count = 0;
 	/* Sound messages may come with the error that followed them. */
 	stream->error = bt_current_thread_take_error();
@@ -164,6 +147,8 @@ static bool connect_sources(struct babel_graph *graph, const bt_component_source
 
 		for (size_t j = 0; j < bt_component_source_get_output_port_count(source); j++) {
 			output = bt_component_source_borrow_output_port_by_index_const(source, j);
+			graph->streams[port].port_name =
+				bt_port_get_name(bt_port_output_as_port_const(output));
 			input = bt_component_sink_borrow_input_port_by_index_const(sink, port++);
 			if (bt_graph_connect_ports(graph->graph, output, input, NULL))
 				return false;
@@ -172,8 +157,9 @@ static bool connect_sources(struct babel_graph *graph, const bt_component_source
 	return true;
 }
 
-int evring_babel_open(struct babel_graph *graph, const bt_component_class_source *ctf,
-		      const bt_value *traces)
+/* @traces has an array of folders for each trace. */
+static int open_traces(struct babel_graph *graph, const bt_component_class_source *ctf,
+		       const bt_value *traces)
 {
 	size_t count = bt_value_array_get_length(traces), nr_streams = 0;
 	const bt_component_source **sources = calloc(count + 1, sizeof(void *));
@@ -196,37 +182,91 @@ int evring_babel_open(struct babel_graph *graph, const bt_component_class_source
 	return ok ? 0 : fail();
 }
 
+/* LTTng's rotation leaves one trace in several folders. They have one key in @groups. */
+static bool add_to_trace(bt_value *traces, bt_value *groups, const char *key, const char *path)
+{
+	bt_value *trace = bt_value_map_borrow_entry_value(groups, key);
+
+	if (!trace && (bt_value_array_append_empty_array_element(traces, &trace) ||
+		       bt_value_map_insert_entry(groups, key, trace)))
+		return false;
+	return !bt_value_array_append_string_element(trace, path);
+}
+
+int evring_babel_open(struct babel_graph *graph, const bt_component_class_source *ctf,
+		      const struct babel_folders *folders, struct babel_crashes *crashes)
+{
+	bt_value *traces = bt_value_array_create(), *groups = traces ? bt_value_map_create() : NULL;
+	bool ok = groups;
+
+	graph->crashes = crashes;
+	graph->call_seconds = evring_babel_call_seconds(folders);
+	for (size_t i = 0; ok && i < folders->count; i++) {
+		const char *path = folders->list[i].location;
+		char *key;
+
+		if (folders->list[i].unreadable)
+			continue;
+		key = folders->count > 1 ? group_of(ctf, path) : strdup(path);
+		ok = key && add_to_trace(traces, groups, key, path);
+		free(key);
+	}
+	bt_current_thread_clear_error();
+	if (!ok)
+		return evring_no_memory();
+	return open_traces(graph, ctf, traces);
+}
+
+static bool has_crashed(const struct babel_crashes *crashes, struct babel_call call)
+{
+	for (unsigned int i = 0; i < crashes->count; i++)
+		if (crashes->list[i].stream == call.stream && crashes->list[i].batch == call.batch)
+			return true;
+	return false;
+}
+
+static void read_batch(struct babel_graph *graph, struct babel_stream *stream)
+{
+	struct babel_call call = { stream - graph->streams, ++stream->nr_batches };
+
+	stream->crashed = has_crashed(graph->crashes, call);
+	if (stream->crashed)
+		return;
+	graph->wanted = stream;
+	graph->crashes->current = call;
+	evring_child_watchdog(graph->call_seconds);
+	if (bt_graph_run_once(graph->graph)) {
+		stream->status = BT_MESSAGE_ITERATOR_NEXT_STATUS_ERROR;
+		stream->error = bt_current_thread_take_error();
+	}
+	evring_child_watchdog(0);
+	graph->crashes->current.batch = 0;
+}
+
+const bt_message *evring_babel_peek(struct babel_graph *graph, struct babel_stream *stream)
+{
+	while (stream->next == stream->count) {
+		if (stream->error || stream->crashed || stream->status < 0 ||
+		    stream->status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+			return NULL;
+		read_batch(graph, stream);
+	}
+	return stream->messages[stream->next];
+}
+
 int evring_babel_next(struct babel_graph *graph, struct babel_stream *stream,
 		      const bt_message **message)
 {
-	while (stream->next == stream->count) {
-		if (stream->error) {
-			BT_CURRENT_THREAD_MOVE_ERROR_AND_RESET(stream->error);
-			return fail();
-		}
-		graph->wanted = stream;
-		if (bt_graph_run_once(graph->graph) || (graph->status < 0 && !stream->error))
-			return fail();
-		if (graph->status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END && !stream->error)
-			return 0;
+	*message = evring_babel_peek(graph, stream);
+	if (*message) {
+		stream->next++;
+		return 1;
 	}
-	*message = stream->messages[stream->next++];
-	return 1;
-}
-
-void evring_babel_close(struct babel_graph *graph)
-{
-	for (size_t i = 0; i < graph->nr_streams; i++) {
-		struct babel_stream *stream = &graph->streams[i];
-
-		while (stream->next < stream->count)
-			bt_message_put_ref(stream->messages[stream->next++]);
-		bt_message_iterator_put_ref(stream->iterator);
-		if (stream->error)
-			bt_error_release(stream->error);
-	}
-	bt_graph_put_ref(graph->graph);
-	bt_component_class_sink_put_ref(graph->sink_class);
-	free(graph->streams);
-	*graph = (struct babel_graph){};
+	if (stream->crashed)
+		return evring_fail(EBADMSG, BABEL_CRASHED);
+	if (!stream->error && stream->status >= 0)
+		return 0;
+	if (stream->error)
+		BT_CURRENT_THREAD_MOVE_ERROR_AND_RESET(stream->error);
+	return fail();
 }

@@ -1,307 +1,360 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Merging the streams of CTF traces by time. A damaged one ends alone, and is reported last. */
-#include <inttypes.h>
-#include <sys/param.h>
+/*
+ * libbabeltrace2 trusts its input, so a child with limits on time and memory reads the
+ * events and sends them here. If one dies in a stream, the next reads all again, ends
+ * that stream just before the same place, and sends only what has not arrived yet.
+ */
+#include <sys/mman.h>
+#include "../buffer.h"
+#include "../table.h"
 #include "babeltrace.h"
-#include "events.h"
-#include "folders.h"
-#include "sorter.h"
+#include "views.h"
+#include "worker.h"
 
-#define GUESSED	"a missing packet, or a loss of unknown size, is counted as only one lost event"
-#define CUT	"fields past 8 levels, 127 members or 65535 elements are left out"
-#define OTHERS	"only other tracers' CTF is read in it; name its other traces and links too"
+#define UNCOUNTED	"its tracer lost events and does not say how many"
+#define CUT		"fields past 8 levels, 127 members or 65535 elements are left out"
+#define OTHERS		"only other tracers' CTF is read in it; name its other traces and links too"
 
-static const char *const warnings[] = {
-	NULL, GUESSED, CUT, GUESSED "; " CUT,
-	OTHERS, OTHERS "; " GUESSED, OTHERS "; " CUT, OTHERS "; " GUESSED "; " CUT,
-};
-
-/* One stream, and the event or loss that it has ready. */
-struct lane {
-	struct babel_stream *stream;
-	const bt_stream *info;
-	const bt_clock_class *clock;	/* or NULL */
-	struct evring_source *source;	/* one for each host */
-	const bt_message *message;	/* NULL if it is @loss that is ready */
-	uint64_t time, nr_events;
-	struct evring_event loss;	/* it is given at the end of the packet that tells of it */
-	bool losing, ended;
+/* The source of the events of each host but the first. */
+struct host {
+	struct evring_source source;
+	struct host *next;
+	char name[];
 };
 
 struct babel_source {
 	struct evring_source source;
 	const bt_plugin *plugin;
 	struct babel_folders folders;
-	struct babel_graph graph;
-	struct babel_events events;
-	struct lane *lanes;
-	struct evring_table hosts;	/* sources for all but the first */
-	struct evring_sorter ready;	/* of pointers to lanes */
-	struct lane **current;
-	size_t nr_started;
-	bool guessed;			/* at a count of loss */
+	struct babel_work work;
+	struct evring_child child;
+	uint64_t max_chunk;
+
+	struct evring_buffer chunk;
+	size_t at;			/* in @chunk */
+	struct babel_message message;
+	const char *text;		/* of @message, or NULL */
+	const uint8_t *data;
+
+	struct evring_buffer classes;	/* of pointers */
+	struct evring_table hosts_by_name;
+	struct host *hosts;
+	char *first_host;
+	bool has_cut_fields;
+	char warning[EVRING_ERROR_SIZE];
+	char comm[EVRING_COMM_SIZE + 1];
 	struct evring_event event;
 };
 
-static void give_up(struct babel_source *babel, struct lane *lane)
+static int start_child(struct babel_source *babel)
 {
-	const char *name = lane->info ? bt_stream_get_name(lane->info) : NULL;
+	struct evring_child_job job = evring_babel_job(&babel->folders, evring_babel_work,
+						       &babel->work);
+	int err = evring_child_start(&babel->child, &job);
 
-	evring_fail(EBADMSG, "%s: the stream is damaged: %s", name ?: babel->source.path,
-		    evring_error());
-	evring_babel_note_damage(&babel->folders);
-	lane->ended = true;
-}
-
-/* Move @lane on to the time of @snapshot. Only that of an event must be @exact. */
-static int reach(struct babel_source *babel, struct lane *lane, const bt_clock_snapshot *snapshot,
-		 bool exact)
-{
-	uint64_t since_zero;
-	int64_t time;
-
-	if (bt_clock_snapshot_get_ns_from_origin(snapshot, &time)) {
-		bt_current_thread_clear_error();
-		return evring_fail(ERANGE, "a time lies outside the years 1678 to 2262");
-	}
-	since_zero = (uint64_t)MAX(time, babel->source.epoch_offset) - babel->source.epoch_offset;
-	if (exact && since_zero < lane->time)
-		return evring_fail(EBADMSG, "time goes back at its event %" PRIu64,
-				   lane->nr_events);
-	lane->time = MAX(lane->time, since_zero);
+	if (err)
+		return evring_fail(-err, "cannot start a process to read %s: %m", babel->work.path);
+	babel->max_chunk = job.memory;
 	return 0;
 }
 
-static void add_loss(struct lane *lane, enum evring_loss cause, uint64_t count)
+static int fail_crashed(struct babel_source *babel)
 {
-	if (!lane->losing) {
-		memset(lane->loss.lost, 0, sizeof(lane->loss.lost));
-		lane->loss.lost_since = lane->time;
-	}
-	lane->losing = true;
-	lane->loss.lost[cause] += count;
+	return evring_fail(EBADMSG, "%s is damaged: %s; copy or record the trace again",
+			   babel->work.path, BABEL_CRASHED);
 }
 
-/* Return 1 if @message makes something ready, 0 if not, or an error. */
-static int take(struct babel_source *babel, struct lane *lane, const bt_message *message)
+static int replace_child(struct babel_source *babel)
 {
-	const bt_stream_class *class = bt_stream_borrow_class_const(lane->info);
-	const bt_clock_snapshot *time = NULL;
-	uint64_t count = 0;
+	struct babel_crashes *crashes = babel->work.crashes;
 
-	switch (bt_message_get_type(message)) {
-	case BT_MESSAGE_TYPE_EVENT:
-		/* libbabeltrace2 would give such events for ever. */
-		if (++lane->nr_events > 8 * babel->folders.bytes)
-			return evring_fail(EBADMSG, "by its metadata, events take no space");
-		if (lane->clock)
-			time = bt_message_event_borrow_default_clock_snapshot_const(message);
-		return (time ? reach(babel, lane, time, true) : 0) ?: 1;
-	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-		if (!bt_message_discarded_events_get_count(message, &count)) {
-			babel->guessed = true;
-			count = 1;
-		}
-		/* A 32-bit counter that wraps seems to fall. */
-		add_loss(lane, EVRING_LOSS_FULL, count > INT64_MAX ? (uint32_t)count : count);
+	evring_child_end(&babel->child);
+	if (!crashes->current.batch || crashes->count >= BABEL_MAX_CRASHES)
+		return fail_crashed(babel);
+	crashes->list[crashes->count++] = crashes->current;
+	crashes->current.batch = 0;
+	return start_child(babel);
+}
+
+/* Return 1 with a chunk, 0 if the child has died, or an error. */
+static int receive_chunk(struct babel_source *babel)
+{
+	struct evring_buffer *chunk = &babel->chunk;
+	uint64_t size;
+
+	chunk->size = 0;
+	babel->at = 0;
+	if (!evring_child_receive(babel->child.socket, &size, sizeof(size)) ||
+	    size > babel->max_chunk)
 		return 0;
-	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		babel->guessed = true;
-		bt_message_discarded_packets_get_count(message, &count);
-		add_loss(lane, EVRING_LOSS_OVERWRITTEN, count > INT64_MAX ? 1 : count ?: 1);
-		return 0;
-	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
-		lane->loss.has = lane->clock ? EVRING_HAS_TIME : 0;
-		evring_babel_take_cpu(bt_message_packet_beginning_borrow_packet_const(message),
-				      &lane->loss);
-		if (lane->time ||
-		    !bt_stream_class_packets_have_beginning_default_clock_snapshot(class))
-			return 0;
-		time = bt_message_packet_beginning_borrow_default_clock_snapshot_const(message);
-		return reach(babel, lane, time, false);
-	case BT_MESSAGE_TYPE_PACKET_END:
-		if (bt_stream_class_packets_have_end_default_clock_snapshot(class))
-			time = bt_message_packet_end_borrow_default_clock_snapshot_const(message);
-		return (time ? reach(babel, lane, time, false) : 0) ?: lane->losing;
-	default:
-		return 0;
-	}
-}
-
-/* Return whether @lane has something ready. */
-static bool advance(struct babel_source *babel, struct lane *lane)
-{
-	const bt_message *message;
-
-	bt_message_put_ref(lane->message);
-	lane->message = NULL;
-	while (!lane->ended) {
-		int result = evring_babel_next(&babel->graph, lane->stream, &message);
-
-		lane->ended = !result;
-		if (result > 0) {
-			result = take(babel, lane, message);
-			if (result > 0 && bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT)
-				lane->message = message;
-			else
-				bt_message_put_ref(message);
-		}
-		if (result > 0)
-			return true;
-		if (result)
-			give_up(babel, lane);
-	}
-	return lane->losing;
-}
-
-static int requeue(struct babel_source *babel)
-{
-	struct lane **ticket = babel->current;
-
-	babel->current = NULL;
-	if (ticket && advance(babel, *ticket))
-		return evring_sorter_push(&babel->ready, (*ticket)->time, ticket, 0);
-	free(ticket);
-	return 0;
-}
-
-/* LTTng's name for it, then perf's. */
-static const char *host_of(const struct lane *lane)
-{
-	return evring_babel_environment(lane->info, "hostname") ?:
-	       evring_babel_environment(lane->info, "host");
-}
-
-static int start_lane(struct babel_source *babel, struct lane *lane)
-{
-	const char *host = lane->info ? host_of(lane) : NULL;
-
-	lane->source = &babel->source;
-	if (host && strcmp(host, babel->source.host) != 0) {
-		lane->source = evring_table_get(&babel->hosts, host, strlen(host),
-						sizeof(*lane->source), "hosts");
-		if (!lane->source)
-			return -ENOMEM;
-		*lane->source = babel->source;
-		lane->source->host = host;
-	}
-	babel->current = malloc(sizeof(*babel->current));
-	if (!babel->current)
+	if (!evring_buffer_room(chunk, size))
 		return evring_no_memory();
-	*babel->current = lane;
-	return requeue(babel);
+	if (!evring_child_receive(babel->child.socket, chunk->data, size))
+		return 0;
+	chunk->size = size;
+	return 1;
 }
 
-static void update_warning(struct babel_source *babel)
+/* A child whose memory was corrupted may send anything, so all that it sends is checked. */
+static int receive_message(struct babel_source *babel)
 {
-	babel->source.warning = warnings[babel->guessed + 2 * babel->events.builder.cut +
-					 4 * babel->folders.has_others];
+	struct babel_message *message = &babel->message;
+	size_t left;
+
+	while (babel->at == babel->chunk.size) {
+		int result = receive_chunk(babel);
+
+		if (!result)
+			result = replace_child(babel);
+		if (result < 0)
+			return result;
+	}
+	left = babel->chunk.size - babel->at;
+	if (left < sizeof(*message))
+		return fail_crashed(babel);
+	memcpy(message, babel->chunk.data + babel->at, sizeof(*message));
+	left -= sizeof(*message);
+	if (message->text_size > left || message->data_size > left - message->text_size)
+		return fail_crashed(babel);
+	babel->text = (char *)babel->chunk.data + babel->at + sizeof(*message);
+	babel->data = (uint8_t *)babel->text + message->text_size;
+	if (!message->text_size)
+		babel->text = NULL;
+	else if (babel->text[message->text_size - 1])
+		return fail_crashed(babel);
+	babel->at += sizeof(*message) + message->text_size + message->data_size;
+	babel->work.nr_received++;
+	return 0;
+}
+
+static void add_warning(struct babel_source *babel, const char *text)
+{
+	size_t used = strlen(babel->warning);
+
+	snprintf(babel->warning + used, sizeof(babel->warning) - used, "%s%s", used ? "; " : "",
+		 text);
+	babel->source.warning = babel->warning;
+}
+
+static void warn_of_files(struct babel_source *babel)
+{
+	const struct babel_folders *folders = &babel->folders;
+	char text[EVRING_ERROR_SIZE / 2];
+
+	if (folders->has_others)
+		add_warning(babel, OTHERS);
+	if (!folders->nr_strays)
+		return;
+	if (folders->nr_strays == 1)
+		snprintf(text, sizeof(text), "%.400s is not a stream, and is passed over",
+			 folders->stray);
+	else
+		snprintf(text, sizeof(text), "%.400s and %zu more are not streams, %s",
+			 folders->stray, folders->nr_strays - 1, "and are passed over");
+	add_warning(babel, text);
+}
+
+static void take_notices(struct babel_source *babel)
+{
+	if (babel->message.has_cut_fields && !babel->has_cut_fields) {
+		babel->has_cut_fields = true;
+		add_warning(babel, CUT);
+	}
+	if (babel->message.has_uncounted_loss && !babel->source.incomplete) {
+		babel->source.incomplete = UNCOUNTED;
+		for (struct host *host = babel->hosts; host; host = host->next)
+			host->source.incomplete = UNCOUNTED;
+	}
+}
+
+static struct evring_class **classes_of(const struct babel_source *babel, size_t *count)
+{
+	*count = babel->classes.size / sizeof(struct evring_class *);
+	return (struct evring_class **)babel->classes.data;
+}
+
+static int take_class(struct babel_source *babel)
+{
+	struct evring_class *class;
+
+	if (!babel->text || babel->message.data_size > UINT16_MAX)
+		return fail_crashed(babel);
+	class = evring_class_new(babel->text, &(struct evring_raw){
+		.header = babel->message.class,
+		.metadata = babel->data,
+		.metadata_size = babel->message.data_size,
+	});
+	if (!class)
+		return -errno;
+	evring_buffer_put(&babel->classes, &class, sizeof(struct evring_class *));
+	if (!babel->classes.failed)
+		return 0;
+	free(class);
+	return evring_no_memory();
+}
+
+static struct evring_source *source_of(struct babel_source *babel, const char *name)
+{
+	struct host *host;
+
+	if (!name)
+		return &babel->source;
+	host = evring_table_get(&babel->hosts_by_name, name, strlen(name),
+				sizeof(*host) + strlen(name) + 1, "hosts");
+	if (!host)
+		return NULL;
+	if (!host->source.ops) {
+		host->source = babel->source;
+		host->source.host = memcpy(host->name, name, strlen(name));
+		host->next = babel->hosts;
+		babel->hosts = host;
+	}
+	return &host->source;
+}
+
+static bool payload_fits_class(const struct evring_event *event)
+{
+	struct evring_walk walk;
+
+	evring_event_walk_init(event, &walk);
+	return evring_walk_finish(&walk) && walk.at == event->payload + event->payload_size;
+}
+
+static int take_event(struct babel_source *babel)
+{
+	const uint32_t known = EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL |
+			       EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | EVRING_CONTEXT_COMM;
+	const struct babel_message *message = &babel->message;
+	struct evring_event *event = &babel->event;
+	size_t nr_classes;
+	struct evring_class **classes = classes_of(babel, &nr_classes);
+
+	*event = (struct evring_event){
+		.source = source_of(babel, babel->text),
+		.has = message->event.has & known,
+		.time = message->event.time,
+		.cpu = message->event.cpu,
+		.comm = babel->comm,
+	};
+	if (!event->source)
+		return -errno;
+	if (message->event.class_index == BABEL_NO_CLASS) {
+		event->lost[EVRING_LOSS_FULL] = message->event.lost;
+		event->lost_since = message->event.lost_since;
+		return 1;
+	}
+	if (message->event.class_index >= nr_classes)
+		return fail_crashed(babel);
+	event->class_index = message->event.class_index;
+	event->class = classes[event->class_index];
+	event->tid = message->event.tid;
+	event->pid = message->event.pid;
+	memcpy(babel->comm, message->event.comm, EVRING_COMM_SIZE);
+	event->payload = babel->data;
+	event->payload_size = message->data_size;
+	return payload_fits_class(event) ? 1 : fail_crashed(babel);
+}
+
+static int take_end(struct babel_source *babel)
+{
+	evring_child_end(&babel->child);
+	if (!babel->text)
+		return 0;
+	return evring_fail(-babel->message.error, "%s", babel->text);
 }
 
 static int babel_next(struct evring_source *source, const struct evring_event **event)
 {
 	struct babel_source *babel = (struct babel_source *)source;
-	const char *damage = babel->folders.damage;
-	struct evring_event *next = &babel->event;
-	int err = requeue(babel);
-	struct lane *lane;
 
-	while (!err && babel->nr_started < babel->graph.nr_streams)
-		err = start_lane(babel, &babel->lanes[babel->nr_started++]);
-	if (err)
-		return err;
-	babel->current = evring_sorter_pop(&babel->ready, UINT64_MAX);
-	if (!babel->current)
-		return *damage ? evring_fail(EBADMSG, "%s", damage) : 0;
+	while (babel->message.type != BABEL_END) {
+		int err = receive_message(babel);
 
-	lane = *babel->current;
-	if (lane->message) {
-		next->has = lane->clock ? EVRING_HAS_TIME : 0;
-		next->cpu = 0;
-		err = evring_babel_convert(&babel->events,
-					   bt_message_event_borrow_event_const(lane->message),
-					   next);
-	} else {
-		next = &lane->loss;
-		lane->losing = false;
+		if (err)
+			return err;
+		take_notices(babel);
+		if (babel->message.type == BABEL_EVENT) {
+			*event = &babel->event;
+			return take_event(babel);
+		}
+		err = babel->message.type == BABEL_CLASS ? take_class(babel) : 0;
+		if (err)
+			return err;
 	}
-	next->source = lane->source;
-	next->time = lane->time;
-	*event = next;
-	update_warning(babel);
-	return err ?: 1;
+	return take_end(babel);
 }
 
 static void babel_close(struct evring_source *source)
 {
 	struct babel_source *babel = (struct babel_source *)source;
+	size_t nr_classes;
+	struct evring_class **classes = classes_of(babel, &nr_classes);
 
-	for (size_t i = 0; babel->lanes && i < babel->graph.nr_streams; i++) {
-		bt_message_put_ref(babel->lanes[i].message);
-		bt_stream_put_ref(babel->lanes[i].info);
-	}
-	evring_babel_close(&babel->graph);
+	evring_child_end(&babel->child);
 	evring_babel_close_folders(&babel->folders);
-	evring_babel_clear_events(&babel->events);
-	evring_table_clear(&babel->hosts, NULL);
-	evring_sorter_clear(&babel->ready);
+	if (babel->work.crashes)
+		munmap(babel->work.crashes, sizeof(*babel->work.crashes));
+	for (size_t i = 0; i < nr_classes; i++)
+		free(classes[i]);
+	free(classes);
+	evring_table_clear(&babel->hosts_by_name, NULL);
 	bt_plugin_put_ref(babel->plugin);
-	free(babel->current);
-	free(babel->lanes);
+	free(babel->first_host);
+	free(babel->chunk.data);
 	free(babel);
 }
 
-/* Times count from the earliest zero of any clock. */
-static void add_clock(struct evring_source *source, const bt_clock_class *clock, bool first)
+static int await_opening(struct babel_source *babel)
 {
-	int64_t zero = 0;
+	int err = receive_message(babel);
 
-	if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &zero))
-		bt_current_thread_clear_error();
-	source->epoch_offset = first ? zero : MIN(source->epoch_offset, zero);
-	source->has_epoch |= zero || bt_clock_class_origin_is_unix_epoch(clock);
+	if (err)
+		return err;
+	if (babel->message.type == BABEL_END && babel->text)
+		return take_end(babel);
+	if (babel->message.type != BABEL_OPENED)
+		return fail_crashed(babel);
+	babel->source.epoch_offset = babel->message.opened.epoch_offset;
+	babel->source.has_epoch = babel->message.opened.has_epoch;
+	if (!babel->text)
+		return 0;
+	babel->first_host = strdup(babel->text);
+	babel->source.host = babel->first_host;
+	return babel->first_host ? 0 : evring_no_memory();
 }
 
-/* A stream's first message tells its clock and its host. */
-static int open_lanes(struct babel_source *babel)
+static int open_traces(struct babel_source *babel)
 {
-	struct evring_source *source = &babel->source;
-	const bt_message *message;
-	bool first = true;
+	struct babel_work *work = &babel->work;
+	void *shared;
+	int err;
 
-	babel->lanes = calloc(babel->graph.nr_streams + 1, sizeof(*babel->lanes));
-	if (!babel->lanes)
+	work->ctf = evring_babel_load(&babel->plugin);
+	if (!work->ctf)
+		return -ENOENT;
+	err = evring_babel_find_folders(&babel->folders, work->path);
+	if (err)
+		return err;
+	err = evring_babel_locate(&babel->folders, work->ctf);
+	if (err)
+		return err;
+	warn_of_files(babel);
+
+	shared = mmap(NULL, sizeof(*work->crashes), PROT_READ | PROT_WRITE,
+		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
 		return evring_no_memory();
-	for (size_t i = 0; i < babel->graph.nr_streams; i++) {
-		struct lane *lane = &babel->lanes[i];
-		const bt_stream_class *class;
-		int result;
-
-		lane->stream = &babel->graph.streams[i];
-		result = evring_babel_next(&babel->graph, lane->stream, &message);
-		lane->ended = result <= 0;
-		if (result < 0)
-			give_up(babel, lane);
-		if (result <= 0)
-			continue;
-		lane->info = bt_message_stream_beginning_borrow_stream_const(message);
-		bt_stream_get_ref(lane->info);
-		bt_message_put_ref(message);
-		class = bt_stream_borrow_class_const(lane->info);
-		lane->clock = bt_stream_class_borrow_default_clock_class_const(class);
-		if (lane->clock)
-			add_clock(source, lane->clock, first);
-		first &= !lane->clock;
-		source->host = source->host ?: host_of(lane);
-	}
-	return 0;
+	work->crashes = shared;
+	err = start_child(babel);
+	if (err)
+		return err;
+	return await_opening(babel);
 }
 
 struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 {
 	static const struct evring_source_ops ops = { .next = babel_next, .close = babel_close };
 	struct babel_source *babel = calloc(1, sizeof(*babel));
-	const bt_component_class_source *ctf;
 	int err;
 
 	if (!babel) {
@@ -310,11 +363,9 @@ struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 	}
 	babel->source.ops = &ops;
 	babel->source.path = input->path;
-	ctf = evring_babel_load(&babel->plugin);
-	err = !ctf ? -ENOENT : evring_babel_open_folders(&babel->folders, input->path,
-							 &babel->graph, ctf) ?: open_lanes(babel);
+	babel->work = (struct babel_work){ .path = input->path, .folders = &babel->folders };
+	err = open_traces(babel);
 	input->size = babel->folders.bytes;
-	update_warning(babel);
 	if (!err)
 		return &babel->source;
 	babel_close(&babel->source);
