@@ -321,6 +321,28 @@ TEST_F(dump, writer_stopped_while_closing_a_packet)
 	expect_run(_metadata, 1);
 }
 
+/* The sweep has the interrupt, and then the writer, start a new packet. */
+TEST_F(dump, writer_that_reserves_after_an_interrupt)
+{
+	for (unsigned int before = 500; before < 620; before += 3) {
+		const u32 stale[2] = { before };
+		u8 *body;
+
+		boot(variant->overwrite);
+		write_events(before, self->drain);
+		ram.ring.nest++;
+		write_events(3, false);
+		ram.ring.nest--;
+		/* It read the clock before the interrupt, and what lies in its record parses. */
+		now -= 350;
+		body = reserve(0);
+		memcpy(body, stale, sizeof(u32) + sizeof(u16));
+		now += 350;
+		write_events(4, false);
+		expect_run(_metadata, 2);
+	}
+}
+
 TEST_F(dump, two_writers_inside)
 {
 	write_events(500, self->drain);
@@ -372,6 +394,31 @@ TEST(descriptors_that_are_not_ours)
 	ram.channel.version++;
 	ASSERT_TRUE(save(sizeof(ram)));
 	EXPECT_EQ(-ENOTSUP, run_recovery());
+}
+
+static void keep_first_begin(const struct evring_recovered *trace, void *context)
+{
+	int64_t *begin = context;
+
+	if (!*begin)
+		*begin = trace->begin;
+}
+
+TEST(recording_of_an_earlier_boot_comes_first)
+{
+	struct evring_dump_channel *earlier = (void *)((u8 *)&ram + EVRING_DUMP_ALIGN);
+	int64_t begin = 0;
+
+	boot(false);
+	*earlier = ram.channel;
+	earlier->address = address_of(earlier);
+	earlier->uuid[0]++;
+	earlier->begin = 500;
+	ram.channel.epoch_offset = 1000;
+	ASSERT_TRUE(save(sizeof(ram)));
+	ASSERT_EQ(2, evring_recover(DUMP, "recover.boots", EVRING_RECOVER_FORCE, keep_first_begin,
+				    &begin));
+	EXPECT_EQ(500, begin);
 }
 
 TEST(list_that_goes_in_a_circle)

@@ -141,7 +141,8 @@ static int count_headers(const struct evring_input *input, Elf *file, size_t *co
 	if (gelf_getehdr(file, &header) && header.e_type != ET_CORE)
 		return evring_fail(EBADMSG, "%s is an ELF file, but not a memory dump; %s",
 				   input->path, "give the vmcore, not the kernel or a module");
-	if (!file || elf_getphdrnum(file, count) || *count > MAX_SEGMENTS ||
+	if (!file || elf_getphdrnum(file, count) ||
+	    *count > MIN(input->size / sizeof(Elf32_Phdr), MAX_SEGMENTS) ||
 	    !gelf_getphdr(file, 0, &first))
 		return evring_fail(EBADMSG, "%s is cut short or damaged in its headers; %s",
 				   input->path, "copy the dump again");

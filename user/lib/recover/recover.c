@@ -63,12 +63,15 @@ static int add_channel(struct recovery *recovery, const struct evring_dump_chann
 	return 0;
 }
 
+/* By the wall clock, since the recordings may be of different boots. */
 static int by_start(const void *a, const void *b)
 {
 	const struct evring_dump_channel *left = (*(struct recording *const *)a)->first;
 	const struct evring_dump_channel *right = (*(struct recording *const *)b)->first;
+	int64_t left_date = left->epoch_offset + (int64_t)left->begin;
+	int64_t right_date = right->epoch_offset + (int64_t)right->begin;
 
-	return (left->begin > right->begin) - (left->begin < right->begin);
+	return (left_date > right_date) - (left_date < right_date);
 }
 
 static int explain_nothing(const struct recovery *recovery)
@@ -190,6 +193,7 @@ static int salvage_rings(struct salvage *salvage, const struct evring_dump_chann
 		    ring.cpu >= channel->nr_cpus || ring.nr_buffers > channel->nr_packets + 1 ||
 		    !dump_spend(&salvage->memory->allowance, STREAM_COST)) {
 			salvage->damaged = true;
+			salvage->has_uncounted_loss = true;
 			break;
 		}
 		next_cpu = ring.cpu + 1;
@@ -226,6 +230,7 @@ static int create_store(struct salvage *salvage, const struct recording *recordi
 		if (!channel->magic)
 			continue;
 		salvage->damaged |= desc.nr_channels != id;
+		salvage->has_uncounted_loss |= desc.nr_channels != id;
 		desc.nr_channels = id + 1;
 		desc.nr_cpus = MAX(desc.nr_cpus, channel->nr_cpus);
 		desc.begin = MIN(desc.begin, channel->begin);
@@ -298,8 +303,9 @@ static int recover(const struct recovery *recovery, const struct recording *reco
 	/* Even if no address led there, a whole channel may be in the part that is missing. */
 	salvage.result.dump_cut = recovery->memory->cut;
 	salvage.result.damaged = salvage.damaged;
-	snprintf(reason, sizeof(reason), "it was recovered from a memory dump%s%s%s",
+	snprintf(reason, sizeof(reason), "it was recovered from a memory dump%s%s%s%s",
 		 salvage.damaged || recovery->memory->cut ? " that is cut short or damaged" : "",
+		 salvage.has_uncounted_loss ? ", so more may be lost than is counted" : "",
 		 *first->panic ? ", after a panic: " : "", first->panic);
 	if (!err)
 		err = evring_store_close(salvage.store, NULL, 0, reason);

@@ -10,6 +10,10 @@
  * first one after it is taken to be that writer's, and is left out. The rest came
  * from interrupts, which finished unless they were caught inside as well.
  *
+ * But if an interrupt came before that writer had reserved, its record is one of the
+ * rest. It read the clock earlier, so the ring gave it the time of the record before
+ * it. Unless the first is plainly unfinished, records with such a time are left out too.
+ *
  * Nothing is trusted, since whatever brought the kernel down may have hit the ring.
  */
 #include <stdlib.h>
@@ -50,9 +54,12 @@ struct ring {
 	bool has_words;
 	uint64_t open, settled;		/* the numbers of those heads' packets, or 0 */
 	uint32_t inside;		/* writers whose records are still to be passed */
+	bool may_be_late;		/* one of those records may lie behind the first */
+	uint64_t late_time;		/* which it would have if it came next */
 
 	struct evring_packet header;	/* of the packet at hand */
 	uint8_t *packet;		/* its bytes */
+	uint32_t room;			/* for them */
 	uint32_t loaded;		/* how many of them the dump has */
 
 	/* The account so far */
@@ -84,6 +91,7 @@ static bool read_header(struct ring *ring, uint32_t buffer)
 
 static void load_packet(struct ring *ring, uint32_t buffer, uint32_t size)
 {
+	size = MIN(size, ring->room);
 	for (ring->loaded = 0; ring->loaded < size;) {
 		uint32_t part = MIN(size - ring->loaded, EVRING_DUMP_BLOCK);
 
@@ -130,22 +138,36 @@ static int by_sequence(const void *a, const void *b)
 	return (left->sequence > right->sequence) - (left->sequence < right->sequence);
 }
 
-static int find_buffers(struct ring *ring)
+/* The sizes come from the dump, so no more is allocated than it could fill. */
+static int read_blocks(struct ring *ring)
 {
-	uint32_t count = ring->described->nr_buffers;
-	size_t nr_blocks = (size_t)count * ring->channel->packet_size / EVRING_DUMP_BLOCK;
+	uint64_t size = (uint64_t)ring->described->nr_buffers * ring->channel->packet_size;
+	uint64_t listed = MIN(ring->described->blocks.size, ring->salvage->memory->capacity);
+	size_t nr_blocks = MIN(size / EVRING_DUMP_BLOCK, listed / sizeof(uint64_t));
 	struct dump_list_reader list;
 
 	ring->blocks = reallocarray(NULL, nr_blocks + 1, sizeof(*ring->blocks));
-	ring->buffers = reallocarray(NULL, count + 1, sizeof(*ring->buffers));
-	ring->packet = malloc(ring->channel->packet_size);
-	if (!ring->blocks || !ring->buffers || !ring->packet)
+	if (!ring->blocks)
 		return evring_no_memory();
 	evring_dump_list_start(&list, ring->salvage->memory, &ring->described->blocks);
 	while (ring->nr_blocks < nr_blocks &&
 	       evring_dump_list_read(&list, &ring->blocks[ring->nr_blocks], sizeof(uint64_t)))
 		ring->nr_blocks++;
+	return 0;
+}
 
+static int find_buffers(struct ring *ring)
+{
+	uint32_t count = ring->described->nr_buffers;
+	int err = read_blocks(ring);
+
+	if (err)
+		return err;
+	ring->room = MIN(ring->channel->packet_size, ring->salvage->memory->capacity);
+	ring->packet = malloc(MAX(ring->room, HEADER_SIZE));
+	ring->buffers = reallocarray(NULL, MIN(count, ring->nr_blocks) + 1, sizeof(*ring->buffers));
+	if (!ring->buffers || !ring->packet)
+		return evring_no_memory();
 	for (uint32_t i = 0; i < MIN(count, ring->nr_blocks); i++) {
 		if (!read_header(ring, i))
 			continue;
@@ -223,6 +245,36 @@ static void write_run(struct ring *ring, const struct run *run)
 	ring->salvage->result.events += run->count;
 }
 
+/* Write the sound @run, but for the records that may be a late writer's. */
+static void write_finished(struct ring *ring, const struct run *run)
+{
+	struct run rest = *run, part = { run->from, run->from, 0, run->begin, run->begin };
+
+	if (!ring->may_be_late) {
+		write_run(ring, run);
+		return;
+	}
+	rest.count = 1;
+	for (uint32_t i = 0; i < run->count; i++) {
+		struct run record = check_run(ring, &rest);
+
+		if (record.end == ring->late_time) {
+			write_run(ring, &part);
+			skip_to(ring, ring->next_event + 1, EVRING_LOSS_IO);
+			ring->salvage->result.unfinished++;
+			part = (struct run){ record.to, record.to, 0, record.end, record.end };
+		} else {
+			part.to = record.to;
+			part.end = record.end;
+			part.count++;
+		}
+		ring->late_time = record.end;
+		rest.from = record.to;
+		rest.begin = record.end;
+	}
+	write_run(ring, &part);
+}
+
 /* Write what is sound of a run that should be complete, and count the rest. */
 static void take_run(struct ring *ring, const struct run *run)
 {
@@ -231,7 +283,7 @@ static void take_run(struct ring *ring, const struct run *run)
 	if (run->begin >= ring->time && run->from <= run->to)
 		sound = check_run(ring, run);
 	ring->salvage->damaged |= !is_whole(&sound, run);
-	write_run(ring, &sound);
+	write_finished(ring, &sound);
 	ring->entered += run->count;
 	skip_to(ring, ring->entered, EVRING_LOSS_IO);
 }
@@ -306,6 +358,18 @@ static bool find_after_hole(struct ring *ring, const struct run *rest, bool is_o
 	return false;
 }
 
+/* The first record of @rest is whole if it parses up to where the next begins. */
+static void watch_for_late_writer(struct ring *ring, const struct run *rest, uint32_t next)
+{
+	struct run first = *rest;
+
+	first.count = 1;
+	first.begin = MAX(ring->time, ring->header.timestamp_begin);
+	first = check_run(ring, &first);
+	ring->may_be_late = first.count && first.to == next;
+	ring->late_time = first.end;
+}
+
 static void take_unsettled(struct ring *ring, struct run *rest, bool is_open)
 {
 	struct run recent = *rest, found = {};
@@ -320,11 +384,12 @@ static void take_unsettled(struct ring *ring, struct run *rest, bool is_open)
 		if (rest->count > 1 && !find_after_hole(ring, &recent, is_open, &found) &&
 		    !find_after_hole(ring, rest, is_open, &found))
 			found.count = 0;
+		watch_for_late_writer(ring, rest, found.count ? found.from : rest->to);
 	}
 	ring->salvage->result.unfinished += rest->count - found.count;
 	ring->entered += rest->count;
 	skip_to(ring, ring->entered - found.count, EVRING_LOSS_IO);
-	write_run(ring, &found);
+	write_finished(ring, &found);
 }
 
 static struct run run_before(const struct ring *ring, enum evring_dump_word head)
@@ -415,6 +480,7 @@ int evring_salvage_ring(struct salvage *salvage, const struct evring_dump_channe
 	evring_ctf_cursor_init(&ring.cursor, &salvage->dir, &ring.file);
 	ring.has_words = read_words(&ring);
 	salvage->damaged |= !ring.has_words;
+	salvage->has_uncounted_loss |= !ring.has_words;
 	ring.error = find_buffers(&ring);
 	take_packets(&ring);
 	if (ring.has_words)

@@ -15,6 +15,7 @@ struct salvage {
 	uint64_t begin, latest;		/* the times that are possible */
 	struct evring_recovered result;
 	bool damaged;			/* something that should be there could not be read */
+	bool has_uncounted_loss;	/* a ring's counters are among that */
 };
 
 /* Only a failure to write is an error. */
