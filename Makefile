@@ -72,6 +72,10 @@ test-all: plain-path
 	@scripts/deps $(call guest_groups,$(all_kernels)) test model
 	@$(run_tests) --kernels '$(all_kernels)' guest host model
 
+test-libraries: plain-path
+	@scripts/deps build headers
+	@tests/libraries
+
 test-packages: plain-path
 	@test "$$(id -u)" -eq 0 || { echo "make: debootstrap needs root; use sudo" >&2; exit 1; }
 	@scripts/deps vm image
@@ -114,4 +118,4 @@ clean:
 		-delete
 
 .PHONY: all user modules plain-path deps demo test test-host test-model test-all kselftest fuzz \
-	bench lint lint-changed clean install uninstall $(installers) deb test-packages
+	bench lint lint-changed clean install uninstall $(installers) deb test-packages test-libraries
