@@ -199,9 +199,8 @@ class GuestTraces(unittest.TestCase):
         self.assertFalse(differences, ascii(differences[:20]))
 
     def test_the_guest_left_traces(self):
-        if not TRACES:
-            self.skipTest("no kselftest that keeps a trace has run")
-        self.assertTrue(all((trace / "metadata").exists() for trace in TRACES))
+        self.assertTrue(TRACES, "the last guest left no trace, or none has run; run 'make test'")
+        self.assertEqual([trace.name for trace in TRACES if not (trace / "metadata").exists()], [])
 
     def test_a_difference_is_noticed(self):
         theirs = parse_scopes(', { n = 1, s_len = 2, s = "a\\"", b_len = 1, b = [ [0] = 0xF ] }')[0]
