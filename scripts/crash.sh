@@ -38,31 +38,46 @@ dump_memory() {
 		"\"paging\": false, \"format\": \"$format\", \"protocol\": $(json_string "file:$1")"
 }
 
-# attend_guest MONITOR CONSOLE CRASH_DUMP [DUMP...]: once the guest has stopped,
-# write the dumps asked for, or CRASH_DUMP if rings froze, and let QEMU go.
-attend_guest() {
-	local monitor=$1 console=$2 crash_dump=$3 line file
-	shift 3
-	exec <"$monitor.out" 3<>"$monitor.in"
-	qmp qmp_capabilities && qmp cont || return 0
-	while read -r line; do
-		[[ $line = *'"event": "STOP"'* ]] || continue
-		[ $# -gt 0 ] || ! grep -aq "$frozen_notice" "$console" || set -- "$crash_dump"
-		for file; do
-			dump_memory "$file" || true
-		done
-		qmp quit || true
-		return
+# await_stop SECONDS: 0 once the guest has stopped, 1 if QEMU is gone, or over 128 if
+# that many seconds, unless they are 0, pass first.
+await_stop() {
+	local deadline=$((SECONDS + $1)) limit=() line
+	while :; do
+		[ "$1" -eq 0 ] || limit=(-t $((deadline > SECONDS ? deadline - SECONDS : 1)))
+		read -r "${limit[@]}" line || return
+		[[ $line != *'"event": "STOP"'* ]] || return 0
 	done
 }
 
-# recover_trace CONSOLE DUMP: into a new folder in the current one.
+# attend_guest MONITOR CONSOLE TIMEOUT CRASH_DUMP [DUMP...]: once the guest has stopped
+# or its time is up, write the dumps asked for, or CRASH_DUMP if rings froze, and let
+# QEMU go. The file MONITOR.late then tells that its time was up.
+attend_guest() {
+	local monitor=$1 console=$2 timeout=$3 crash_dump=$4 status=0 file
+	shift 4
+	exec <"$monitor.out" 3<>"$monitor.in"
+	qmp qmp_capabilities && qmp cont || return 0
+	await_stop "$timeout" || status=$?
+	[ "$status" -ne 1 ] || return 0
+	if [ "$status" -ne 0 ]; then
+		touch "$monitor.late"
+		qmp stop || return 0
+	fi
+	[ $# -gt 0 ] || ! grep -aq "$frozen_notice" "$console" || set -- "$crash_dump"
+	for file; do
+		dump_memory "$file" || true
+	done
+	qmp quit || true
+}
+
+# recover_trace CONSOLE DUMP: into a new folder in the current one. Fail if the dump
+# has events that are not in a trace.
 recover_trace() {
 	local trace=evring.trace.crash count=1
 	grep -aq "$frozen_notice" "$1" && [ -s "$2" ] || return 0
 	while [ -e "$trace" ]; do trace=evring.trace.crash$((++count)); done
 	# A foreign guest's CLI does not run here.
 	make -s --no-print-directory -C "${top:?}/user" >&2 &&
-		"$top/user/evring" recover "$2" -o "$trace" || return 0
+		"$top/user/evring" recover "$2" -o "$trace" || return
 	say "the events up to the panic are in $PWD/$trace"
 }

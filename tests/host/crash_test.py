@@ -16,12 +16,19 @@ SOURCE = Path(os.environ["EVRING_SOURCE"])
 BUILD = Path(os.environ["EVRING_BUILD"])
 CPUS = 4
 MEMORY = "1G" if BUILD.name == "debug" else "256M"
+# Below the runner's limit for this program, so that a guest that hangs shows its console.
+TIMEOUT = 1500 if BUILD.name == "debug" else 240
 
-# The first recording ends before the panic, so its rings must not be found.
+# The first recording ends before the panic, so its rings must not be found. The writers start
+# only once their sites are on, since QEMU can hang or oops on code that is patched as it runs.
+# The crash waits until each CPU's task has written more than a ring holds.
 JOB = """
     evring record -o /tmp/ended -b 16K -e Test_Writers -- true
-    echo 7 >/sys/kernel/debug/evring_writers/run
-    {} sh -c 'sleep 1; insmod $EVRING_BUILD/tests/modules/evring_crasher.ko nested={}'
+    {} sh -c '
+        cd /sys/kernel/debug/evring_writers
+        echo 7 >run
+        while grep -qE "^[0-9]+ 0 [0-9]{{1,4}} " emitted; do sleep 0.2; done
+        insmod $EVRING_BUILD/tests/modules/evring_crasher.ko nested={}'
 """
 DISCARD = "evring record -o /tmp/discard -b 256K --packet-size 8K -e 'Test_*' --"
 OVERWRITE = "evring record -o /tmp/flight --flight -b 256K --context tid,stack -e 'Test_*' --"
@@ -33,12 +40,13 @@ def run(*command, **options):
 
 class Guest(unittest.TestCase):
     @classmethod
-    def boot(cls, script, *dumps):
+    def boot(cls, script, *dumps, timeout=TIMEOUT):
         cls.folder = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.folder)
         cls.vm = run(SOURCE / "scripts/vm", "--kernel", BUILD.name, "--cpus", str(CPUS),
                      "--memory", MEMORY, "--log", "console", "--module", "evring_writers.ko",
-                     *(f"--dump={dump}" for dump in dumps), "sh", "-c", script, cwd=cls.folder)
+                     f"--timeout={timeout}", *(f"--dump={dump}" for dump in dumps),
+                     "sh", "-c", script, cwd=cls.folder)
         if not all((cls.folder / dump).exists() for dump in dumps):
             raise AssertionError(f"the launcher left no dump:\n{cls.vm.stderr}")
 
@@ -163,6 +171,14 @@ class OopsInsideAWrite(Guest):
         result = self.evring("recover", "vmcore", "-o", "evring.trace.crash")
         self.assertEqual(result.returncode, 1)
         self.assertIn("--force", result.stderr)
+
+
+class Hang(Guest):
+    def test_a_guest_whose_time_is_up_is_dumped(self):
+        self.boot("sleep 1000", "vmcore", timeout=1)
+        self.assertEqual(self.vm.returncode, 124, self.vm.stderr)
+        self.assertIn("the guest was ended after 1 seconds", self.vm.stderr)
+        self.check_refused("vmcore", "has no rings: nothing was being recorded")
 
 
 class StoredDump(unittest.TestCase):
