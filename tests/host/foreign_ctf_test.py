@@ -201,6 +201,7 @@ class Handwritten(CtfCase):
         for form in "ctf", "perf", "nettrace", "heph":
             self.evring("convert", "--to", form, "t", form)
             self.assertEqual(self.totals(form), (2, 7), form)
+        self.assertEqual(self.events("ctf"), self.events("t"))
 
     def test_a_counter_that_starts_high_or_falls_gives_no_count(self):
         self.assertEqual(self.losses(packet(record(6), 5, 9, 0, 40)), ([(5, 9, None)], False))

@@ -146,6 +146,7 @@ static void enter(struct ctf_cursor *cursor, uint64_t offset, const struct evrin
 	cursor->next_offset = offset + packet->packet_size / 8;
 	cursor->time = packet->timestamp_begin;
 	cursor->lost_since = cursor->previous.timestamp_end;
+	cursor->has_loss_record = false;
 }
 
 /* A payload could hold a copy of a header, but hardly one that the next packet follows. */
@@ -557,6 +558,7 @@ int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *r
 		at = skip(record->body, cursor->end, sizeof(uint64_t));
 		if (at && ctf_get64(record->body) <= time)
 			cursor->lost_since = ctf_get64(record->body);
+		cursor->has_loss_record = at;
 	} else {
 		return damage(cursor, position(cursor), "no class has the event's id, %u", id);
 	}

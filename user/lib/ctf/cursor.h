@@ -24,6 +24,7 @@ struct ctf_cursor {
 	struct evring_packet packet, previous;
 	uint64_t offset, next_offset;	/* of the packet */
 	uint64_t lost_since;
+	bool has_loss_record;		/* which marks a loss even if its size is unknown */
 	const uint8_t *start;		/* of the packet's records, without any schemes */
 	size_t size;			/* likewise */
 	bool cut_off;			/* they end before the packet does */

@@ -87,7 +87,8 @@ static int between_packets(struct ctf_source *ctf, struct ctf_slot *slot)
 	if (lane->loss_due) {
 		lane->loss_due = false;
 		lane->frozen_due = frozen_at;
-		if (ctf_report_loss(slot, ~(early | (frozen_at ? FROZEN : 0)), end))
+		if (ctf_report_loss(slot, ~(early | (frozen_at ? FROZEN : 0)), end) ||
+		    (cursor->has_loss_record && !frozen_at))
 			return 1;
 	}
 	/* A quiet CPU's packet may have begun long before the freeze. */
