@@ -5,6 +5,7 @@ import ctypes
 import struct
 
 from ctf_maker import Trace, TraceCase
+from relay_rig import Relay
 
 TEXT = b"""@0 0 \n1000 100 schedule
 1000 100 its_alias
@@ -68,6 +69,18 @@ class Symbols(TraceCase):
             said = self.evring("convert", "--to", form, path, self.folder / form).stderr
             self.assertEqual("function names" in said, form != "perfetto", said)
         self.assertEqual((self.folder / "perfetto").read_bytes().count(b"new_work+0x18 [new]"), 1)
+
+    def test_encryption_hides_them_in_a_folder_and_on_the_way_to_a_relay(self):
+        path, sealed = self.save("t", frame(TEXT + b"end\n")), self.folder / "sealed.ctf"
+        key = ("--key-file", self.folder / "key")
+        key[1].write_text("k" * 32)
+        relay = Relay(self, self.folder / "relay", *key)
+        self.evring("convert", "--encrypt", *key, path, sealed)
+        self.evring("convert", *key, sealed, relay.tcp)
+        for copy in sealed, *relay.traces():
+            self.assertEqual(self.printed(*key, copy), self.printed(path))
+            self.assertIn("it is encrypted", self.evring("print", copy, status=1).stderr)
+            self.assertNotIn(frame(b"")[:4], (copy / "evring/symbols").read_bytes())
 
     def test_damaged_symbols_give_addresses_and_an_error(self):
         for number, symbols in enumerate([

@@ -30,18 +30,38 @@ int evring_ctf_pack_symbols(struct ctf_packed *packed, const char *text, size_t 
 	return 0;
 }
 
-static int print_symbols(const void *data, FILE *out)
+/* They would give away where the kernel lies in memory. */
+static bool are_encrypted(const struct ctf_trace *trace)
+{
+	return trace->seal.has_key && trace->version > 1;
+}
+
+int evring_ctf_decrypt_symbols(const struct ctf_trace *trace, struct ctf_packed *packed)
+{
+	return are_encrypted(trace) ? evring_decrypt(&trace->seal, packed->data, &packed->size) : 0;
+}
+
+/* Make @out what the store writes or sends for @packed. Even after a failure, free() its data. */
+static int prepare(const struct evring_store *store, const struct ctf_packed *packed,
+		   struct ctf_packed *out)
+{
+	*out = (struct ctf_packed){ malloc(packed->size + 1), packed->size };
+	if (!out->data)
+		return evring_no_memory();
+	memcpy(out->data, packed->data, packed->size);
+	if (!store->link && evring_ctf_pack_symbols(out, LAST_LINE, LAST_LINE_SIZE))
+		return -ENOMEM;
+	if (!are_encrypted(&store->trace))
+		return 0;
+	return evring_encrypt(&store->trace.seal, &out->data, &out->size);
+}
+
+static int print_packed(const void *data, FILE *out)
 {
 	const struct ctf_packed *packed = data;
-	struct ctf_packed last = {};
-	int err = evring_ctf_pack_symbols(&last, LAST_LINE, LAST_LINE_SIZE);
 
-	if (!err) {
-		fwrite(packed->data, 1, packed->size, out);
-		fwrite(last.data, 1, last.size, out);
-	}
-	free(last.data);
-	return err;
+	fwrite(packed->data, 1, packed->size, out);
+	return 0;
 }
 
 void evring_store_drop_symbols(struct evring_store *store)
@@ -54,24 +74,21 @@ void evring_store_drop_symbols(struct evring_store *store)
 	pthread_mutex_unlock(&store->lock);
 }
 
-static int post_symbols(struct evring_link *link, const struct ctf_packed *packed)
-{
-	void *copy = malloc(packed->size);
-
-	return copy ? evring_link_post(link, NET_SYMBOLS, memcpy(copy, packed->data, packed->size),
-				       packed->size) : evring_no_memory();
-}
-
 int evring_store_symbols(struct evring_store *store, const struct ctf_packed *packed)
 {
-	long size;
+	struct ctf_packed out;
+	long size = prepare(store, packed, &out);
 
-	if (store->link)
-		return evring_ctf_store_failed(store, post_symbols(store->link, packed));
-	pthread_mutex_lock(&store->lock);
-	size = evring_ctf_store_replace(store, CTF_SYMBOLS, print_symbols, packed);
-	store->trace.has_symbols = true;
-	pthread_mutex_unlock(&store->lock);
+	if (!size && store->link)
+		return evring_ctf_store_failed(store, evring_link_post(store->link, NET_SYMBOLS,
+								       out.data, out.size));
+	if (!size) {
+		pthread_mutex_lock(&store->lock);
+		size = evring_ctf_store_replace(store, CTF_SYMBOLS, print_packed, &out);
+		store->trace.has_symbols = true;
+		pthread_mutex_unlock(&store->lock);
+	}
+	free(out.data);
 	if (size >= 0)
 		return 0;
 	evring_store_drop_symbols(store);
@@ -98,14 +115,17 @@ static long unpacked_size(const char *data, size_t size)
 	return (long)total;
 }
 
-static int unpack(const char *data, size_t size, struct evring_symbols **symbols)
+static int unpack(const struct ctf_trace *trace, struct ctf_packed packed,
+		  struct evring_symbols **symbols)
 {
-	long room = unpacked_size(data, size);
+	long room = evring_ctf_decrypt_symbols(trace, &packed) ?:
+		    unpacked_size(packed.data, packed.size);
 	char *text = room < 0 ? NULL : malloc(room + 1);
+	size_t size;
 
 	if (!text)
 		return room < 0 ? (int)room : evring_no_memory();
-	size = ZSTD_decompress(text, room, data, size);
+	size = ZSTD_decompress(text, room, packed.data, packed.size);
 	if (ZSTD_isError(size) || size < LAST_LINE_SIZE ||
 	    memcmp(text + size - LAST_LINE_SIZE, LAST_LINE, LAST_LINE_SIZE) != 0) {
 		free(text);
@@ -129,7 +149,7 @@ int evring_ctf_load_symbols(const struct ctf_folder *folder, const struct ctf_tr
 				   CTF_SYMBOLS);
 	if (size >= 0)
 		size = evring_ctf_check_seal(folder, trace, CTF_SYMBOLS, data, size);
-	err = size < 0 ? (int)size : unpack(data, size, symbols);
+	err = size < 0 ? (int)size : unpack(trace, (struct ctf_packed){ data, size }, symbols);
 	free(data);
 	if (err == -EBADMSG && size >= 0)
 		return evring_fail(EBADMSG, "%s/%s: offset 0: the symbols are damaged (%s)",

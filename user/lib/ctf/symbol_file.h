@@ -18,6 +18,8 @@ struct ctf_packed {
 int evring_ctf_pack_symbols(struct ctf_packed *packed, const char *text, size_t size);
 /* Replace the file. After a failure there is none, since an old one could give wrong names. */
 int evring_store_symbols(struct evring_store *store, const struct ctf_packed *packed);
+/* Make what a sender of @trace has sent fit for that. */
+int evring_ctf_decrypt_symbols(const struct ctf_trace *trace, struct ctf_packed *packed);
 void evring_store_drop_symbols(struct evring_store *store);
 /* *@symbols is NULL if the trace has none. Damage is -EBADMSG. */
 int evring_ctf_load_symbols(const struct ctf_folder *folder, const struct ctf_trace *trace,

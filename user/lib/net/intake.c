@@ -184,11 +184,12 @@ static bool has_room(struct net_intake *intake, uint64_t size)
 
 static int store_symbols(struct net_intake *intake)
 {
-	int err = 0;
+	int err;
 
 	if (!intake->store || !intake->symbols.data)
 		return 0;
-	if (has_room(intake, intake->symbols.size))
+	err = evring_ctf_decrypt_symbols(&intake->store->trace, &intake->symbols);
+	if (!err && has_room(intake, intake->symbols.size))
 		err = unless_full(evring_store_symbols(intake->store, &intake->symbols));
 	free(intake->symbols.data);
 	intake->symbols = (struct ctf_packed){};

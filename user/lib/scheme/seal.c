@@ -2,6 +2,7 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
@@ -10,12 +11,13 @@
 
 #define HEADER_SIZE	sizeof(struct evring_packet)
 #define TAG_SIZE	16
+#define NONCE_SIZE	12
 
 /* What a compressed or encrypted packet has in its header's reserved bytes. */
 struct extra {
 	uint32_t body_size;		/* when plain */
 	union {
-		uint8_t nonce[12];
+		uint8_t nonce[NONCE_SIZE];
 		uint32_t header_crc;	/* without encryption; taken with zeros here */
 	};
 };
@@ -94,24 +96,61 @@ static bool take_checksum(const struct evring_packet *header, const uint8_t *bod
 	return done;
 }
 
-/* AES-256-GCM over the @size bytes at @in, which the tag follows, and over all of @header. */
-static bool cipher(const struct evring_seal *seal, const struct evring_packet *header,
-		   uint8_t *out, const uint8_t *in, size_t size, bool encrypt)
+/* AES-256-GCM over the @size bytes at @in, which the tag follows, and over all of @clear. */
+static bool run_cipher(const struct evring_seal *seal, const uint8_t *nonce, struct iovec clear,
+		       uint8_t *out, const uint8_t *in, size_t size, bool encrypt)
 {
-	const uint8_t *nonce = header->reserved + offsetof(struct extra, nonce);
 	EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
 	uint8_t *tag = (uint8_t *)in + size;
 	int used;
 	bool done;
 
 	done = context && EVP_CipherInit(context, EVP_aes_256_gcm(), seal->key, nonce, encrypt) &&
-	       EVP_CipherUpdate(context, NULL, &used, (const uint8_t *)header, HEADER_SIZE) &&
+	       EVP_CipherUpdate(context, NULL, &used, clear.iov_base, (int)clear.iov_len) &&
 	       EVP_CipherUpdate(context, out, &used, in, (int)size) &&
 	       (encrypt || EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, TAG_SIZE, tag)) &&
 	       EVP_CipherFinal(context, out + size, &used) &&
 	       (!encrypt || EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, TAG_SIZE, tag));
 	EVP_CIPHER_CTX_free(context);
 	return done;
+}
+
+static bool cipher(const struct evring_seal *seal, const struct evring_packet *header,
+		   uint8_t *out, const uint8_t *in, size_t size, bool encrypt)
+{
+	return run_cipher(seal, header->reserved + offsetof(struct extra, nonce),
+			  (struct iovec){ (void *)header, HEADER_SIZE }, out, in, size, encrypt);
+}
+
+int evring_encrypt(const struct evring_seal *seal, char **data, size_t *size)
+{
+	uint8_t *nonce = malloc(NONCE_SIZE + *size + TAG_SIZE), *body;
+
+	if (!nonce)
+		return evring_no_memory();
+	body = memcpy(nonce + NONCE_SIZE, *data, *size);
+	if (RAND_bytes(nonce, NONCE_SIZE) != 1 ||
+	    !run_cipher(seal, nonce, (struct iovec){ nonce, NONCE_SIZE }, body, body, *size, true)) {
+		free(nonce);
+		return evring_fail(ENOMEM, "cannot encrypt: memory ran out, or OpenSSL refuses");
+	}
+	free(*data);
+	*data = (char *)nonce;
+	*size += NONCE_SIZE + TAG_SIZE;
+	return 0;
+}
+
+int evring_decrypt(const struct evring_seal *seal, char *data, size_t *size)
+{
+	uint8_t *nonce = (uint8_t *)data;
+
+	if (*size < NONCE_SIZE + TAG_SIZE ||
+	    !run_cipher(seal, nonce, (struct iovec){ nonce, NONCE_SIZE }, nonce + NONCE_SIZE,
+			nonce + NONCE_SIZE, *size - NONCE_SIZE - TAG_SIZE, false))
+		return evring_fail(EBADMSG, "it was changed after it was encrypted");
+	*size -= NONCE_SIZE + TAG_SIZE;
+	memmove(data, data + NONCE_SIZE, *size);
+	return 0;
 }
 
 static bool fill(const struct evring_seal *seal, struct evring_packet *packet, const void *plain)

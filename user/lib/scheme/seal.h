@@ -35,6 +35,11 @@ int evring_seal_init(struct evring_seal *seal, const struct evring_schemes *sche
 int evring_seal_file_mac(const struct evring_seal *seal, const void *data, size_t size,
 			 char mac[EVRING_FILE_MAC_SIZE]);
 
+/* Replace *@data, which is from malloc(), with a nonce, its ciphertext and a tag. */
+int evring_encrypt(const struct evring_seal *seal, char **data, size_t *size);
+/* The reverse, in place. Damage is -EBADMSG. */
+int evring_decrypt(const struct evring_seal *seal, char *data, size_t *size);
+
 /* For evring_schemes_only_crc(): seal @header in place, and return what is to follow @body. */
 uint32_t evring_seal_with_crc(struct evring_packet *header, const void *body);
 /* The sizes in @header must be sane, and all of @body there. Damage is -EBADMSG. */
