@@ -107,6 +107,16 @@ class Checksums(TraceCase):
         self.assertEqual((self.info(self.trace)["recorded"], list(self.trace.rglob("*.previous"))),
                          (60, []))
 
+    def test_packets_that_reached_the_disk_before_their_classes_are_a_tear(self):
+        for name in "classes", "symbols":
+            os.truncate(self.trace / "evring" / name, 0)
+        self.assertIn("evring/classes", self.evring("print", self.trace, status=1).stderr)
+        (self.trace / "evring/trace.json.previous").touch()
+        self.assertNotIn("Acme:A", self.evring("print", self.trace).stdout)
+        self.assertFalse(self.info(self.trace)["complete"])
+        self.evring("check", "--repair", self.trace)
+        self.evring("check", self.trace)
+
 
 class Zeros(TraceCase):
     """A power cut can leave a file longer than what reached the disk, with zeros for the rest."""

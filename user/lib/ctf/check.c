@@ -369,8 +369,8 @@ static int check_stream(struct check *check, struct ctf_stream_file *stream)
 		return got;
 	if (!check->repair || check->nr_damaged == nr_damaged)
 		return 0;
-	if (cursor.sealed && (!cursor.torn || check->nr_damaged > nr_damaged + 1) &&
-	    !stream->missing)
+	if (cursor.sealed && !stream->missing &&
+	    (!cursor.torn || cursor.in_packet || check->nr_damaged > nr_damaged + 1))
 		return repair_sealed(check, stream);
 	return repair_stream(check, stream, &cursor);
 }

@@ -396,9 +396,9 @@ static bool ends_in_zeros(struct ctf_cursor *cursor)
 {
 	const size_t size = sizeof(uint32_t);
 	const uint8_t *data;
+	long got = fetch(cursor, cursor->stream->file.size - size, size, size, &data);
 
-	return fetch(cursor, cursor->stream->file.size - size, size, size, &data) == (long)size &&
-	       is_zeros(data, size);
+	return got == (long)size && data && is_zeros(data, size);
 }
 
 /* The packet at the cursor fails for the reason in evring_error(), and may be @cut_off. */
@@ -560,6 +560,8 @@ int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *r
 			cursor->lost_since = ctf_get64(record->body);
 		cursor->has_loss_record = at;
 	} else {
+		/* A packet with a checksum may have reached the disk before its class. */
+		cursor->torn = cursor->sealed && cursor->dir->unsynced;
 		return damage(cursor, position(cursor), "no class has the event's id, %u", id);
 	}
 	if (!at)

@@ -8,7 +8,6 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <uuid.h>
 #include "dir.h"
@@ -227,9 +226,8 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 /* A power cut leaves the files of a piece empty, if it comes before their first sync. */
 static bool is_unwritten(struct pieces *pieces, size_t index)
 {
-	struct stat status;
-
-	return !stat(path_in(pieces, index, "/" CTF_DESCRIPTION), &status) && !status.st_size;
+	return evring_ctf_is_unwritten(&pieces->folder, path_in(pieces, index, "/" CTF_DESCRIPTION) +
+				       strlen(pieces->folder.path) + 1);
 }
 
 static void fill_window(struct pieces *pieces, unsigned int size)

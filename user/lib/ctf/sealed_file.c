@@ -150,19 +150,14 @@ static long read_whole(const struct ctf_folder *folder, const char *name, size_t
 	return size;
 }
 
-/* Whether readers take the file's previous contents, whose name goes to @previous. */
-static bool falls_back(const struct ctf_folder *folder, const char *name, char previous[NAME_MAX])
+bool evring_ctf_is_unwritten(const struct ctf_folder *folder, const char *name)
 {
+	int fd = evring_ctf_folder_open_file(folder, name, O_RDONLY);
+	static const char zeros[UNWRITTEN_TAIL];
 	char tail[UNWRITTEN_TAIL] = {};
-	static const char zeros[sizeof(tail)];
 	struct stat status;
 	bool unwritten;
-	int fd;
 
-	snprintf(previous, NAME_MAX, "%s" CTF_PREVIOUS, name);
-	if (!evring_ctf_folder_has(folder, previous))
-		return false;
-	fd = evring_ctf_folder_open_file(folder, name, O_RDONLY);
 	if (fd < 0)
 		return false;
 	unwritten = !fstat(fd, &status) &&
@@ -170,6 +165,13 @@ static bool falls_back(const struct ctf_folder *folder, const char *name, char p
 		    !memcmp(tail, zeros, sizeof(tail));
 	close(fd);
 	return unwritten;
+}
+
+/* Whether readers take the file's previous contents, whose name goes to @previous. */
+static bool falls_back(const struct ctf_folder *folder, const char *name, char previous[NAME_MAX])
+{
+	snprintf(previous, NAME_MAX, "%s" CTF_PREVIOUS, name);
+	return evring_ctf_folder_has(folder, previous) && evring_ctf_is_unwritten(folder, name);
 }
 
 long evring_ctf_read_file(const struct ctf_folder *folder, const char *name, size_t max,

@@ -19,6 +19,8 @@ long evring_ctf_write_sealed(struct ctf_folder *folder, const struct ctf_trace *
  */
 long evring_ctf_read_file(const struct ctf_folder *folder, const char *name, size_t max,
 			  char **data);
+/* Whether the file is there, but as a power cut leaves one before its first sync. */
+bool evring_ctf_is_unwritten(const struct ctf_folder *folder, const char *name);
 /* Before a trace is changed: put back the contents that evring_ctf_read_file() would read. */
 int evring_ctf_restore_files(const struct ctf_folder *folder);
 /*

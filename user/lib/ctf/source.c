@@ -139,7 +139,8 @@ static void load_symbols(struct ctf_source *ctf)
 					  &ctf->view.source.symbols);
 
 	if (err)
-		note_damage(ctf, err, false);
+		note_damage(ctf, err, err == -EBADMSG &&
+			    evring_ctf_is_unwritten(&ctf->dir.folder, CTF_SYMBOLS));
 }
 
 static void start(struct ctf_source *ctf)
@@ -320,7 +321,9 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 	/* The folder has its own descriptor, and a merge may have thousands of inputs. */
 	close(input->fd);
 	input->fd = -1;
+	/* Classes that match their seal can only be too few, as a power cut leaves them. */
 	if (*ctf->dir.classes_damage)
-		note_damage(ctf, evring_fail(EBADMSG, "%s", ctf->dir.classes_damage), false);
+		note_damage(ctf, evring_fail(EBADMSG, "%s", ctf->dir.classes_damage),
+			    ctf->dir.trace.version > 1);
 	return &ctf->view.source;
 }
