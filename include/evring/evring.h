@@ -379,6 +379,7 @@ struct evring_summary {
 	bool has_time, wall_clock;
 	const char *warning;		/* what else to know of the counts, or NULL */
 	bool unsure;			/* @incomplete says only that nothing shows it whole */
+	uint64_t span;			/* ns from first to last, without steps of the wall clock */
 };
 
 /* All classes of one name. Only the first EVRING_LOSS_BY_CLASS causes are known here. */

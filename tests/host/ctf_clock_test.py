@@ -3,6 +3,7 @@
 
 import json
 import struct
+import uuid
 
 import ctf_maker as m
 from ctf_maker import EPOCH, Trace, TraceCase, define
@@ -15,13 +16,15 @@ SECONDS = [21, 22, 43, 44, 22, 23]
 
 
 class Steps(TraceCase):
-    def save(self, name, steps=None, host="box"):
-        trace = Trace(host=host)
+    def save(self, name, steps=None, host="box", times=range(1, 7), epoch=EPOCH):
+        trace = Trace(host=host, epoch=epoch)
+        trace.more = {"boot": str(uuid.uuid5(m.UUID, host))}
         trace.declare("Start", define("n", m.V32), ids=1, opcode=1)
         trace.declare("Stop", define("n", m.V32), ids=1, opcode=2)
         stream = trace.stream()
-        for n in range(1, 7):
-            stream.packet([(n % 2, n * SECOND, b"i" * 16 + struct.pack("<I", n))], last=n == 6)
+        for n in times:
+            stream.packet([(n % 2, n * SECOND, b"i" * 16 + struct.pack("<I", n))],
+                          last=n == times[-1])
         trace.more_in_channels = {"clock_steps": steps} if steps else {}
         return trace.save(self.folder / name)
 
@@ -36,6 +39,7 @@ class Steps(TraceCase):
             self.assertEqual(self.dates(each), list(enumerate(SECONDS, 1)))
             info = self.info(each)
             self.assertEqual((info["first_time"][17:19], info["last_time"][17:19]), ("21", "23"))
+            self.assertIn("for 5 s", self.evring("info", each).stdout)
             kind, = [kind for kind in json.loads(self.evring("report", "--json", each).stdout)
                      ["kinds"] if kind["count"]]
             self.assertEqual((kind["count"], kind["min_ns"], kind["max_ns"]), (2, SECOND, SECOND))
@@ -54,6 +58,28 @@ class Steps(TraceCase):
             self.evring("convert", "--force", *order, copy)
             self.assertEqual(self.dates(copy), list(enumerate(SECONDS, 1)))
             self.assertEqual(self.dates(copy, host="other"), [(n, 20 + n) for n in range(1, 7)])
+
+    def test_recordings_of_one_boot_keep_their_order_among_each_other(self):
+        copy = self.folder / "copy.ctf"
+        paths = [self.save("a", STEPS, times=[1, 5]), self.save("b", STEPS, times=[2, 4]),
+                 self.save("c", [STEPS[1], STEPS[2]], times=[3], epoch=STEPS[1][1]),
+                 self.save("d", times=[6], epoch=STEPS[2][1])]
+        for order in paths, paths[::-1]:
+            self.evring("convert", "--force", *order, copy)
+            for inputs in order, [copy]:
+                self.assertEqual(self.dates(*inputs), list(enumerate(SECONDS, 1)))
+            kinds = json.loads(self.evring("report", "--json", *order).stdout)["kinds"]
+            self.assertEqual([(kind["count"], kind["max_ns"]) for kind in kinds], [(2, SECOND)])
+
+    def test_a_single_offset_is_that_of_the_first_event_written(self):
+        path = self.save("t", STEPS)
+        for name in "late.ctf", "late.heph", "late.data", "late.nettrace":
+            out = self.folder / name
+            self.assertNotIn("steps", self.evring("convert", "--begin", "22:13:40", path,
+                                                  out).stderr)
+            self.assertEqual([n for _, n in self.dates(out)], [43, 44])
+        text = m.run("babeltrace2", "--clock-gmt", self.folder / "late.ctf").stdout
+        self.assertTrue(text.startswith("[22:13:43."), text)
 
     def test_a_format_with_one_clock_keeps_the_order(self):
         out = self.folder / "out.data"

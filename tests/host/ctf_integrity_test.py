@@ -71,6 +71,30 @@ class Checksums(TraceCase):
             if not file.name.startswith("channel"):
                 self.assertEqual(m.with_right_crc(file.read_bytes()), file.read_bytes())
 
+    def test_a_changed_time_hides_nothing_from_a_range(self):
+        begin = ("--begin", "2023-11-14T22:13:20.000025Z")
+        expected = self.printed(*begin, self.trace)
+        data = bytearray((self.trace / VICTIM).read_bytes())
+        # The packet from 20 to 39 us now seems to end before the range.
+        at = data.index(struct.pack("<2Q", 20000, 39000))
+        struct.pack_into("<Q", data, at + 8, 22616)
+        (self.trace / VICTIM).write_bytes(data)
+        result = self.evring("print", *begin, self.trace, status=1)
+        self.assertIn(VICTIM, result.stderr)
+        self.assertIn("io=20", result.stdout)
+        self.assertGreater(len(expected), 20)
+
+    def test_a_repair_leaves_alone_a_trace_whose_description_does_not_fit(self):
+        file = self.trace / "evring/trace.json"
+        good = file.read_text()
+        for old, new in [(json.loads(good)["uuid"], str(m.UUID)), ('"checksum"', '"checksun"'),
+                         ('"tid"', '"comm"')]:
+            file.write_text(good.replace(old, new))
+            before = {path: path.read_bytes() for path in files_of(self.trace)}
+            self.assertIn("does not fit",
+                          self.evring("check", "--repair", self.trace, status=1).stderr)
+            self.assertEqual({path: path.read_bytes() for path in files_of(self.trace)}, before)
+
     def test_missing_symbols_are_named(self):
         (self.trace / "evring/symbols").unlink()
         self.assertIn("evring/symbols", self.evring("print", self.trace, status=1).stderr)
@@ -165,6 +189,12 @@ class Zeros(TraceCase):
         (path / VICTIM).write_bytes(self.stream.data)
         self.assertIn("run of zeros", self.evring("print", path, status=1).stderr)
         self.assertEqual(self.events(path), real[:8])
+
+    def test_a_real_event_may_be_all_zeros(self):
+        trace = Trace()
+        event = trace.declare("A", define("n", m.V32))
+        trace.stream().packet([(event, (1 << 27) + n, struct.pack("<i", n)) for n in (-1, 0, 1)])
+        self.assertEqual(self.info(trace.save(self.folder / "t"))["recorded"], 3)
 
     def test_version_2(self):
         path = self.folder / "t.ctf"

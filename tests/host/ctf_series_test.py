@@ -100,6 +100,14 @@ class Series(TraceCase):
         os.truncate(self.piece(2, 2) / "evring/trace.json", 0)
         self.assertEqual(self.numbers(self.series), [1])
         self.assertIn("piece 0002", self.info(self.series)["incomplete_reason"])
+        self.assertIn("piece 0002", self.evring("check", "--repair", self.series).stdout)
+
+    def test_340_series_are_merged_with_1024_descriptors(self):
+        for number in range(1, 5):
+            self.piece(number, number)
+        result = m.run("prlimit", "--nofile=1024", "evring", "print", *[self.series] * 340)
+        self.assertEqual((result.returncode, result.stdout.count("n=")), (0, 4 * 340),
+                         result.stderr)
 
     def test_a_series_with_no_piece_says_so(self):
         (self.series / "0001").mkdir()

@@ -24,6 +24,10 @@ static struct {
 	};
 	struct evring_dump_block rings, blocks, classes;
 	union {
+		struct evring_dump_clock clock;
+		u8 clock_block[EVRING_DUMP_BLOCK];
+	};
+	union {
 		struct {
 			struct evring_ring ring;
 			u64 slots[NR_PACKETS];
@@ -353,6 +357,25 @@ TEST_F(dump, two_writers_inside)
 	EXPECT_EQ(499, got.last);
 	EXPECT_EQ(7, got.result.unfinished);
 	EXPECT_EQ(emitted, got.count + got.lost);
+}
+
+TEST_F(dump, events_after_a_step_of_the_wall_clock_get_its_dates)
+{
+	const u64 step = 5000000000;
+
+	write_events(10, self->drain);
+	/* The log has wrapped, and all but its last two steps came before the recording. */
+	ram.channel.clock = address_of(&ram.clock);
+	ram.clock.count = EVRING_MAX_CLOCK_STEPS + 1;
+	for (int i = 1; i < EVRING_MAX_CLOCK_STEPS - 1; i++)
+		ram.clock.steps[i] = (struct evring_clock_step){ 1, 77 };
+	ram.clock.steps[EVRING_MAX_CLOCK_STEPS - 1] = (struct evring_clock_step){ 2, 0 };
+	ram.clock.steps[0] = (struct evring_clock_step){ now + 1, step };
+	write_events(10, self->drain);
+	for (int i = 10; i < 20; i++)
+		times[i] += step;
+	recover(_metadata, sizeof(ram));
+	EXPECT_EQ(20, got.count);
 }
 
 TEST_F(dump, cut)

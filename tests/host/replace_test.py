@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import struct
+import subprocess
 
 import ctf_maker as m
 from ctf_maker import Trace, TraceCase, define
@@ -57,7 +58,8 @@ class Replacing(TraceCase):
         log = self.traced("-e", "fsync", command=("convert", self.new, target))[1]
         names = {path.rsplit("/", 1)[1] for path in re.findall(r"fsync\(\d+<([^>]*)>", log)}
         self.assertLessEqual({path.name for path in [self.out, *self.out.rglob("*")]}, names)
-        log = self.traced("-e", "fsync,linkat", command=("convert", self.new, self.out / "t.dat"))[1]
+        command = ("convert", self.new, self.out / "t.dat")
+        log = self.traced("-e", "fsync,linkat", command=command)[1]
         self.assertRegex(log, rf"(?s)fsync.*linkat.*fsync\(\d+<{self.out}>")
 
     def test_a_failure_leaves_nothing(self):
@@ -69,6 +71,20 @@ class Replacing(TraceCase):
         os.truncate(self.new / "channel0_cpu1", 200)
         self.evring("convert", self.new, self.out / "a/b/t.ctf", status=1)
         self.assertEqual(list(self.out.iterdir()), [])
+
+    def test_a_file_that_comes_meanwhile_keeps_the_old_trace_whole(self):
+        target, source = self.out / "t.ctf", self.folder / "new.dat"
+        self.evring("convert", self.old, target)
+        self.evring("convert", self.new, source)
+        with subprocess.Popen(["evring", "convert", "--force", "-", target], stdin=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as child:
+            # More than a pipe holds, so that the conversion has begun.
+            child.stdin.write(source.read_bytes() * 5000)
+            child.stdin.flush()
+            (target / "notes").touch()
+            self.assertIn(b"holds 'notes'", child.communicate()[1])
+        self.assertEqual((child.returncode, list(target.glob(".*"))), (1, []))
+        self.assertEqual(self.printed(target), self.printed(self.old))
 
     def test_a_link_stays_and_what_it_leads_to_is_replaced(self):
         for name in "t.data", "t.ctf":

@@ -163,10 +163,9 @@ CASE(steps_that_the_module_forgot_make_the_trace_incomplete)
 	require_words(run_evring(0, "info", "trace")->out, "stepped too often");
 }
 
-static void await_piece(void)
+static void outlast_a_piece(void)
 {
-	wait_until(!access(text("trace/%04u", nr_marks / 2), F_OK));
-	usleep(100000);
+	usleep(300000);
 }
 
 CASE(a_time_namespace_gets_the_machines_times)
@@ -180,8 +179,9 @@ CASE(a_time_namespace_gets_the_machines_times)
 			"50ms"), NULL));
 
 		nr_marks = 0;
-		mark_around_steps(await_piece);
+		mark_around_steps(outlast_a_piece);
 		stop_record(record);
+		require(!access("trace/0002", F_OK), "it never rotated");
 		require_all("trace", began);
 		run_evring(0, "check", "trace");
 	}

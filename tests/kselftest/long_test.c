@@ -84,6 +84,33 @@ CASE(what_a_slow_codec_misses_is_counted)
 	EXPECT_GT(require_balance(ledger, "t", record).lost_by_cause[EVRING_LOSS_FULL], 0);
 }
 
+/* Between any two of the task's events with others missing, loss is reported on their CPU. */
+static void require_loss_in_place(const char *trace, unsigned int cpu)
+{
+	struct evring_reader *reader = open_trace(trace), *losses = open_trace(trace);
+	int64_t next = 0, before = INT64_MIN, loss_end = INT64_MIN;
+	const struct evring_event *event, *loss;
+
+	while ((event = next_event(reader))) {
+		if (strcmp(event_name(event), "Task") != 0 ||
+		    event_property(event, EVRING_PROPERTY_CPU) != cpu)
+			continue;
+		while (next && event_field(event, "number").s != next && loss_end <= before) {
+			require(evring_reader_next(losses, &loss) > 0,
+				"no loss is reported after event %" PRId64, next - 1);
+			if (!evring_event_class(loss) &&
+			    event_property(loss, EVRING_PROPERTY_CPU) == cpu &&
+			    event_property(loss, EVRING_PROPERTY_LOST_SINCE) <
+			    event_property(event, EVRING_PROPERTY_TIME))
+				loss_end = event_property(loss, EVRING_PROPERTY_TIME);
+		}
+		next = event_field(event, "number").s + 1;
+		before = event_property(event, EVRING_PROPERTY_TIME);
+	}
+	evring_reader_free(reader);
+	evring_reader_free(losses);
+}
+
 CASE(pieces_by_size_are_whole_and_balance_together)
 {
 	struct ledger *ledger = start_writers("burst=256");
@@ -106,6 +133,8 @@ CASE(pieces_by_size_are_whole_and_balance_together)
 	json_object_put(info);
 	keep_trace("t/0002");
 	EXPECT_GT(require_balance(ledger, "t", record).lost, 0);
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++)
+		require_loss_in_place("t", cpu);
 
 	/* As if the recorder had died between two pieces */
 	remove_tree(text("t/%04zu", count_paths("t/0*")));

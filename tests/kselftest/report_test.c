@@ -68,7 +68,8 @@ CASE(the_scheduler_tells_what_ran)
 
 CASE(loss_to_a_freeze_breaks_no_pair_before_it)
 {
-	struct process *record = start_record("trace", "--flight", "-e", "Test", "--trigger", "Now");
+	struct process *record = start_record("trace", "--flight", "-e", "Test",
+					      "--trigger", "Now");
 	json_object *found;
 
 	/* This CPU's only packet is open from the start. */

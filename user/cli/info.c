@@ -141,7 +141,7 @@ static void print_text(const char *path, const struct evring_summary *summary)
 	if (summary->has_time)
 		printf(LABEL "%s, for %s\n", "Time",
 		       format_time(summary, summary->first_time, time),
-		       cli_duration((uint64_t)summary->last_time - summary->first_time).text);
+		       cli_duration(summary->span).text);
 	print_line("Recorded", cli_count(summary->counts.recorded).text);
 	print_loss(summary);
 	print_events(summary);

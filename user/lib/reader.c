@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Merging sources by time, and selecting among their events. */
 #include <stdlib.h>
+#include <uuid.h>
 #include "class_map.h"
 #include "format.h"
 #include "filter/filter.h"
@@ -16,6 +17,10 @@ struct lane {
 	bool ended;
 	bool timed;				/* it has given an event with a time */
 	struct evring_tasks tasks;
+
+	unsigned int boot;			/* the first lane with the same clock */
+	bool anchored;				/* in that lane: @steady_offset is known */
+	int64_t steady_offset;
 };
 
 struct evring_reader {
@@ -95,11 +100,26 @@ static int make_room(struct evring_reader *reader)
 	return 0;
 }
 
+static unsigned int find_boot(const struct evring_reader *reader, const struct evring_source *source)
+{
+	for (unsigned int i = reader->nr_lanes; source->boot && i--;) {
+		const uint8_t *boot = reader->lanes[i].source->boot;
+
+		if (boot && !uuid_compare(boot, source->boot))
+			return reader->lanes[i].boot;
+	}
+	return reader->nr_lanes;
+}
+
 static int add_lane(struct evring_reader *reader, struct evring_source *source)
 {
 	if (!source)
 		return errno > 0 ? -errno : -EIO;
-	reader->lanes[reader->nr_lanes++] = (struct lane){ .source = source };
+	reader->lanes[reader->nr_lanes] = (struct lane){
+		.source = source,
+		.boot = find_boot(reader, source),
+	};
+	reader->nr_lanes++;
 	return 0;
 }
 
@@ -196,8 +216,8 @@ int evring_reader_start(struct evring_reader *reader, int64_t *time, bool *wall_
 static int seek(struct lane *lane, int64_t begin)
 {
 	struct evring_source *source = lane->source;
-	__int128 time = (__int128)begin - (source->has_epoch ? source->epoch_offset : 0) -
-			source->step_forward;
+	__int128 time = (__int128)begin - (source->stepped ? source->most_offset :
+					   source->has_epoch ? source->epoch_offset : 0);
 
 	if (!source->ops->seek || lane->ended || time <= 0)
 		return 0;
@@ -209,7 +229,7 @@ static int seek(struct lane *lane, int64_t begin)
 		if (!source)
 			return -EIO;
 		evring_source_close(lane->source);
-		*lane = (struct lane){ .source = source };
+		*lane = (struct lane){ .source = source, .boot = lane->boot };
 	}
 	return source->ops->seek(source, time);
 }
@@ -258,7 +278,7 @@ static void leave_range(const struct evring_reader *reader, struct lane *lane,
 {
 	struct evring_source *source = lane->source;
 
-	if ((__int128)evring_event_wall_time(event, event->time) - source->step_back <= reader->end)
+	if (source->stepped && (__int128)event->time + source->least_offset <= reader->end)
 		return;
 	if (source->ops->wind_down)
 		source->ops->wind_down(source);
@@ -331,6 +351,9 @@ static const struct evring_event *with_name(struct evring_reader *reader, const 
 /* Of events with one time, those of the earlier input come first. */
 static bool is_before(const struct lane *a, const struct lane *b)
 {
+	/* Their shared clock knows the order, even where the wall clock was stepped back. */
+	if (a->boot == b->boot)
+		return a->event->time < b->event->time + (a < b);
 	return a->time < b->time || (a->time == b->time && a < b);
 }
 
@@ -372,9 +395,9 @@ static inline int fill_heap(struct evring_reader *reader)
 		if (lane->event)
 			push(reader, lane);
 	}
-	if (!reader->heap_size || reader->heap[0]->event)
+	lane = reader->heap_size ? reader->heap[0] : NULL;
+	if (!lane || lane->event)
 		return 0;
-	lane = reader->heap[0];
 	err = lane->ended ? 0 : advance(lane);
 	if (err)
 		return err;
@@ -383,6 +406,21 @@ static inline int fill_heap(struct evring_reader *reader)
 	if (reader->heap_size > 1)
 		sift_down(reader);
 	return 0;
+}
+
+/* Give the source of @event the steady offset of its boot, which the first event decides. */
+static void anchor(struct evring_reader *reader, const struct lane *lane,
+		   const struct evring_event *event)
+{
+	struct evring_source *source = (struct evring_source *)event->source;
+	struct lane *boot = &reader->lanes[lane->boot];
+
+	if (!(event->has & EVRING_HAS_TIME))
+		return;
+	if (!boot->anchored)
+		boot->steady_offset = (int64_t)(lane->time - event->time);
+	boot->anchored = true;
+	source->steady_shift = (uint64_t)boot->steady_offset - source->epoch_offset;
 }
 
 int evring_reader_next(struct evring_reader *reader, const struct evring_event **event)
@@ -395,14 +433,16 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 		result = fill_heap(reader);
 		if (result)
 			return result;
-		if (!reader->heap_size) {
+		first = reader->heap_size ? reader->heap[0] : NULL;
+		if (!first) {
 			reader->ended_early = reader->ranged && !reader->reached;
 			return check_filters(reader);
 		}
-		first = reader->heap[0];
 		*event = first->event;
 		first->event = NULL;
 		result = wanted(reader, first, *event);
+		if (result > 0 && (first->source->boot || first->source->stepped))
+			anchor(reader, first, *event);
 		if (result > 0 && first->tasks.tree)
 			*event = with_name(reader, first, *event);
 	}

@@ -55,8 +55,8 @@ int evring_sink_write(struct evring_sink *sink, const struct evring_event *event
 	if (sink->refuses_encrypted && event->source->encrypted)
 		return evring_fail(EPERM, "%s is encrypted, and the output is not; %s",
 				   event->source->path, "give --encrypt, or --decrypt");
-	if (sink->has_one_clock && evring_event_is_stepped(event) &&
-	    evring_event_date(event, event->time) != evring_event_wall_time(event, event->time))
+	if (sink->has_one_clock && event->has & EVRING_HAS_TIME &&
+	    evring_event_date(event, event->time) != evring_event_steady_time(event, event->time))
 		sink->dropped |= EVRING_DROPPED_STEPS;
 	if (event->source != sink->last_source) {
 		if (!sink->last_source)

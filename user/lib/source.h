@@ -66,9 +66,11 @@ struct evring_source {
 	const char *path;
 	const char *host;		/* or NULL */
 	bool has_epoch;
-	int64_t epoch_offset;		/* add to a time for ns since 1970, as of its start */
-	/* The most by which steps of the wall clock move a date back from there, and forward */
-	uint64_t step_back, step_forward;
+	int64_t epoch_offset;		/* add to a time for ns since 1970, before any step */
+	bool stepped;			/* then any time's date has an offset between these two */
+	int64_t least_offset, most_offset;
+	const uint8_t *boot;		/* a UUID, the same for all that share its clock; or NULL */
+	uint64_t steady_shift;		/* set by the reader: see evring_source_steady_offset() */
 	bool encrypted;
 	const char *incomplete;		/* why, or NULL; final once next() has ended */
 	const char *warning;		/* anything else that the user should know, or NULL */
@@ -106,10 +108,19 @@ const struct evring_source *evring_reader_source(const struct evring_reader *rea
 struct evring_source *evring_source_open(const char *path);
 void evring_source_close(struct evring_source *source);
 
-/* Nanoseconds since 1970 as if the wall clock had never been stepped: for order and durations. */
-static inline int64_t evring_event_wall_time(const struct evring_event *event, uint64_t time)
+/*
+ * One offset to the wall clock for all of a source's times, so that they keep their order
+ * and their distances. It dates rightly the first event that is read from the source's boot.
+ */
+static inline int64_t evring_source_steady_offset(const struct evring_source *source)
 {
-	return time + (event->source->has_epoch ? event->source->epoch_offset : 0);
+	return source->has_epoch ? (int64_t)(source->epoch_offset + source->steady_shift) : 0;
+}
+
+/* Nanoseconds since 1970 as if the wall clock had not been stepped since then. */
+static inline int64_t evring_event_steady_time(const struct evring_event *event, uint64_t time)
+{
+	return (int64_t)(time + evring_source_steady_offset(event->source));
 }
 
 static inline bool evring_event_is_stepped(const struct evring_event *event)
@@ -120,9 +131,11 @@ static inline bool evring_event_is_stepped(const struct evring_event *event)
 /* What the wall clock said at @time. The public interface gives this. */
 static inline int64_t evring_event_date(const struct evring_event *event, uint64_t time)
 {
+	const struct evring_source *source = event->source;
+
 	if (!evring_event_is_stepped(event))
-		return evring_event_wall_time(event, time);
-	time -= event->source->shift;
+		return (int64_t)(time + (source->has_epoch ? source->epoch_offset : 0));
+	time -= source->shift;
 	return (int64_t)(time + evring_wall_clock_offset(event->wall_clock, time));
 }
 

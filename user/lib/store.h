@@ -27,6 +27,7 @@ struct evring_trace_desc {
 	uint64_t begin;			/* no packet begins earlier */
 	const char *host;
 	const char *kernel;
+	uint8_t boot[16];		/* the kernel's boot id, or zeros */
 	unsigned int nr_cpus;		/* each CPU's number is below this */
 	unsigned int nr_channels;
 	const struct evring_channel_desc *channels;

@@ -128,6 +128,7 @@ static void add_time(struct summary *summary, const struct evring_event *event, 
 		public->last_time = evring_event_date(event, time);
 	}
 	public->has_time = true;
+	public->span = (uint64_t)summary->last - summary->first;
 }
 
 static void keep_error(struct summary *summary)
@@ -224,7 +225,7 @@ static int count_event(struct summary *summary, struct evring_class_map *rows,
 	((struct evring_event_summary *)*row)->counts.recorded++;
 	stream->counts.recorded++;
 	if (event->has & EVRING_HAS_TIME)
-		add_time(summary, event, event->time, evring_event_wall_time(event, event->time));
+		add_time(summary, event, event->time, evring_event_steady_time(event, event->time));
 	return 0;
 }
 

@@ -63,7 +63,7 @@ static int admit_loss(struct check *check)
 	check->lost_data = true;
 	trace->closed = false;
 	if (check->dir.untrusted)
-		why = "a file that describes it was changed, so names, values or times may be wrong";
+		why = "its description was changed, so names, values or times may be wrong";
 	return evring_ctf_set_text(&trace->incomplete, why ?: "damaged parts were cut from it") ?:
 	       write_description(check);
 }
@@ -103,8 +103,10 @@ static int keep_old(struct check *check, const char *name, char copy[NAME_MAX])
 	int fd = evring_ctf_folder_open_file(&check->dir.folder, name, O_RDONLY | O_NOFOLLOW), err;
 
 	*copy = '\0';
+	if (fd < 0 && errno == ENOENT)
+		return 0;
 	if (fd < 0)
-		return errno == ENOENT ? 0 : evring_ctf_folder_fail(&check->dir.folder, name, "read");
+		return evring_ctf_folder_fail(&check->dir.folder, name, "read");
 	err = set_aside(check, fd, name, 0, copy);
 	close(fd);
 	return err;
@@ -338,13 +340,14 @@ static int repair_sealed(struct check *check, struct ctf_stream_file *stream)
 	struct ctf_cursor start;
 	char name[CTF_NAME_SIZE], copy[NAME_MAX];
 	long size;
+	int err;
 
 	evring_ctf_cursor_init(&start, &check->dir, stream);
 	evring_ctf_file_name(&stream->file, name);
-	size = admit_loss(check) ?: keep_old(check, name, copy);
-	if (!size)
-		size = evring_ctf_folder_replace(&check->dir.folder, name, print_sound_packets,
-						 &start);
+	err = admit_loss(check) ?: keep_old(check, name, copy);
+	if (err)
+		return err;
+	size = evring_ctf_folder_replace(&check->dir.folder, name, print_sound_packets, &start);
 	if (size < 0)
 		return (int)size;
 	tell_of_rewrite(check, name, copy);
@@ -373,6 +376,36 @@ static int check_stream(struct check *check, struct ctf_stream_file *stream)
 	    (!cursor.torn || cursor.in_packet || check->nr_damaged > nr_damaged + 1))
 		return repair_sealed(check, stream);
 	return repair_stream(check, stream, &cursor);
+}
+
+/* Accepting a description that does not fit the packets would have them all cut as damaged. */
+static int check_fit(struct check *check)
+{
+	struct ctf_dir *dir = &check->dir;
+	bool closed = dir->trace.closed;
+	int got = 0;
+
+	if (!dir->untrusted || !check->repair)
+		return 0;
+	/* The sizes that it lists are no part of the question. */
+	dir->trace.closed = false;
+	for (uint32_t i = 0; i < dir->nr_streams && !got; i++) {
+		struct ctf_cursor cursor;
+
+		evring_ctf_cursor_init(&cursor, dir, &dir->streams[i]);
+		do {
+			got = read_packet(&cursor);
+		} while (got > 0);
+		if (dir->streams[i].missing || (cursor.torn && !cursor.in_packet))
+			got = 0;
+		evring_ctf_cursor_release(&cursor);
+	}
+	dir->trace.closed = closed;
+	if (got != -EBADMSG)
+		return got;
+	return evring_fail(EBADMSG, "%s, and does not fit the packets (%s); restore or correct it",
+			   *dir->description_damage ? dir->description_damage : dir->classes_damage,
+			   evring_error());
 }
 
 /* babeltrace2 takes every visible file for a stream. */
@@ -421,8 +454,9 @@ static int close_trace(struct check *check)
 static int check_dir(struct check *check, const char *path, const char *piece)
 {
 	struct ctf_dir *dir = &check->dir;
-	int err = evring_ctf_dir_open(dir, NULL, path, check->repair) ?: check_description(check) ?:
-		  check_classes(check) ?: check_metadata(check) ?: check_symbols(check) ?:
+	int err = evring_ctf_dir_open(dir, NULL, path, check->repair) ?: check_fit(check) ?:
+		  check_description(check) ?: check_classes(check) ?: check_metadata(check) ?:
+		  check_symbols(check) ?:
 		  evring_ctf_folder_list(&dir->folder, check_stranger, check);
 
 	for (uint32_t i = 0; i < dir->nr_streams && !err; i++)
@@ -442,16 +476,20 @@ static int check_dir(struct check *check, const char *path, const char *piece)
 static int check_pieces(struct check *check, struct evring_source *source)
 {
 	char reason[EVRING_ERROR_SIZE];
-	const char *path;
 	int first = 0;
 
-	for (size_t i = 0; (path = evring_pieces_path(source, i)); i++) {
+	for (size_t i = 0; evring_pieces_path(source, i); i++) {
+		bool unwritten = evring_pieces_is_unwritten(source, i);
+		const char *path = evring_pieces_path(source, i);
 		int err;
 
 		check->dir = (struct ctf_dir){};
 		check->lost_data = false;
 		err = check_dir(check, path, strrchr(path, '/') + 1);
-		if (err && !first) {
+		if (err && unwritten) {
+			tell_of(check, EVRING_FOUND_INCOMPLETE, "piece %s: it was never synced",
+				strrchr(path, '/') + 1);
+		} else if (err && !first) {
 			first = err;
 			snprintf(reason, sizeof(reason), "%s", evring_error());
 		}

@@ -80,7 +80,9 @@ static int survey_file(const char *name, void *data)
 		return evring_fail(ENOTEMPTY, "%s holds '%s', which is not part of %s",
 				   folder->path, name,
 				   "an evring trace; move it away, or choose another folder");
-	if (survey->remove && evring_ctf_folder_unlink(folder, name))
+	if (survey->remove ? evring_ctf_folder_unlink(folder, name) :
+			     faccessat(folder->fd, strchr(name, '/') ? CTF_PRIVATE : ".",
+				       W_OK | X_OK, AT_EACCESS))
 		return evring_ctf_folder_fail(folder, name, "remove");
 	survey->nr_files += strcmp(name, CTF_TEMPORARY) != 0;
 	return 0;
@@ -104,6 +106,13 @@ static int survey_folder(const struct ctf_folder *folder, bool is_trace, bool re
 	if (remove)
 		unlinkat(folder->fd, CTF_PRIVATE, AT_REMOVEDIR);
 	return (int)survey.nr_files;
+}
+
+int evring_ctf_folder_may_clear(const struct ctf_folder *folder)
+{
+	int nr_files = survey_folder(folder, false, false);
+
+	return nr_files < 0 ? nr_files : 0;
 }
 
 struct move {

@@ -19,6 +19,8 @@ void evring_ctf_folder_remove(const struct ctf_folder *folder);
 /* The trace in a subfolder, unless the user has already taken it away. */
 int evring_ctf_folder_remove_piece(const struct ctf_folder *folder, const char *name);
 
+/* Whether all that the locked @folder holds is a trace that can be removed. */
+int evring_ctf_folder_may_clear(const struct ctf_folder *folder);
 /*
  * If the locked @folder has a CTF_REPLACEMENT, have that take the place of its trace.
  * However far this gets, readers see the new trace, and another call goes on from there.

@@ -184,7 +184,8 @@ static uint64_t find_start(struct ctf_cursor *cursor, uint64_t offset, uint64_t 
 	return 0;
 }
 
-int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time)
+/* Go by the headers alone. */
+static int skip_packets(struct ctf_cursor *cursor, uint64_t time)
 {
 	uint64_t near = WALK_PACKETS * (uint64_t)(cursor->channel->packet_size ?: 1);
 	uint64_t high = cursor->stream->file.size, offset;
@@ -271,7 +272,9 @@ static int try_records(struct ctf_cursor *trial, const uint8_t **last)
 		uint64_t time = trial->time;
 		int err = ctf_cursor_record(trial, &record);
 
-		if (!*at && starts_zeros(at, (err ? trial->end : trial->at) - at, time)) {
+		/* One record of zeros may be real, if another follows it that is not. */
+		if (!*at && starts_zeros(at, err ? trial->end - at :
+					     MIN(trial->end - at, trial->at - at + 4), time)) {
 			trial->at = at;
 			trial->torn = is_zeros(at, trial->end - at);
 			return damage(trial, position(trial), "the packet has a run of zeros");
@@ -308,7 +311,7 @@ static int vouch_for_plain(struct ctf_cursor *cursor, const uint8_t *next)
 		return err;
 	}
 	/* Zeros in place of the next packet may have begun inside the last event. */
-	if (next && last && !cursor->end[-1] && is_zeros(next, sizeof(uint32_t))) {
+	if (next && last && !cursor->end[-1] && !ctf_get32(next)) {
 		cursor->end = last;
 		cursor->cut_off = true;
 	}
@@ -391,6 +394,23 @@ static long unseal(struct ctf_cursor *cursor, const struct evring_packet *packet
 	return (long)(cursor->plain.packet->content_size / 8);
 }
 
+int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time)
+{
+	long got = skip_packets(cursor, time);
+	size_t size = cursor->packet.packet_size / 8;
+	const uint8_t *data;
+
+	if (got || !cursor->sealed || !cursor->next_offset)
+		return (int)got;
+	/* Times never fall, so the last header vouches for all that were skipped, if it is sound. */
+	got = fetch(cursor, cursor->offset, size, size, &data);
+	if (got == (long)size && unseal(cursor, &cursor->packet, &data) >= 0)
+		return 0;
+	evring_ctf_cursor_release(cursor);
+	evring_ctf_cursor_init(cursor, cursor->dir, cursor->stream);
+	return 0;
+}
+
 /* After a power cut, a file may be longer than what reached the disk. */
 static bool ends_in_zeros(struct ctf_cursor *cursor)
 {
@@ -398,7 +418,7 @@ static bool ends_in_zeros(struct ctf_cursor *cursor)
 	const uint8_t *data;
 	long got = fetch(cursor, cursor->stream->file.size - size, size, size, &data);
 
-	return got == (long)size && data && is_zeros(data, size);
+	return got == (long)size && data && !ctf_get32(data);
 }
 
 /* The packet at the cursor fails for the reason in evring_error(), and may be @cut_off. */

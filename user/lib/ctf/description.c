@@ -120,6 +120,8 @@ static void put_storage(bool *ok, json_object *root, const struct ctf_trace *tra
 		put_number(ok, root, "frozen_at", trace->frozen_at);
 	if (!uuid_is_null(trace->series))
 		put_uuid(ok, root, "series", trace->series);
+	if (!uuid_is_null(trace->boot))
+		put_uuid(ok, root, "boot", trace->boot);
 }
 
 int evring_ctf_print_description(const void *data, FILE *out)
@@ -188,6 +190,14 @@ static bool get_flag(const char **bad, json_object *object, const char *key)
 	return json_object_get_boolean(get(bad, object, key, json_type_boolean, false));
 }
 
+static void get_uuid(const char **bad, json_object *object, const char *key, uint8_t uuid[16])
+{
+	const char *text = get_text(bad, object, key);
+
+	if (text && uuid_parse(text, uuid))
+		*bad = key;
+}
+
 static int get_storage(const char **bad, json_object *root, struct ctf_trace *trace)
 {
 	struct evring_seal *seal = &trace->seal;
@@ -207,9 +217,8 @@ static int get_storage(const char **bad, json_object *root, struct ctf_trace *tr
 		trace->earliest = get_number(bad, root, "earliest", INT64_MAX);
 	if (get(bad, root, "frozen_at", json_type_int, false))
 		trace->frozen_at = get_number(bad, root, "frozen_at", INT64_MAX);
-	if (get_text(bad, root, "series") &&
-	    uuid_parse(get_text(bad, root, "series"), trace->series))
-		*bad = "series";
+	get_uuid(bad, root, "series", trace->series);
+	get_uuid(bad, root, "boot", trace->boot);
 	seal->schemes.unchecked = true;
 	return 0;
 }

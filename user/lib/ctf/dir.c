@@ -191,10 +191,11 @@ static int load_classes(struct ctf_dir *dir)
 	const struct ctf_folder *folder = &dir->folder;
 	char *data;
 	long size = evring_ctf_read_file(folder, CTF_CLASSES, CTF_MAX_CLASS_BYTES + 4096, &data);
-	long sound = size > 0 ? evring_ctf_check_seal(folder, &dir->trace, CTF_CLASSES, data, size) :
-				0;
 	int err = size == -ENOENT ? 0 : (int)MIN(size, 0);
+	long sound = 0;
 
+	if (size > 0)
+		sound = evring_ctf_check_seal(folder, &dir->trace, CTF_CLASSES, data, size);
 	if (sound < 0) {
 		snprintf(dir->classes_damage, sizeof(dir->classes_damage), "%s", evring_error());
 		dir->untrusted = true;

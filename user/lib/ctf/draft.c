@@ -149,14 +149,18 @@ void evring_ctf_draft_discard(struct ctf_folder *folder)
 static int replace_base(struct ctf_folder *folder)
 {
 	struct ctf_draft *draft = folder->draft;
-	int err;
+	/* Files may have come since the start, and there is no way back after the rename. */
+	int err = evring_ctf_folder_may_clear(&draft->base);
 
+	if (err)
+		return err;
 	if (evring_ctf_folder_rename(&draft->base, draft->hidden, CTF_REPLACEMENT) ||
 	    evring_sync(draft->base.fd))
 		return evring_ctf_folder_unusable(folder);
 	err = evring_ctf_folder_adopt(&draft->base);
 	if (err)
-		return err;
+		return evring_fail(-err, "%s; only evring sees the new trace until %s",
+				   evring_error(), "'evring check --repair' has run");
 	close(folder->fd);
 	folder->fd = draft->base.fd;
 	draft->base.fd = -1;

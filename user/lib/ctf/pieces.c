@@ -13,7 +13,7 @@
 #include "dir.h"
 #include "pieces.h"
 
-#define WINDOW		3
+#define WINDOW		2
 /* More are opened while a later piece is known to hold earlier events. */
 #define MAX_WINDOW	64
 #define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295/" CTF_DESCRIPTION)
@@ -167,8 +167,9 @@ static int take_clock(struct pieces *pieces, const struct ctf_trace *first)
 	pieces->has_clock = true;
 	pieces->source.host = pieces->trace.host;
 	pieces->source.has_epoch = first->has_epoch;
-	pieces->source.epoch_offset = evring_ctf_first_offset(first);
-	pieces->trace.epoch_offset = first->epoch_offset;
+	pieces->source.epoch_offset = first->epoch_offset;
+	uuid_copy(pieces->trace.boot, first->boot);
+	pieces->source.boot = uuid_is_null(first->boot) ? NULL : pieces->trace.boot;
 	uuid_copy(pieces->trace.series, first->series);
 	return err;
 }
@@ -177,7 +178,7 @@ static uint64_t shift_of(const struct pieces *pieces, const struct ctf_trace *tr
 {
 	if (!pieces->source.has_epoch || !trace->has_epoch)
 		return 0;
-	return (uint64_t)trace->epoch_offset - pieces->trace.epoch_offset;
+	return (uint64_t)trace->epoch_offset - pieces->source.epoch_offset;
 }
 
 static int seek_piece(const struct pieces *pieces, const struct piece *piece)
@@ -223,11 +224,17 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 	memmove(piece, piece + 1, (pieces->window + pieces->nr_open - piece) * sizeof(*piece));
 }
 
-/* A power cut leaves the files of a piece empty, if it comes before their first sync. */
-static bool is_unwritten(struct pieces *pieces, size_t index)
+bool evring_pieces_is_unwritten(struct evring_source *source, size_t index)
 {
-	return evring_ctf_is_unwritten(&pieces->folder, path_in(pieces, index, "/" CTF_DESCRIPTION) +
-				       strlen(pieces->folder.path) + 1);
+	struct ctf_folder piece = CTF_NO_FOLDER;
+	bool unwritten;
+
+	piece.fd = open(path_in((struct pieces *)source, index, ""), CTF_OPEN_FOLDER);
+	if (piece.fd < 0)
+		return false;
+	unwritten = evring_ctf_is_unwritten(&piece, CTF_DESCRIPTION);
+	close(piece.fd);
+	return unwritten;
 }
 
 static void fill_window(struct pieces *pieces, unsigned int size)
@@ -239,7 +246,7 @@ static void fill_window(struct pieces *pieces, unsigned int size)
 		*piece = (struct piece){ .number = pieces->numbers[pieces->next] };
 		err = open_piece(pieces, piece, path_in(pieces, pieces->next, ""));
 		if (err) {
-			if (!is_unwritten(pieces, pieces->next))
+			if (!evring_pieces_is_unwritten(&pieces->source, pieces->next))
 				note_error(pieces, err);
 			note_incomplete(pieces, piece->number, "it could not be read");
 			close_piece(pieces, piece);
@@ -486,5 +493,10 @@ struct evring_source *evring_pieces_open(struct evring_input *input)
 		return NULL;
 	}
 	pieces->source.path = pieces->folder.path;
+	/* Each open piece has a descriptor of its own, and a merge may have hundreds of series. */
+	close(pieces->folder.fd);
+	close(input->fd);
+	pieces->folder.fd = -1;
+	input->fd = -1;
 	return &pieces->source;
 }

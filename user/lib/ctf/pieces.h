@@ -13,6 +13,8 @@ struct evring_source *evring_pieces_open(struct evring_input *input);
 const struct ctf_trace *evring_pieces_trace(const struct evring_source *source);
 /* NULL past the last. Valid until the next call on @source. */
 const char *evring_pieces_path(struct evring_source *source, size_t index);
+/* Whether a power cut came before the first sync of that piece, and left it empty. */
+bool evring_pieces_is_unwritten(struct evring_source *source, size_t index);
 
 /*
  * Instead of next(): call @visit with each piece, unread, until it fails, and return

@@ -239,12 +239,12 @@ static int64_t trace_time(struct ctf_sink *ctf, const struct evring_event *event
 {
 	struct ctf_trace *trace = &ctf->store->trace;
 	const struct evring_source *source = event->source;
-	__int128 wall = (__int128)time + (source->has_epoch ? source->epoch_offset : 0);
+	__int128 wall = (__int128)time + evring_source_steady_offset(source);
 
 	if (!ctf->clock) {
 		ctf->clock = source;
 		trace->has_epoch = source->has_epoch;
-		trace->epoch_offset = source->has_epoch ? source->epoch_offset : 0;
+		trace->epoch_offset = evring_source_steady_offset(source);
 	}
 	if (source->has_epoch && !trace->has_epoch)
 		ctf->sink.dropped |= EVRING_DROPPED_WALL_CLOCK;
@@ -284,6 +284,18 @@ static int copy_steps(struct ctf_trace *trace, const struct channel *channel,
 	return 0;
 }
 
+static int keep_date(struct ctf_trace *trace, const struct channel *channel,
+		     const struct evring_event *event, uint64_t time)
+{
+	if (evring_event_is_stepped(event))
+		return copy_steps(trace, channel, event, time);
+	/* It began after a step that another input of the same boot has. */
+	if (channel->has_dates || !event->source->steady_shift)
+		return 0;
+	return evring_ctf_add_step(trace, channel->number, (struct evring_clock_step){
+		0, (int64_t)(evring_event_date(event, event->time) - time) });
+}
+
 static int ctf_write(struct evring_sink *sink, const struct evring_event *event)
 {
 	struct ctf_sink *ctf = (struct ctf_sink *)sink;
@@ -306,8 +318,7 @@ static int ctf_write(struct evring_sink *sink, const struct evring_event *event)
 			return -errno;
 		if ((uint64_t)time < packer->time)
 			continue;
-		if (timed && evring_event_is_stepped(event) &&
-		    copy_steps(&ctf->store->trace, channel, event, time))
+		if (timed && keep_date(&ctf->store->trace, channel, event, time))
 			return -errno;
 		channel->has_dates = timed;
 		return event->class ? write_event(ctf, channel, packer, event, time) :

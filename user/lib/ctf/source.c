@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uuid.h>
 #include "ctf.h"
 #include "lane.h"
 #include "symbol_file.h"
@@ -313,7 +314,8 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 		.path = ctf->dir.folder.path,
 		.host = ctf->dir.trace.host,
 		.has_epoch = ctf->dir.trace.has_epoch,
-		.epoch_offset = evring_ctf_first_offset(&ctf->dir.trace),
+		.epoch_offset = ctf->dir.trace.epoch_offset,
+		.boot = uuid_is_null(ctf->dir.trace.boot) ? NULL : ctf->dir.trace.boot,
 		.encrypted = ctf->dir.trace.seal.has_key,
 		.incomplete = evring_ctf_dir_incomplete(&ctf->dir),
 	};

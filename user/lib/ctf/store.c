@@ -132,6 +132,7 @@ struct evring_store *evring_ctf_store_new(const char *path, const struct evring_
 	trace = &store->trace;
 	trace->version = desc->version ?: CTF_FORMAT_VERSION;
 	memcpy(trace->uuid, desc->uuid, sizeof(trace->uuid));
+	memcpy(trace->boot, desc->boot, sizeof(trace->boot));
 	memcpy(trace->series, desc->series, sizeof(trace->series));
 	if (!schemes.of[EVRING_CHECKSUM] && !schemes.unchecked)
 		schemes.of[EVRING_CHECKSUM] = EVRING_CHECKSUM_CRC32;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include "../files.h"
 #include "../iovec.h"
+#include "cursor.h"
 #include "writer.h"
 
 #define HEADER_SIZE	sizeof(struct evring_packet)
@@ -75,6 +76,21 @@ static size_t stored_size(const struct evring_outgoing *packet)
 	return stored_header(packet)->packet_size / 8;
 }
 
+/* A quiet CPU's packet may begin long before its first record. */
+static uint64_t first_time(const struct evring_outgoing *packet)
+{
+	const uint8_t *record = packet->body;
+
+	if (packet->header.content_size / 8 < HEADER_SIZE + EVRING_COMPACT_SIZE)
+		return packet->header.timestamp_begin;
+	if ((*record & ((1 << EVRING_ID_BITS) - 1)) != EVRING_ID_EXTENDED)
+		return MIN(ctf_short_time(ctf_get32(record), packet->header.timestamp_begin),
+			   packet->header.timestamp_end);
+	if (packet->header.content_size / 8 < HEADER_SIZE + EVRING_EXTENDED_SIZE)
+		return packet->header.timestamp_begin;
+	return MIN(ctf_get64(record + 1 + sizeof(uint32_t)), packet->header.timestamp_end);
+}
+
 static void advance(struct evring_stream *stream, const struct evring_outgoing *packet)
 {
 	stream->before = stream->now;
@@ -82,7 +98,7 @@ static void advance(struct evring_stream *stream, const struct evring_outgoing *
 	stream->now.size += stored_size(packet);
 	stream->now.events += packet->header.nr_events;
 	if (packet->header.nr_events && !stream->earliest)
-		stream->earliest = packet->header.timestamp_begin ?: 1;
+		stream->earliest = first_time(packet) ?: 1;
 }
 
 static void close_file(struct evring_stream *stream)
@@ -223,6 +239,7 @@ static unsigned int append(struct evring_stream *stream, struct evring_outgoing 
 static bool create_file(struct evring_stream *stream)
 {
 	struct evring_store *store = stream->store;
+	struct evring_outgoing leading = { .header = stream->now.last, .body = "" };
 	char name[CTF_NAME_SIZE];
 	int fd = evring_ctf_folder_new_file(&store->folder,
 					    evring_ctf_file_name(&stream->file, name));
@@ -232,7 +249,7 @@ static bool create_file(struct evring_stream *stream)
 		return false;
 	}
 	evring_ctf_stream_attach(stream, fd);
-	if (!append(stream, &(struct evring_outgoing){ .header = stream->now.last, .body = "" }, 1)) {
+	if (!append(stream, &leading, 1)) {
 		close_file(stream);
 		evring_ctf_folder_unlink(&store->folder, name);
 	}

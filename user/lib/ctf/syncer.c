@@ -83,7 +83,8 @@ static void *work(void *argument)
 
 	pthread_mutex_lock(&syncer->lock);
 	while (!syncer->stopping || syncer->nr_retired) {
-		struct timespec until = { (time_t)(due / NS_PER_SECOND), (long)(due % NS_PER_SECOND) };
+		struct timespec until = { (time_t)(due / NS_PER_SECOND),
+					  (long)(due % NS_PER_SECOND) };
 
 		if (syncer->nr_retired)
 			commit_retired(syncer);

@@ -13,7 +13,7 @@ int evring_syncer_stop(struct evring_syncer *syncer);
 /* Sync @store every few seconds. A failure becomes the store's own. */
 void evring_syncer_add(struct evring_syncer *syncer, struct evring_store *store);
 void evring_syncer_remove(struct evring_syncer *syncer, struct evring_store *store);
-/* Have a finished store, which was added, committed and freed. Return the first error of an earlier one. */
+/* Have a finished store committed and freed. Return the first error of an earlier one. */
 int evring_syncer_retire(struct evring_syncer *syncer, struct evring_store *store);
 
 #endif

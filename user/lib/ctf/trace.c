@@ -153,12 +153,15 @@ void evring_ctf_bound_steps(const struct ctf_trace *trace, uint64_t shift,
 		const struct evring_wall_clock *clock = &trace->channels[i].wall_clock;
 
 		for (uint32_t n = 0; n < clock->count; n++) {
-			uint64_t step = clock->steps[n].epoch_offset - shift - source->epoch_offset;
+			int64_t offset = (int64_t)(clock->steps[n].epoch_offset - shift);
 
-			if ((int64_t)step < 0)
-				source->step_back = MAX(source->step_back, -step);
-			else
-				source->step_forward = MAX(source->step_forward, step);
+			if (!source->stepped) {
+				source->least_offset = source->epoch_offset;
+				source->most_offset = source->epoch_offset;
+			}
+			source->stepped = true;
+			source->least_offset = MIN(source->least_offset, offset);
+			source->most_offset = MAX(source->most_offset, offset);
 		}
 	}
 }

@@ -18,8 +18,8 @@
 #define CTF_SERIES		CTF_PRIVATE "/series"	/* the folder holds numbered traces */
 #define CTF_CUT_PREFIX		CTF_PRIVATE "/cut-"
 #define CTF_PREVIOUS		".previous"	/* a file as it was, until the next sync */
-#define CTF_STAGING		".new"		/* a trace that is not whole yet */
-#define CTF_REPLACEMENT		".next"		/* a whole one, which is replacing this one */
+#define CTF_STAGING		".evring-new"	/* a trace that is not whole yet */
+#define CTF_REPLACEMENT		".evring-next"	/* a whole one, which is replacing this one */
 #define CTF_DELETED		"deleted-"	/* it counts the pieces up to its number */
 
 #define CTF_MAX_CHANNELS	1024
@@ -79,6 +79,7 @@ struct ctf_file {
 struct ctf_trace {
 	unsigned int version;
 	uint8_t uuid[16];
+	uint8_t boot[16];	/* of the kernel whose clock it has, or zeros */
 	uint8_t series[16];	/* the recording that it is a piece of, or zeros */
 	bool has_epoch;
 	int64_t epoch_offset;

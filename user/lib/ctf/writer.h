@@ -32,6 +32,7 @@ struct evring_store {
 
 	bool dirty;			/* atomic: something was written since the last sync */
 	struct evring_syncer *syncer;	/* or NULL. Its lock covers the next two */
+
 	TAILQ_ENTRY(evring_store) syncer_link;
 	bool retired;
 

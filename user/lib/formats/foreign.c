@@ -99,7 +99,7 @@ uint32_t evring_foreign_class_parts(const struct evring_class *class)
 
 int evring_foreign_time(const struct evring_event *event, uint64_t *time)
 {
-	int64_t wall = evring_event_wall_time(event, event->time);
+	int64_t wall = evring_event_steady_time(event, event->time);
 
 	if (!(event->has & EVRING_HAS_TIME))
 		return 0;

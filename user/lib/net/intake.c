@@ -78,6 +78,7 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 	int err;
 
 	memcpy(desc.uuid, intake->uuid, sizeof(desc.uuid));
+	memcpy(desc.boot, told->boot, sizeof(desc.boot));
 	desc.schemes.key = intake->options->key;
 	if (desc.schemes.of[EVRING_ENCRYPTION] && !desc.schemes.key)
 		return evring_fail(ENOKEY, "%s", evring_net_refusal(NET_HAS_NO_KEY));

@@ -223,10 +223,12 @@ static bool has_new_loss(const struct evring_stream *stream, const uint64_t *los
 static uint64_t end_time(const struct evring_outlet *outlet, unsigned int index)
 {
 	const struct evring_session *session = outlet->session;
+	uint64_t now = outlet->sealed_at ?: evring_clock_now(session->fd);
 
+	/* The drain threads may be moving the watermarks. */
 	if (outlet->passing_on)
-		return evring_clock_now(session->fd);
-	return MAX(outlet->sealed_at ?: evring_clock_now(session->fd), session->taps[index].watermark);
+		return now;
+	return MAX(now, session->taps[index].watermark);
 }
 
 static int end_streams(struct evring_outlet *outlet)

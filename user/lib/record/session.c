@@ -187,6 +187,19 @@ static int find_symbols(struct evring_session *session)
 	return 0;
 }
 
+/* Without it, traces of this boot are merged by their dates. */
+static void read_boot_id(uint8_t boot[16])
+{
+	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+	char text[UUID_STR_LEN];
+
+	if (!file)
+		return;
+	if (fgets(text, sizeof(text), file))
+		uuid_parse(text, boot);
+	fclose(file);
+}
+
 int evring_session_open(struct evring_session *session)
 {
 	struct evring_trace_desc *desc = &session->desc;
@@ -200,6 +213,7 @@ int evring_session_open(struct evring_session *session)
 		return session->fd;
 	uname(&session->machine);
 	uuid_generate_random(desc->uuid);
+	read_boot_id(desc->boot);
 	desc->host = session->machine.nodename;
 	desc->kernel = session->machine.release;
 	desc->nr_cpus = info.nr_cpus;

@@ -230,7 +230,7 @@ static void note_loss(struct explainer *explainer, const struct evring_event *lo
 	for (unsigned int i = 0; i < explainer->nr_begun; i++) {
 		const struct activity *activity = explainer->activities[i];
 
-		if (activity->end >= evring_event_wall_time(loss, loss->lost_since))
+		if (activity->end >= evring_event_steady_time(loss, loss->lost_since))
 			activity->explanation->lost += evring_event_total_lost(loss);
 	}
 }

@@ -52,8 +52,8 @@ static void join_neighbours(struct gaps *gaps)
 
 int evring_gaps_add(struct gaps *gaps, const struct evring_event *loss)
 {
-	struct gap gap = { evring_event_wall_time(loss, loss->lost_since),
-			   evring_event_wall_time(loss, loss->time) };
+	struct gap gap = { evring_event_steady_time(loss, loss->lost_since),
+			   evring_event_steady_time(loss, loss->time) };
 
 	if (!(loss->has & EVRING_HAS_TIME) || spares_activities(gaps, loss))
 		return 0;

@@ -156,7 +156,7 @@ static inline uint64_t activity_duration(const struct activity *activity)
 
 static inline int64_t report_time(const struct evring_event *event)
 {
-	return evring_event_wall_time(event, event->time);
+	return evring_event_steady_time(event, event->time);
 }
 
 /* pair.c */

@@ -130,7 +130,8 @@ int evring_encrypt(const struct evring_seal *seal, char **data, size_t *size)
 		return evring_no_memory();
 	body = memcpy(nonce + NONCE_SIZE, *data, *size);
 	if (RAND_bytes(nonce, NONCE_SIZE) != 1 ||
-	    !run_cipher(seal, nonce, (struct iovec){ nonce, NONCE_SIZE }, body, body, *size, true)) {
+	    !run_cipher(seal, nonce, (struct iovec){ nonce, NONCE_SIZE }, body, body, *size,
+			true)) {
 		free(nonce);
 		return evring_fail(ENOMEM, "cannot encrypt: memory ran out, or OpenSSL refuses");
 	}

@@ -303,7 +303,8 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 
 	/* A first epoch would also move the packets before it. */
 	if (!err && !heph->has_epoch && source->has_epoch)
-		err = write_epoch(heph, heph->begun ? 0 : MAX(source->epoch_offset, 0));
+		err = write_epoch(heph,
+				  heph->begun ? 0 : MAX(evring_source_steady_offset(source), 0));
 	if (err)
 		return err;
 	if (!event->class) {

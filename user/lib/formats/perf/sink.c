@@ -282,12 +282,12 @@ static int set_time_and_host(struct perf_sink *perf, const struct evring_event *
 
 	if (!perf->has_clock && source->has_epoch) {
 		container->has_epoch = true;
-		container->epoch_offset = source->epoch_offset;
+		container->epoch_offset = evring_source_steady_offset(source);
 	}
 	perf->has_clock = true;
 	if (source->has_epoch != container->has_epoch)
 		perf->sink.dropped |= EVRING_DROPPED_WALL_CLOCK;
-	time += (__int128)(source->has_epoch ? source->epoch_offset : 0) - container->epoch_offset;
+	time += (__int128)evring_source_steady_offset(source) - container->epoch_offset;
 	if (time < 0 || time > UINT64_MAX)
 		return evring_fail(ERANGE, "%s: an event's time is out of range", source->path);
 	origin->time = time;

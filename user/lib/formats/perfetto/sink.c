@@ -67,7 +67,7 @@ static void put_span(struct perfetto_sink *perfetto, const struct kind *kind,
 
 static void put_loss(struct perfetto_sink *perfetto, const struct evring_event *event)
 {
-	int64_t since = evring_event_wall_time(event, event->lost_since);
+	int64_t since = evring_event_steady_time(event, event->lost_since);
 	struct perfetto_writer *writer = &perfetto->writer;
 	uint64_t begin = perfetto->time;
 	struct kind kind = {};
