@@ -361,6 +361,7 @@ class StrayFiles(CtfCase):
         whole = b"".join(packets(2, 1))
         for name, data in [("stream1", b"not a packet\n"), ("other_0", b"\xee" * 99),
                            ("other", bytes(99)), ("other", whole[:2]),
+                           ("core_b", b"\xff\xff" + whole[2:]),
                            ("other", b"\0" + whole[1:20]), ("indexed", b"not a packet\n")]:
             with self.subTest(name=name, data=data):
                 self.trace(metadata(), b"".join(packets(2)))

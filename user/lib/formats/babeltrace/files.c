@@ -101,7 +101,7 @@ static bool passes_for_stream(const struct babel_files *files, const struct babe
 		has_magic = true;
 	}
 	if (has_magic)
-		return file->start == BABEL_BINARY && is_numbered(file->name);
+		return file->start == BABEL_BINARY && !strchr(file->name, '.');
 	return file->start == BABEL_BINARY || is_numbered(file->name);
 }
 
