@@ -380,6 +380,44 @@ class StrayFiles(CtfCase):
         self.assertEqual(self.times("t", timeout=120), [0, 10])
 
 
+class Indexes(CtfCase):
+    def indexed(self, size=72):
+        """Two streams of four packets. Return the path of the second, and its packets."""
+        self.trace(metadata(), *(b"".join(packets(4, cpu)) for cpu in range(2)))
+        (self.folder / "t/index").mkdir(exist_ok=True)
+        length = len(packets(1)[0])
+        for cpu in range(2):
+            self.save(f"t/index/stream{cpu}.idx", struct.pack(
+                ">4I", 0xC1F1DCC1, 1, size == 72, size) + b"".join(
+                struct.pack(">9Q", n * length, 8 * length, 8 * length, 10 * n, 10 * n + 9, 0, 0,
+                            cpu, n)[:size] for n in range(4)))
+        return self.folder / "t/stream1", packets(4, 1)
+
+    def test_a_stream_that_is_shorter_than_its_index_is_damaged(self):
+        for size, kept in (72, 3), (72, 0), (56, 2):
+            stream, parts = self.indexed(size)
+            stream.write_bytes(b"".join(parts[:kept]))
+            self.assertEqual(self.times("t", status=1),
+                             sorted([0, 10, 20, 30, *range(1, 10 * kept, 10)]))
+            self.assertEqual(self.said, (
+                f"evring: t/stream1: offset {kept * len(parts[0])}: the stream is cut short; "
+                f"by t/index/stream1.idx it has {4 * len(parts[0])} bytes\n"))
+
+    def test_a_missing_stream_is_damage(self):
+        self.indexed()[0].unlink()
+        self.assertEqual(self.times("t", status=1), [0, 10, 20, 30])
+        self.assertIn("t/stream1: the stream is missing", self.said)
+        self.assertFalse(json.loads(self.evring("info", "--json", "t", status=1))["complete"])
+
+    def test_an_index_may_lag_or_be_of_no_use(self):
+        self.indexed()
+        whole = (self.folder / "t/index/stream1.idx").read_bytes()
+        self.save("t/index/idle.idx", whole[:16])
+        for data in whole, whole[:-72], whole[:-5], whole[:16], b"", b"\xff" * 99:
+            self.save("t/index/stream1.idx", data)
+            self.assertEqual((self.times("t"), self.said), ([0, 1, 10, 11, 20, 21, 30, 31], ""))
+
+
 class Containment(CtfCase):
     MOST_MIB = 200
 
@@ -549,7 +587,7 @@ class Lttng(ForeignCase):
         self.assertEqual(run.returncode, 0, run.stderr)
         return run
 
-    def record(self):
+    def record(self, session="", channel="", steps=("./app",)):
         self.private = {}
         self.save("app.h", PROVIDER.encode())
         self.run_tool("cc", "-I.", "-o", "app", self.save("app.c", PROGRAM.encode()),
@@ -570,13 +608,26 @@ class Lttng(ForeignCase):
             self.assertIsNone(daemon.poll())
             self.assertLess(monotonic(), deadline)
             sleep(0.2)
-        for line in ["create s --output=out",
-                     "enable-channel -u --subbuf-size=64k --num-subbuf=2 c",
+        for line in [f"create s --output=out {session}",
+                     f"enable-channel -u --subbuf-size=64k --num-subbuf=2 {channel} c",
                      "enable-event -u -c c app:step", "add-context -u -t vtid -t vpid -t procname",
                      "start"]:
             self.run_tool(*lttng, *line.split())
-        self.run_tool("./app")
-        self.run_tool(*lttng, "destroy")
+        for step in *steps, "destroy":
+            self.run_tool(*([] if step == "./app" else lttng), *step.split())
+
+    def test_rotated_chunks_and_files_agree_with_their_indexes(self):
+        self.record(channel="--tracefile-size=64k --tracefile-count=2",
+                    steps=["./app"] * 4 + ["rotate", "rotate", "./app"])
+        self.assertGreater(self.totals("out")[0], 0)
+        stream = max(self.folder.glob("out/**/c_*[0-9]"), key=lambda path: path.stat().st_size)
+        stream.write_bytes(b"")
+        self.evring("info", "out", status=1)
+        self.assertIn(f"{stream.name}: offset 0: the stream is cut short", self.said)
+
+    def test_a_snapshot_is_sound(self):
+        self.record("--snapshot", steps=["./app", "snapshot record"])
+        self.assertGreater(self.totals("out")[0], 0)
 
     def test_same_events_as_babeltrace2(self):
         self.record()

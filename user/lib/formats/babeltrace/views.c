@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "graph.h"
+#include "indexes.h"
 #include "views.h"
 
 /* One folder that is being tried. */
@@ -303,6 +304,8 @@ int evring_babel_locate(struct babel_folders *folders, const bt_component_class_
 		free(trial.files.list);
 		if (result < 0)
 			return result;
+		if (evring_babel_check_indexes(trial.folder->path))
+			evring_babel_note_damage(folders);
 	}
 	return 0;
 }
