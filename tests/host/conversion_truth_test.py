@@ -133,6 +133,34 @@ class Hosts(ForeignCase):
                 self.assertRegex(self.said, "^evring: .* left and right apart; .*--host NAME.*\n$")
                 self.assertEqual(sorted(os.listdir(self.folder)), ["both.trace", "left", "right"])
 
+    def test_they_stay_apart_by_way_of_nettrace_and_heph(self):
+        for form in "nettrace", "heph":
+            names = f"left.{form}", f"right.{form}"
+            for host, name in zip(("left", "right"), names):
+                self.evring("convert", host, name)
+                self.assertNotIn("host names", self.said)
+                self.assertEqual([e["host"] for e in self.events(name)], [host] * 2)
+                info = json.loads(self.evring("info", "--json", name))
+                self.assertEqual((info["host"], info["complete"]), (host, True))
+            self.evring("convert", *names, "out.data", status=1)
+            self.assertIn("left and right apart", self.said)
+            self.assertRegex(self.evring("report", *names), b"min 200 ns .* max 400 ns")
+
+    def test_a_host_is_kept_after_many_events_that_name_none(self):
+        self.save("app", heph_epoch() + b"".join(
+            heph_event(counter=n, attributes={"s": (4, "x" * 999)}) for n in range(999)))
+        for form in "nettrace", "heph":
+            self.evring("convert", "app", "left", f"a.{form}")
+            self.assertEqual([e["host"] for e in self.events(f"a.{form}")[999:]], ["left"] * 2)
+            self.evring("convert", f"a.{form}", "right", "out.data", status=1)
+            self.assertIn("left and right apart", self.said)
+
+    def test_joined_heph_files_of_two_hosts_are_refused(self):
+        left, right = (self.evring("convert", "-theph", host, "-") for host in ("left", "right"))
+        self.assertEqual([e["host"] for e in self.events(self.save("in", left + right), status=1)],
+                         ["left"] * 2)
+        self.assertIn("a file of the host right follows one of left", self.said)
+
     def test_one_host_can_be_taken_from_a_trace_of_several(self):
         for host in "left", "right":
             self.evring("convert", "--host", host, "both.trace", f"{host}.data")

@@ -143,7 +143,7 @@ class Writing(ForeignCase):
     def write(self, data):
         self.evring("convert", "--force", self.save("in", data), "out.heph")
         return [p for p in heph_packets((self.folder / "out.heph").read_bytes())
-                if p.description != "evring:end"]
+                if p.description not in ("evring:host", "evring:end")]
 
     def test_an_activity_becomes_a_duration_and_comes_back(self):
         packets = self.write(recording().seekable())
@@ -206,7 +206,7 @@ class Writing(ForeignCase):
 
     def test_it_says_what_it_drops(self):
         self.write(recording().seekable())
-        for part in "host names", "CPU numbers", "levels", "process ids", "keywords", "types":
+        for part in "CPU numbers", "levels", "process ids", "keywords", "types":
             self.assertIn(part, self.said)
         self.assertNotIn("loss", self.said)
 

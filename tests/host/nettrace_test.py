@@ -236,7 +236,7 @@ class Writing(ForeignCase):
 
     def test_a_recording_keeps_its_events_and_loss(self):
         parsed = self.write(recording().seekable())
-        self.assertIn("leaves out host names, interrupt states, preemption depths\n", self.said)
+        self.assertIn("leaves out interrupt states, preemption depths\n", self.said)
         self.assertEqual(parsed.lost, 5 + 40 + 2**33)
         self.assertEqual(self.totals("out.nettrace"), (5, parsed.lost))
         self.assertEqual(self.essence("out.nettrace"), self.essence("in"))

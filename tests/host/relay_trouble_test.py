@@ -133,7 +133,8 @@ class FullDisk(relay_test.RelayCase):
         self.small.expect(" packets\n")
         info = self.info(*self.small.traces())
         self.assertFalse(info["complete"])
-        self.assertIn(f"has {info['recorded'] + 1:,} packets", self.small.said())
+        # The epoch and the host are packets too.
+        self.assertIn(f"has {info['recorded'] + 2:,} packets", self.small.said())
 
 
 class FailingWrites(relay_test.RelayCase):
@@ -155,7 +156,8 @@ class FailingWrites(relay_test.RelayCase):
         self.limited.expect(" packets\n")
         info = self.info(*self.limited.traces())
         self.assertFalse(info["complete"])
-        self.assertIn(f"has {info['recorded'] + 1:,} packets", self.limited.said())
+        # The epoch and the host are packets too.
+        self.assertIn(f"has {info['recorded'] + 2:,} packets", self.limited.said())
 
 
 class OddSenders(relay_test.RelayCase):

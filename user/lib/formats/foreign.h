@@ -10,6 +10,9 @@
 /* A tracepoint name has room for this much beside any level and keyword. */
 #define EVRING_PROVIDER_MAX	(EVENTHEADER_NAME_MAX - sizeof("_LffKffffffffffffffff"))
 
+/* Of a host's name, as much as DNS allows is stored. */
+#define EVRING_HOST_MAX		255
+
 /* A gap in 32-bit numbers that is any wider reads as a step back. */
 #define EVRING_MAX_GAP		0x7fffffffU
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/param.h>
 #include "../foreign.h"
 #include "../table.h"
 #include "index.h"
@@ -91,15 +90,35 @@ static uint64_t mark_count(const struct heph_event *event)
 	return count ? evring_load(count, sizeof(uint64_t), true) : 0;
 }
 
+/* Leave @text as it is if the mark has no such string. */
+static void mark_text(const struct heph_event *event, const char *name, char *text, size_t room)
+{
+	const uint8_t *value = mark_value(event, name, HEPH_STRING, 2);
+	int size = value ? evring_get16(value, true) : 0;
+
+	if (size && mark_value(event, name, HEPH_STRING, 2 + size))
+		snprintf(text, room, "%.*s", size, (const char *)value + 2);
+}
+
+static int read_host(struct heph_index *index, struct evring_input *input,
+		     const struct heph_event *event)
+{
+	char host[sizeof(index->host)] = "";
+
+	mark_text(event, HEPH_NAME, host, sizeof(host));
+	if (!*index->host)
+		memcpy(index->host, host, sizeof(host));
+	if (!*host || !strcmp(host, index->host))
+		return 0;
+	return evring_input_fail(input, "a file of the host %s follows one of %s; %s", host,
+				 index->host, "name each file by itself");
+}
+
 static void read_cut(struct heph_index *index, const struct heph_event *event)
 {
-	const uint8_t *reason = mark_value(event, HEPH_REASON, HEPH_STRING, 2);
-	int size = reason ? evring_get16(reason, true) : 0;
-
 	if (*index->cut)
 		return;
-	if (size && mark_value(event, HEPH_REASON, HEPH_STRING, 2 + size))
-		memcpy(index->cut, reason + 2, MIN(size, EVRING_ERROR_SIZE - 1));
+	mark_text(event, HEPH_REASON, index->cut, sizeof(index->cut));
 	if (!*index->cut)
 		snprintf(index->cut, sizeof(index->cut), "the relay did not store its end");
 }
@@ -110,6 +129,8 @@ static int read_event(struct heph_index *index, struct heph_pass *pass, struct e
 	const struct heph_event *event = (const struct heph_event *)input->data;
 	uint64_t start = be64toh(event->start), end = be64toh(event->end);
 
+	if (is_mark(event, HEPH_HOST))
+		return read_host(index, input, event);
 	if (is_mark(event, HEPH_CUT)) {
 		read_cut(index, event);
 		pass->nr_ends++;

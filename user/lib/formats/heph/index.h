@@ -7,7 +7,7 @@
 #ifndef EVRING_LIB_FORMATS_HEPH_INDEX_H
 #define EVRING_LIB_FORMATS_HEPH_INDEX_H
 
-#include "../buffer.h"
+#include "../foreign.h"
 #include "input.h"
 #include "layout.h"
 
@@ -45,6 +45,7 @@ struct heph_index {
 	struct evring_buffer notes;	/* by time */
 	bool has_epoch, has_unknown_option, is_whole;
 	char cut[EVRING_ERROR_SIZE];	/* why it is marked as incomplete, or "" */
+	char host[EVRING_HOST_MAX + 1];	/* or "" */
 	uint64_t first_epoch, least_epoch;
 	uint64_t end;			/* of the packets that can be read */
 	int error;			/* why the rest cannot */

@@ -48,6 +48,9 @@ enum heph_type {
 #define HEPH_CUT		"evring:cut"
 #define HEPH_END		"evring:end"
 #define HEPH_REASON		"reason"
+/* Likewise, the HEPH_NAME of the whole file's host. It takes no counter, and is not counted. */
+#define HEPH_HOST		"evring:host"
+#define HEPH_NAME		"name"
 
 /* Attributes that hold what Heph has no place for. */
 #define HEPH_ACTIVITY		"evring.activity"

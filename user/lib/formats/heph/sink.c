@@ -11,7 +11,7 @@
 
 #define ID_SIZE		EVENTHEADER_ACTIVITY_ID_SIZE
 #define KEPT_PARTS	(EVRING_HAS_TIME | EVRING_CONTEXT_TID | EVRING_HAS_DURATION | \
-			 EVRING_HAS_SUBSTREAM)
+			 EVRING_HAS_SUBSTREAM | EVRING_DROPPED_HOST)
 /* Past this, the oldest start is written without its stop. */
 #define MAX_HELD	(32 << 20)
 /* Heph's converter reads this much, and again only when less than the second is left. */
@@ -22,7 +22,7 @@
 struct span {
 	uint32_t stream;
 	uint64_t substream, start, end;
-	bool is_pair;
+	bool is_pair, is_uncounted;
 };
 
 struct held_start {
@@ -42,7 +42,7 @@ struct heph_sink {
 	size_t held_size;
 	bool wrote_lone_start;		/* to make room */
 
-	bool begun, has_epoch;
+	bool begun, has_epoch, has_host;
 	uint64_t epoch, time;
 	uint64_t lost;			/* and not yet written as a gap */
 	uint64_t nr_packets;
@@ -106,8 +106,10 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 		htobe32(*counter + lost), htobe64(span->substream),
 		htobe64(span->start - heph->epoch), htobe64(span->end - heph->epoch),
 	};
-	*counter += lost + 1;
-	heph->nr_packets++;
+	if (!span->is_uncounted) {
+		*counter += lost + 1;
+		heph->nr_packets++;
+	}
 	return err ?: evring_output_write(&heph->output, &head, sizeof(head)) ?:
 		      evring_output_write(&heph->output, body->data, body->size) ?:
 		      evring_output_end_packet(&heph->output);
@@ -123,6 +125,16 @@ static void put_string(struct heph_builder *builder, const char *text, size_t si
 {
 	evring_buffer_put_be(&builder->packet, size, 2);
 	evring_buffer_put(&builder->packet, text, size);
+}
+
+static void put_text(struct heph_builder *builder, const char *name, const char *text, size_t size)
+{
+	size_t start;
+
+	evring_heph_put_name(builder, name, HEPH_STRING);
+	start = evring_heph_open_string(builder);
+	evring_buffer_put_text(&builder->packet, text, size, EVRING_UTF8);
+	evring_heph_close_string(builder, start);
 }
 
 static void put_id(struct heph_builder *builder, const char *name, const uint8_t *id)
@@ -176,6 +188,19 @@ static int write_loss(struct heph_sink *heph)
 		heph->lost -= gap;
 	}
 	return err;
+}
+
+static int write_host(struct heph_sink *heph, const char *host)
+{
+	uint64_t time = MAX(heph->time, heph->epoch);
+
+	heph->has_host = true;
+	heph->builder.packet.size = 0;
+	put_string(&heph->builder, HEPH_HOST, strlen(HEPH_HOST));
+	put_text(&heph->builder, HEPH_NAME, host, strnlen(host, EVRING_HOST_MAX));
+	return write_packet(heph, &(struct span){
+		.stream = HEPH_LOSS_STREAM, .start = time, .end = time, .is_uncounted = true,
+	}, 0);
 }
 
 /* Make @start the packet that is being built, and give its span. */
@@ -305,6 +330,8 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 	if (!err && !heph->has_epoch && source->has_epoch)
 		err = write_epoch(heph,
 				  heph->begun ? 0 : MAX(evring_source_steady_offset(source), 0));
+	if (!err && !heph->has_host && sink->host)
+		err = write_host(heph, sink->host);
 	if (err)
 		return err;
 	if (!event->class) {
@@ -325,7 +352,6 @@ static int write_ending(struct heph_sink *heph, const char *incomplete)
 	uint64_t time = MAX(heph->time, heph->epoch);
 	struct span span = { .stream = HEPH_LOSS_STREAM, .start = time, .end = time };
 	struct heph_builder *builder = &heph->builder;
-	size_t start;
 
 	/* That is how a file without either mark reads. */
 	if (evring_is_unsure(incomplete))
@@ -337,10 +363,7 @@ static int write_ending(struct heph_sink *heph, const char *incomplete)
 		return write_packet(heph, &span, 0);
 	}
 	put_string(builder, HEPH_CUT, strlen(HEPH_CUT));
-	evring_heph_put_name(builder, HEPH_REASON, HEPH_STRING);
-	start = evring_heph_open_string(builder);
-	evring_buffer_put_text(&builder->packet, incomplete, strlen(incomplete), EVRING_UTF8);
-	evring_heph_close_string(builder, start);
+	put_text(builder, HEPH_REASON, incomplete, strlen(incomplete));
 	return write_packet(heph, &span, 0);
 }
 

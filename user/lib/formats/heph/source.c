@@ -435,6 +435,7 @@ struct evring_source *evring_heph_open_source(struct evring_input *input)
 	}
 	heph->source = (struct evring_source){
 		.ops = &ops,
+		.host = *heph->index.host ? heph->index.host : NULL,
 		.has_epoch = heph->index.has_epoch,
 		.epoch_offset = (int64_t)heph->index.least_epoch,
 		.incomplete = why_incomplete(&heph->index),

@@ -125,9 +125,10 @@ enum nettrace_metadata_tag {
 
 /*
  * What is to be said of the whole file is a metadata record that no event uses, so that other
- * readers pass over it. These are its providers. The first has the reason as the event's name.
+ * readers pass over it. These are its providers. The event's name is the reason, or the host.
  */
 #define NETTRACE_INCOMPLETE	"evring.incomplete"
+#define NETTRACE_HOST		"evring.host"
 #define NETTRACE_NO_WALL_CLOCK	"evring.no_wall_clock"
 
 /* evring's loss belongs to a CPU, so it is charged to a made-up thread: mark, round, CPU. */

@@ -10,7 +10,7 @@
 
 #define KEPT_PARTS	(EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL | \
 			 EVRING_HAS_DURATION | EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | \
-			 EVRING_CONTEXT_STACK)
+			 EVRING_CONTEXT_STACK | EVRING_DROPPED_HOST)
 /* For types whose own id is taken. The ids after these mean something to readers. */
 #define FIRST_SPARE_ID	0x8000
 #define LAST_SPARE_ID	0xfff0
@@ -42,7 +42,7 @@ struct nettrace_sink {
 	struct evring_sorter stops;
 	struct loss early[MAX_EARLY_LOSS];
 	unsigned int nr_early;
-	bool has_epoch;
+	bool has_epoch, has_host;
 	char incomplete[EVRING_ERROR_SIZE];	/* what the file says so far */
 };
 
@@ -282,6 +282,18 @@ static int write_incomplete(struct nettrace_sink *net)
 	return write_note(net, NETTRACE_INCOMPLETE, reason);
 }
 
+/* The first events may come from an input that names no host. */
+static int write_host(struct nettrace_sink *net)
+{
+	char host[EVRING_HOST_MAX + 1];
+
+	if (net->has_host || !net->sink.host || !*net->sink.host)
+		return 0;
+	net->has_host = true;
+	snprintf(host, sizeof(host), "%s", net->sink.host);
+	return write_note(net, NETTRACE_HOST, host);
+}
+
 static int begin(struct nettrace_sink *net)
 {
 	int err = evring_nettrace_begin(&net->writer, net->nr_early ? net->early->time : net->time,
@@ -291,7 +303,7 @@ static int begin(struct nettrace_sink *net)
 	if (!err && !net->has_epoch)
 		err = write_note(net, NETTRACE_NO_WALL_CLOCK, "");
 	if (!err)
-		err = write_incomplete(net);
+		err = write_incomplete(net) ?: write_host(net);
 	for (unsigned int i = 0; !err && i < net->nr_early; i++)
 		err = evring_nettrace_add_loss(&net->writer, net->early[i].time, net->early[i].cpu,
 					       net->early[i].count);
@@ -313,7 +325,7 @@ static int nettrace_write(struct evring_sink *sink, const struct evring_event *e
 		net->pid = event->has & EVRING_CONTEXT_PID ? event->pid : 0;
 		err = begin(net);
 	}
-	err = err ?: write_stops(net, net->time);
+	err = err ?: write_host(net) ?: write_stops(net, net->time);
 	if (err)
 		return err;
 	return event->class ? write_event(net, event, cpu) :

@@ -29,6 +29,7 @@ struct thread {
 
 struct nettrace_source {
 	struct evring_source source;
+	struct evring_source named;	/* of the events after a host that is named late */
 	struct nettrace_trace trace;
 	int64_t sync_time;		/* ns since 1970 */
 	struct nettrace_blocks blocks;
@@ -184,6 +185,19 @@ static int read_sequence_point(struct nettrace_source *net)
 	return err;
 }
 
+/* Those who have had an event of a source do not look at its host again. */
+static void take_host(struct nettrace_source *net)
+{
+	if (!net->threads.count) {
+		net->source.host = net->types.host;
+		return;
+	}
+	net->named = net->source;
+	net->named.host = net->types.host;
+	net->event.source = &net->named;
+	net->loss.source = &net->named;
+}
+
 static int read_metadata(struct nettrace_source *net)
 {
 	if (evring_nettrace_define(&net->types, net->blocks.payload))
@@ -192,6 +206,8 @@ static int read_metadata(struct nettrace_source *net)
 	/* The clock must not change under events that have been given. */
 	if (!net->threads.count)
 		net->source.has_epoch = !net->types.no_wall_clock;
+	if (net->types.host && !net->event.source->host)
+		take_host(net);
 	return 0;
 }
 

@@ -311,6 +311,8 @@ static void take_note(struct nettrace_types *types, const struct type *type)
 		types->no_wall_clock = true;
 	else if (has_provider(type, NETTRACE_INCOMPLETE))
 		types->incomplete = evring_graver_reason(types->incomplete, text);
+	else if (has_provider(type, NETTRACE_HOST) && !types->host)
+		types->host = text;
 }
 
 int evring_nettrace_define(struct nettrace_types *types, struct nettrace_cursor metadata)

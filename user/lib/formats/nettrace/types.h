@@ -15,7 +15,7 @@ struct nettrace_types {
 	struct evring_buffer payload;
 
 	/* What evring's writer has said of the whole file */
-	const char *incomplete;
+	const char *incomplete, *host;
 	bool no_wall_clock;
 };
 
