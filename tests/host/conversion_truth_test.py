@@ -98,6 +98,22 @@ class Completeness(ForeignCase):
             self.assertRegex(self.state("-", stdin=data), "^unknown")
         self.assertEqual(self.state("-", stdin=heph * 2), "complete")
 
+    def test_a_heph_end_mark_tells_of_packets_that_left_no_gap(self):
+        def file(*counters, lost=0):
+            mark = {"stream": 2**32 - 1}
+            loss = heph_event("evring:lost", counter=lost, attributes={"count": (1, lost)}, **mark)
+            return (heph_epoch() + b"".join(heph_event(counter=n) for n in counters) +
+                    loss * bool(lost) +
+                    heph_event("evring:end", attributes={"count": (1, 4 + bool(lost))}, **mark))
+
+        for data in (file(0, 1, 2), file(0, 2), file(0, 2, 1), file(0, 1, 2, lost=9),
+                     file(0, 1, 2) + heph_epoch() + heph_event(counter=9)):
+            self.assertRegex(self.state("-", stdin=data), "^incomplete: its end mark counts")
+            self.events(self.save("in", data))
+            self.assertIn("in is incomplete: its end mark counts packets that are", self.said)
+        self.assertRegex(self.state("-", stdin=file(0, 1, 3)), "^unknown")
+        self.assertEqual(self.state("-", stdin=file(0, 2, 1, 3, lost=9)), "complete")
+
     def test_an_output_that_cannot_count_the_loss_is_incomplete(self):
         self.recorded("flood", closed=True, full=2**41)
         for name in "a.nettrace", "a.heph":

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sys/param.h>
 #include "../foreign.h"
 #include "../table.h"
 #include "index.h"
@@ -123,6 +124,16 @@ static void read_cut(struct heph_index *index, const struct heph_event *event)
 		snprintf(index->cut, sizeof(index->cut), "the relay did not store its end");
 }
 
+/* The last packets of a stream leave no gap when they go missing. Only @count tells of them. */
+static void read_end(struct heph_pass *pass, uint64_t count)
+{
+	pass->miscounted |= count != pass->nr_packets;
+	pass->has_uncounted_loss |= count > pass->nr_packets + MAX(pass->nr_skipped, 0);
+	pass->nr_packets = 0;
+	pass->nr_skipped = 0;
+	pass->nr_ends++;
+}
+
 static int read_event(struct heph_index *index, struct heph_pass *pass, struct evring_input *input,
 		      size_t size, struct heph_packet *packet)
 {
@@ -137,9 +148,7 @@ static int read_event(struct heph_index *index, struct heph_pass *pass, struct e
 		return 0;
 	}
 	if (is_mark(event, HEPH_END)) {
-		pass->miscounted |= mark_count(event) != pass->nr_packets;
-		pass->nr_packets = 0;
-		pass->nr_ends++;
+		read_end(pass, mark_count(event));
 		return 0;
 	}
 	if (start > INT64_MAX - pass->epoch || end > INT64_MAX - pass->epoch)
@@ -224,7 +233,8 @@ static struct gap *find_gap(struct stream *stream, uint32_t counter)
 	return NULL;
 }
 
-static void count(struct heph_index *index, struct stream *stream, const struct heph_packet *packet)
+static void count(struct heph_index *index, struct heph_pass *pass, struct stream *stream,
+		  const struct heph_packet *packet)
 {
 	uint32_t counter = be32toh(packet->event->counter), *run = stream->expected, width;
 	struct gap *gap;
@@ -236,6 +246,7 @@ static void count(struct heph_index *index, struct stream *stream, const struct 
 	gap = width && !packet->is_loss ? find_gap(stream, counter) : NULL;
 	if (gap) {
 		gap->missing--;
+		pass->nr_skipped--;
 		return;
 	}
 	if (width && !counter && !packet->is_loss && width > MAX_OPEN_GAPS) {
@@ -247,6 +258,8 @@ static void count(struct heph_index *index, struct stream *stream, const struct 
 		gap = &stream->gaps[stream->nr_gaps++ % MAX_OPEN_GAPS];
 		close_gap(index, gap);
 		*gap = (struct gap){ *run, width, width, stream->time, packet->end };
+		/* What a report of loss stands for was never written. */
+		pass->nr_skipped += width - (uint32_t)MIN(packet->lost, width);
 	}
 	*run = counter + 1;
 	stream->time = packet->end;
@@ -299,7 +312,7 @@ static bool starts_afresh(const struct census *census, const struct stream *stre
 	return stream->last_offset < census->file_start;
 }
 
-static int note_packet(struct census *census, const struct heph_pass *pass,
+static int note_packet(struct census *census, struct heph_pass *pass,
 		       const struct heph_packet *packet)
 {
 	struct heph_note note = { packet->start, { packet->offset }, packet->size, 0 };
@@ -323,7 +336,7 @@ static int note_packet(struct census *census, const struct heph_pass *pass,
 	if (starts_afresh(census, stream, packet))
 		end_stream(census->index, stream);
 	stream->last_offset = packet->offset;
-	count(census->index, stream, packet);
+	count(census->index, pass, stream, packet);
 	if (packet->late && !packet->is_loss)
 		evring_buffer_put(notes, &note, sizeof(note));
 	return 0;
@@ -351,6 +364,7 @@ static int take_census(struct heph_index *index, struct evring_input *input)
 	if (input->offset < index->end)
 		index->end = input->offset;
 	index->is_whole = pass.nr_ends && !pass.nr_packets && !pass.miscounted;
+	index->has_uncounted_loss = pass.has_uncounted_loss;
 	index->error = got;
 	snprintf(index->error_text, sizeof(index->error_text), "%s", got ? evring_error() : "");
 	for (struct stream *stream = census.first; stream; stream = stream->next)

@@ -19,7 +19,9 @@ struct heph_pass {
 	size_t since_floor;		/* bytes */
 	uint64_t nr_epochs, nr_ends;	/* options, and marks of a file's end */
 	uint64_t nr_packets;		/* since the last such mark */
-	bool miscounted;		/* a mark disagreed with that */
+	int64_t nr_skipped;		/* packets that the counters show to be missing, likewise */
+	bool miscounted;		/* a mark disagreed with @nr_packets */
+	bool has_uncounted_loss;	/* by more than @nr_skipped */
 };
 
 /* An event packet, valid until the input is next used. Times include the epoch. */
@@ -43,7 +45,7 @@ struct heph_note {
 
 struct heph_index {
 	struct evring_buffer notes;	/* by time */
-	bool has_epoch, has_unknown_option, is_whole;
+	bool has_epoch, has_unknown_option, is_whole, has_uncounted_loss;
 	char cut[EVRING_ERROR_SIZE];	/* why it is marked as incomplete, or "" */
 	char host[EVRING_HOST_MAX + 1];	/* or "" */
 	uint64_t first_epoch, least_epoch;

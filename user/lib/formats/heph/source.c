@@ -416,6 +416,8 @@ static const char *why_incomplete(const struct heph_index *index)
 {
 	if (*index->cut)
 		return index->cut;
+	if (index->has_uncounted_loss)
+		return "its end mark counts packets that are missing";
 	/* Heph marks no end, so a program that was killed leaves what one that finished does. */
 	return index->is_whole ? NULL : EVRING_UNSURE;
 }
