@@ -94,7 +94,6 @@ static inline const struct evring_field *
 evring_filter_field(const struct evring_filter_test *test, const __u8 *metadata,
 		    const struct evring_field *fields, unsigned int nr_fields, long *offset)
 {
-	size_t length = strlen(test->field);
 	unsigned int i;
 
 	*offset = 0;
@@ -102,7 +101,7 @@ evring_filter_field(const struct evring_filter_test *test, const __u8 *metadata,
 		const struct evring_field *field = &fields[i];
 		const char *name = (const char *)metadata + field->name;
 
-		if (!strncmp(name, test->field, length) && evring_name_size(name) == length)
+		if (evring_name_is(name, test->field))
 			return field;
 		if (!evring_is_fixed(field->encoding) || field->array == EVENTHEADER_VAR_ARRAY)
 			*offset = -1;

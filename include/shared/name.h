@@ -27,6 +27,17 @@ static inline size_t evring_name_size(const char *name)
 	return size;
 }
 
+/* Whether the @name in metadata is @plain, which has no attributes and no ';' doubled. */
+static inline bool evring_name_is(const char *name, const char *plain)
+{
+	const char *end = name + evring_name_size(name);
+
+	for (; name < end; name += 1 + (*name == ';'))
+		if (*name != *plain++)
+			return false;
+	return !*plain;
+}
+
 /* Turn each ";;" in the @size bytes of a name into ';'. Return the size that is left. */
 static inline size_t evring_name_unescape(char *name, size_t size)
 {

@@ -226,6 +226,16 @@ class Names(ForeignCase):
         self.check_everywhere("in")
         self.assertEqual(Parsed((self.folder / "out.nettrace").read_bytes()).types, types)
 
+    def test_a_field_with_a_semicolon_is_filtered_by_its_name(self):
+        names = "a", "a;", "a;b", "a;;b"
+        self.save("in", b"".join(heph_event(counter=n, attributes={name: (1, 1)})
+                                 for n, name in enumerate(names)))
+        for name in names:
+            self.assertEqual([e["fields"] for e in self.events("in", "--filter", f"'{name}' == 1")],
+                             [{name: 1}])
+        self.evring("print", "--filter", "b == 1", "in", status=1)
+        self.assertIn("there are a, a;, a;b, a;;b, and", self.said)
+
     def test_a_semicolon_in_a_provider_stays_single(self):
         printed, = self.events(self.save("in", heph_event("a;b:c;d")))
         self.assertEqual((printed["provider"], printed["event"]), ("a;b", "c;d"))

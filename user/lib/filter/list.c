@@ -120,6 +120,7 @@ static void list_fields(const struct inquiry *inquiry, char *list, size_t size)
 			char item[80];
 
 			snprintf(item, sizeof(item), " %.*s,", (int)evring_name_size(name), name);
+			item[evring_name_unescape(item, strlen(item))] = '\0';
 			if (strstr(list, item))
 				continue;
 			if (used + strlen(item) + sizeof(" ...,") > size) {
