@@ -184,8 +184,18 @@ class Hosts(ForeignCase):
 
     def test_a_host_that_is_not_there_is_an_error(self):
         self.evring("convert", "--host", "lfet", "left", "out.data", status=1)
-        self.assertIn("no event is from the host lfet; name another, such as left", self.said)
+        self.assertIn("no selected event is from the host lfet; name another, such as left",
+                      self.said)
         self.assertFalse((self.folder / "out.data").exists())
+
+    def test_an_empty_selection_converts_with_a_host_too(self):
+        self.evring("convert", "--host", "left", "--level", "error", "both.trace", "out.data")
+        self.assertEqual(self.totals("out.data"), (0, 0))
+
+    def test_only_one_host_can_be_named(self):
+        self.evring("convert", "--host", "left", "--host", "right", "both.trace", "out.trace",
+                    status=2)
+        self.assertIn("give --host only once", self.said)
 
     def test_one_host_merges_with_itself_and_with_inputs_that_name_none(self):
         self.evring("convert", "left", "left", self.save("app", heph_epoch() + heph_event()),

@@ -79,7 +79,9 @@ static bool is_of_other_host(const struct evring_event *event)
 	if (!name)
 		return false;
 	if (strcmp(name, host.name) != 0) {
-		host.other = name;
+		/* Reports of loss pass any selection. */
+		if (evring_event_class(event))
+			host.other = name;
 		return true;
 	}
 	host.found = true;
@@ -89,9 +91,9 @@ static bool is_of_other_host(const struct evring_event *event)
 static int fail_to_find_host(void)
 {
 	if (!host.other)
-		return cli_error("no event names its host; leave out --host");
-	return cli_error("no event is from the host %s; name another, such as %s", host.name,
-			 host.other);
+		return cli_error("no selected event names its host; leave out --host");
+	return cli_error("no selected event is from the host %s; name another, such as %s",
+			 host.name, host.other);
 }
 
 static int copy_events(struct evring_reader *reader, struct evring_sink *sink, uint64_t *events)
@@ -152,7 +154,7 @@ static int convert(struct cli_selection *selection, const char *path, const char
 	evring_sink_set_reader(sink, selection->reader);
 	if (copy_events(selection->reader, sink, &events) || stop_signal) {
 		status = stop_signal ? cli_error("interrupted") : cli_fail();
-	} else if (host.name && !host.found) {
+	} else if (host.name && !host.found && (events || host.other)) {
 		status = fail_to_find_host();
 	} else if (evring_sink_finish(sink)) {
 		status = stop_signal ? cli_error("interrupted") : cli_fail();
@@ -193,6 +195,8 @@ int cli_convert(int argc, char **argv)
 			flags |= EVRING_SINK_FORCE;
 		else if (option == CLI_OPTION_OWN)
 			flags |= EVRING_SINK_DECRYPT;
+		else if (option == 'H' && host.name)
+			cli_usage_error("give --host only once; convert each host by itself");
 		else if (option == 'H')
 			host.name = optarg;
 		else if (!cli_storage_option(&storage, option, optarg))
@@ -201,7 +205,8 @@ int cli_convert(int argc, char **argv)
 	if (argc - optind < 2)
 		cli_usage_error("convert takes an input and an output");
 	if (flags & EVRING_SINK_DECRYPT && storage.flags & EVRING_STORAGE_ENCRYPT)
-		cli_usage_error("--decrypt writes plain text; to change the key, give only --encrypt");
+		cli_usage_error("--decrypt writes plain text; %s",
+				"to change the key, give only --encrypt");
 
 	status = cli_selection_open(&selection, argv + optind, argc - optind - 1) ?:
 		 convert(&selection, argv[argc - 1], format, flags, &storage);
