@@ -18,8 +18,9 @@ static const char help[] =
 	"      --key-file FILE  take only senders that have this key\n"
 	"      --insecure       listen beyond loopback with no key\n"
 	"      --max-size SIZE  of one trace; what comes after is counted as lost\n"
-	"      --keep-free SIZE store nothing once the disk has only this much left;\n"
-	"                       default 5% of it, and at most 1G\n"
+	"      --keep-free SIZE store nothing once the disk has only this much left,\n"
+	"                       such as 500M; default 1G, or a twentieth of a disk\n"
+	"                       smaller than 20G\n"
 	"      --print          also print events as their packets come\n"
 	"      --json           likewise, as one JSON object a line\n";
 

@@ -21,8 +21,7 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 {
 	struct evring_relay *relay;
 
-	if (options->size < offsetof(struct evring_relay_options, keep_free) ||
-	    options->size > sizeof(*options) || options->flags & ~EVRING_RELAY_INSECURE) {
+	if (options->size != sizeof(*options) || options->flags & ~EVRING_RELAY_INSECURE) {
 		evring_fail(EINVAL, "unknown relay options; start from EVRING_RELAY_DEFAULTS, "
 			    "and link the matching library");
 		return NULL;
@@ -32,8 +31,7 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 		evring_no_memory();
 		return NULL;
 	}
-	relay->options = (struct evring_relay_options)EVRING_RELAY_DEFAULTS;
-	memcpy(&relay->options, options, options->size);
+	relay->options = *options;
 	pthread_mutex_init(&relay->lock, NULL);
 	pthread_cond_init(&relay->peer_finished, NULL);
 	relay->ending = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
