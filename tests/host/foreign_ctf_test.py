@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Reading the CTF of other tracers."""
 
+import ctypes.util
 import json
 import os
 import random
@@ -9,9 +10,13 @@ import resource
 import signal
 import struct
 import subprocess
+import unittest
 from time import monotonic, sleep
 
 from foreign_files import EPOCH, ForeignCase, limit_memory, nanoseconds, run_measured
+
+HIDES_LOSS = ctypes.CDLL(ctypes.util.find_library("babeltrace2")).bt_version_get_minor() >= 1
+needs_every_count = unittest.skipIf(HIDES_LOSS, "libbabeltrace2 2.1 does not pass such counts on")
 
 PROLOGUE = """/* CTF 1.8 */
 typealias integer { size = 8; align = 8; } := u8;
@@ -188,7 +193,7 @@ class Handwritten(CtfCase):
         self.assertEqual(self.losses(packet(record(1), 0, 9, cpu=2),
                                      packet(record(11), 10, 19, 1, 40, 2),
                                      packet(b"", 60, 69, 2, 42, 2)),
-                         ([(9, 19, 40), (19, 69, 2)], True))
+                         ([(9, 19, 40), (19, 69, 2)], not HIDES_LOSS))
         self.assertEqual([e["cpu"] for e in self.events("t")], [2] * 4)
         info = json.loads(self.evring("info", "--json", "t"))
         self.assertEqual(info["bytes"], sum(f.stat().st_size for f in self.folder.glob("t/*")))
@@ -203,12 +208,23 @@ class Handwritten(CtfCase):
             self.assertEqual(self.totals(form), (2, 7), form)
         self.assertEqual(self.events("ctf"), self.events("t"))
 
+    @needs_every_count
     def test_a_counter_that_starts_high_or_falls_gives_no_count(self):
         self.assertEqual(self.losses(packet(record(6), 5, 9, 0, 40)), ([(5, 9, None)], False))
         self.assertEqual(self.losses(packet(b"", 0, 9), packet(b"", 10, 19, 1, 40),
                                      packet(b"", 20, 29, 2, 35)),
                          ([(9, 19, 40), (19, 29, None)], False))
 
+    def test_nothing_is_complete_with_a_library_that_hides_loss(self):
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", self.folder / "new.so", "-"],
+                       input=b"unsigned int bt_version_get_minor(void) { return 1; }", check=True)
+        env = {**os.environ, "LD_PRELOAD": str(self.folder / "new.so"),
+               "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+        for sequence, state in (1, b"unknown: "), (4, b"incomplete: its tracer lost events"):
+            self.trace(metadata(), packet(record(1), 0, 9) + packet(record(11), 10, 19, sequence))
+            self.assertIn(state, self.evring("info", "t", env=env))
+
+    @needs_every_count
     def test_counters_wrap(self):
         self.assertEqual(self.losses(packet(b"", 0, 9, 2**32 - 2),
                                      packet(b"", 10, 19, 2**32 - 1, 2**32 - 3),

@@ -40,7 +40,7 @@ struct babel_source {
 	struct evring_table hosts_by_name;
 	struct host *hosts;
 	char *first_host;
-	bool has_cut_fields;
+	bool has_cut_fields, has_uncounted_loss;
 	char warning[EVRING_ERROR_SIZE];
 	char comm[EVRING_COMM_SIZE + 1];
 	struct evring_event event;
@@ -160,7 +160,8 @@ static void take_notices(struct babel_source *babel)
 		babel->has_cut_fields = true;
 		add_warning(babel, CUT);
 	}
-	if (babel->message.has_uncounted_loss && !babel->source.incomplete) {
+	if (babel->message.has_uncounted_loss && !babel->has_uncounted_loss) {
+		babel->has_uncounted_loss = true;
 		babel->source.incomplete = UNCOUNTED;
 		for (struct host *host = babel->hosts; host; host = host->next)
 			host->source.incomplete = UNCOUNTED;
@@ -351,6 +352,12 @@ static int open_traces(struct babel_source *babel)
 	return await_opening(babel);
 }
 
+/* From 2.1 on, it does not pass on a count of discarded events that starts high or falls. */
+static bool library_hides_loss(void)
+{
+	return bt_version_get_major() > 2 || bt_version_get_minor() >= 1;
+}
+
 struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 {
 	static const struct evring_source_ops ops = { .next = babel_next, .close = babel_close };
@@ -363,6 +370,7 @@ struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 	}
 	babel->source.ops = &ops;
 	babel->source.path = input->path;
+	babel->source.incomplete = library_hides_loss() ? EVRING_UNSURE : NULL;
 	babel->work = (struct babel_work){ .path = input->path, .folders = &babel->folders };
 	err = open_traces(babel);
 	input->size = babel->folders.bytes;
