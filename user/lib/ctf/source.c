@@ -195,22 +195,31 @@ static void ctf_wind_down(struct evring_source *source)
 	ctf_source_of(source)->winding_down = true;
 }
 
-static int count_packet(struct ctf_cursor *cursor, struct ctf_tally *tally, uint64_t *by_class)
+static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_tally *tally,
+			uint64_t *restrict by_class)
 {
-	struct ctf_record record;
+	struct ctf_record record = {};
+	uint64_t last = tally->last;
 	int err = 0;
 
-	while (cursor->at != cursor->end) {
-		err = ctf_cursor_record(cursor, &record);
-		if (err)
-			break;
-		if (!record.class)
-			continue;
-		by_class[record.class->index]++;
-		tally->last = cursor->time;
-		if (!tally->events++)
+	/* Up to the stream's first event, so that the other loop need not look out for it. */
+	while (!tally->events && !cursor->nr_events && !err && cursor->at != cursor->end) {
+		err = evring_ctf_cursor_any_record(cursor, &record);
+		if (!err && record.class) {
+			by_class[record.class->index]++;
 			tally->first = cursor->time;
+			last = cursor->time;
+		}
 	}
+	while (!err && cursor->at != cursor->end) {
+		err = ctf_cursor_record(cursor, &record);
+		if (!err && record.class) {
+			by_class[record.class->index]++;
+			last = cursor->time;
+		}
+	}
+	tally->events += cursor->nr_events;
+	tally->last = last;
 	memcpy(tally->lost, cursor->packet.lost, sizeof(tally->lost));
 	return err;
 }
