@@ -49,7 +49,7 @@ _evring_options() {
 # The values of option $1. tests/host/install_test.py compares them with what evring takes.
 _evring_choices() {
 	case $1 in
-	--checksum) printf '%s\n' crc32 md5 sha1 ;;
+	--checksum) printf '%s\n' crc32 md5 sha1 none ;;
 	--compress) printf '%s\n' zstd gzip bzip2 xz ;;
 	--context) printf '%s\n' none tid pid comm irq preempt stack ;;
 	--level) printf '%s\n' critical error warning info verbose ;;

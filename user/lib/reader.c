@@ -100,7 +100,8 @@ static int make_room(struct evring_reader *reader)
 	return 0;
 }
 
-static unsigned int find_boot(const struct evring_reader *reader, const struct evring_source *source)
+static unsigned int find_boot(const struct evring_reader *reader,
+			      const struct evring_source *source)
 {
 	for (unsigned int i = reader->nr_lanes; source->boot && i--;) {
 		const uint8_t *boot = reader->lanes[i].source->boot;

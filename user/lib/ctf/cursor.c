@@ -402,7 +402,7 @@ int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time)
 
 	if (got || !cursor->sealed || !cursor->next_offset)
 		return (int)got;
-	/* Times never fall, so the last header vouches for all that were skipped, if it is sound. */
+	/* Times never fall, so a sound last header vouches for all that were skipped. */
 	got = fetch(cursor, cursor->offset, size, size, &data);
 	if (got == (long)size && unseal(cursor, &cursor->packet, &data) >= 0)
 		return 0;
