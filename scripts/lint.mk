@@ -21,10 +21,13 @@ typed_python := $(filter-out tests/host/% %.bench,$(python_files))
 stamp = $(patsubst %,$(stamps)/%.$(1),$(2))
 passed = @mkdir -p $(@D) && touch $@
 
-all: $(if $(filter kmod/% tests/modules/% include/%,$(files)),modules) \
+all: layers $(if $(filter kmod/% tests/modules/% include/%,$(files)),modules) \
 	$(call stamp,tidy,$(filter %.c,$(user_c))) $(call stamp,checkpatch,$(c_files)) \
 	$(call stamp,shellcheck,$(shell_files)) $(call stamp,mypy,$(typed_python)) \
 	$(call stamp,flake8,$(python_files))
+
+layers:
+	scripts/check-layers user/lib user/cli
 
 modules:
 	scripts/build stock --into $(CURDIR)/$(stamps)/modules W=1 C=1 CF=-Wsparse-error \
@@ -56,7 +59,8 @@ $(stamps)/%.checkpatch: % scripts/lint.mk
 		--max-line-length=100 $(addprefix --ignore=,$(ignored)) --file $<
 	$(passed)
 
-user_flags = $(EVRING_CFLAGS) $(if $(filter user/cli/% tests/kselftest/%,$<),,-Iuser/lib) \
+private_headers = $(if $(filter user/cli/%,$<),-Iuser/cli,-Iuser/lib)
+user_flags = $(EVRING_CFLAGS) $(if $(filter tests/kselftest/%,$<),,$(private_headers)) \
 	$(if $(filter tests/ring/% tests/host/ring_% tests/host/recover_%,$<),-Ikmod -Itests/ring) \
 	-isystem $(kernel_tools)/tools/testing/selftests
 # The analyzer cannot tell that a failed assertion of the harness ends its test,
@@ -84,4 +88,4 @@ $(stamps)/%.mypy: % $(filter %.py,$(typed_python))
 
 -include $(call stamp,tidy.d,$(filter %.c,$(user_c)))
 
-.PHONY: all modules
+.PHONY: all layers modules

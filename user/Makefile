@@ -50,6 +50,7 @@ $(out)/$(soname): $(lib_objects) libevring.map $(out)/objects
 		-Wl,-soname,$(soname),--version-script,libevring.map,-z,defs
 
 $(lib_objects): private_headers := -I$(top)/user/lib
+$(cli_objects): private_headers := -I$(top)/user/cli
 $(out)/%.o: %.c $(out)/flags.mk
 	@mkdir -p $(@D)
 	$(CC) $(EVRING_CFLAGS) $(private_headers) -MMD -MP -c -o $@ $<

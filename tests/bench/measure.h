@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include "source.h"
+#include "model/source.h"
 
 #define CPU_COUNT		4
 #define NS_PER_EVENT	1000

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "scratch.h"
-#include "source.h"
+#include "model/source.h"
 
 static const char *const files[] = {
 	"evring/trace.json", "evring/classes", "channel0_cpu0", "channel0_cpu1", "channel1_cpu0",

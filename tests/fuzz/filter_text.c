@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The filter parser. What it accepts, the module must; what it refuses gets a message. */
 #include <stdlib.h>
-#include "filter/filter.h"
+#include "select/filter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include "decoder.h"
-#include "format.h"
+#include "model/decoder.h"
+#include "model/format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

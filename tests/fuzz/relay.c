@@ -7,8 +7,8 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include "ctf/cursor.h"
-#include "net/relay.h"
+#include "ctf/read/cursor.h"
+#include "net/relay/relay.h"
 #include "scratch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

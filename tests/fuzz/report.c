@@ -2,7 +2,7 @@
 /* Any sequence of starts, stops, switches and loss gives a report that accounts for them all. */
 #include <json.h>
 #include <stdlib.h>
-#include "source.h"
+#include "model/source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

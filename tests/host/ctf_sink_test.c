@@ -2,7 +2,7 @@
 /* A trace directory keeps all that an event of any format can have. */
 #include "kselftest_harness.h"
 #include "ctf_judge.h"
-#include "source.h"
+#include "model/source.h"
 
 #define USUAL	(EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL)
 #define OPTIONS	(EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | EVRING_CONTEXT_COMM |	\

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include "kselftest_harness.h"
 #include "ctf_judge.h"
-#include "store.h"
+#include "ctf/write/store.h"
 
 #define PER_PACKET	100
 /* A packet's header, and its CRC-32 */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include "kselftest_harness.h"
-#include "decoder.h"
-#include "print/spell.h"
-#include "sorter.h"
+#include "model/decoder.h"
+#include "text/spell.h"
+#include "base/sorter.h"
 
 #define NR_EVENTS 300
 #define ALL_PARTS (EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL | 0x3f)

@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-#include "cli.h"
+#include "commands/commands.h"
+#include "ui/message.h"
 
 static const struct command {
 	const char *name;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "../error.h"
-#include "../files.h"
-#include "claim.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "ctf/claim.h"
 
 struct survey {
 	const struct ctf_folder *folder;

@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_CTF_CLAIM_H
 #define EVRING_LIB_CTF_CLAIM_H
 
-#include "folder.h"
+#include "ctf/folder.h"
 
 /*
  * Whether evring_ctf_folder_create() would accept @path. If the folder exists, it is

@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_CTF_CTF_H
 #define EVRING_LIB_CTF_CTF_H
 
-#include "../format.h"
+#include "model/format.h"
 
 bool evring_ctf_probe(const struct evring_input *input);
 struct evring_source *evring_ctf_open_source(struct evring_input *input);

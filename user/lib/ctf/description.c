@@ -2,8 +2,8 @@
 /* evring/trace.json, written and read. */
 #include <json.h>
 #include <uuid.h>
-#include "../error.h"
-#include "trace.h"
+#include "base/error.h"
+#include "ctf/trace.h"
 
 static const struct {
 	const char *name;

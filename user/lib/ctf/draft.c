@@ -2,10 +2,11 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include "../error.h"
-#include "../files.h"
-#include "claim.h"
-#include "draft.h"
+#include "base/array.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "ctf/claim.h"
+#include "ctf/draft.h"
 
 struct unnamed_file {
 	char name[CTF_NAME_SIZE];
@@ -76,7 +77,7 @@ int evring_ctf_draft_new_file(struct ctf_draft *draft, const char *name)
 	if (file.fd < 0)
 		return -1;
 	if (!evring_may_stay_open(file.fd, 0) ||
-	    evring_ctf_grow(&draft->files, draft->nr_files, sizeof(file))) {
+	    evring_array_grow(&draft->files, draft->nr_files, sizeof(file))) {
 		close(file.fd);
 		return -1;
 	}

@@ -9,7 +9,7 @@
 #ifndef EVRING_LIB_CTF_DRAFT_H
 #define EVRING_LIB_CTF_DRAFT_H
 
-#include "folder.h"
+#include "ctf/folder.h"
 
 /* Like evring_ctf_folder_create(), but what is at @path stays until the draft is published. */
 int evring_ctf_draft_create(struct ctf_folder *folder, const char *path, bool force);

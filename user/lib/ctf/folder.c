@@ -10,10 +10,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "../error.h"
-#include "../files.h"
-#include "../owner.h"
-#include "draft.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/owner.h"
+#include "ctf/draft.h"
 
 #define SEARCH_ONLY	(O_PATH | O_DIRECTORY | O_CLOEXEC)
 #define PREFIX		CTF_PRIVATE "/"

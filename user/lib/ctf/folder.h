@@ -8,7 +8,7 @@
 
 #include <fcntl.h>
 #include <sys/types.h>
-#include "trace.h"
+#include "ctf/trace.h"
 
 #define CTF_OPEN_FOLDER	(O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <shared/name.h>
-#include "names.h"
+#include "ctf/names.h"
 
 #define IDENTIFIER	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 /* For "field", a keyword's underscore, a number and the NUL. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Packets' headers: what makes one sound, and the first of a stream. */
-#include "trace.h"
+#include "ctf/trace.h"
 
 #define HEADER_SIZE sizeof(struct evring_packet)
 

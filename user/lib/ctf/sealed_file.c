@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <openssl/crypto.h>
-#include "../error.h"
-#include "sealed_file.h"
+#include "base/error.h"
+#include "ctf/sealed_file.h"
 
 /* In hexadecimal digits */
 #define MAC_SIZE	(EVRING_FILE_MAC_SIZE - 1)

@@ -6,7 +6,7 @@
 #ifndef EVRING_LIB_CTF_SEALED_FILE_H
 #define EVRING_LIB_CTF_SEALED_FILE_H
 
-#include "folder.h"
+#include "ctf/folder.h"
 
 /* Replace a file with what @print gives and a seal. Return its size. */
 long evring_ctf_write_sealed(struct ctf_folder *folder, const struct ctf_trace *trace,

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
 #include <stdlib.h>
-#include <sys/param.h>
-#include <unistd.h>
 #include <zstd.h>
-#include "dir.h"
-#include "symbol_file.h"
-#include "writer.h"
+#include "ctf/sealed_file.h"
+#include "ctf/symbol_file.h"
 
 /* Without it, a file that was cut between two frames would pass for whole. */
 #define LAST_LINE	"end\n"
@@ -36,63 +32,21 @@ static bool are_encrypted(const struct ctf_trace *trace)
 	return trace->seal.has_key && trace->version > 1;
 }
 
+int evring_ctf_end_symbols(struct ctf_packed *packed)
+{
+	return evring_ctf_pack_symbols(packed, LAST_LINE, LAST_LINE_SIZE);
+}
+
+int evring_ctf_encrypt_symbols(const struct ctf_trace *trace, struct ctf_packed *packed)
+{
+	if (!are_encrypted(trace))
+		return 0;
+	return evring_encrypt(&trace->seal, &packed->data, &packed->size);
+}
+
 int evring_ctf_decrypt_symbols(const struct ctf_trace *trace, struct ctf_packed *packed)
 {
 	return are_encrypted(trace) ? evring_decrypt(&trace->seal, packed->data, &packed->size) : 0;
-}
-
-/* Make @out what the store writes or sends for @packed. Even after a failure, free() its data. */
-static int prepare(const struct evring_store *store, const struct ctf_packed *packed,
-		   struct ctf_packed *out)
-{
-	*out = (struct ctf_packed){ malloc(packed->size + 1), packed->size };
-	if (!out->data)
-		return evring_no_memory();
-	memcpy(out->data, packed->data, packed->size);
-	if (!store->link && evring_ctf_pack_symbols(out, LAST_LINE, LAST_LINE_SIZE))
-		return -ENOMEM;
-	if (!are_encrypted(&store->trace))
-		return 0;
-	return evring_encrypt(&store->trace.seal, &out->data, &out->size);
-}
-
-static int print_packed(const void *data, FILE *out)
-{
-	const struct ctf_packed *packed = data;
-
-	fwrite(packed->data, 1, packed->size, out);
-	return 0;
-}
-
-void evring_store_drop_symbols(struct evring_store *store)
-{
-	if (store->link)
-		return;
-	pthread_mutex_lock(&store->lock);
-	store->trace.has_symbols = false;
-	evring_ctf_folder_unlink(&store->folder, CTF_SYMBOLS);
-	pthread_mutex_unlock(&store->lock);
-}
-
-int evring_store_symbols(struct evring_store *store, const struct ctf_packed *packed)
-{
-	struct ctf_packed out;
-	long size = prepare(store, packed, &out);
-
-	if (!size && store->link)
-		return evring_ctf_store_failed(store, evring_link_post(store->link, NET_SYMBOLS,
-								       out.data, out.size));
-	if (!size) {
-		pthread_mutex_lock(&store->lock);
-		size = evring_ctf_store_replace(store, CTF_SYMBOLS, print_packed, &out);
-		store->trace.has_symbols = true;
-		pthread_mutex_unlock(&store->lock);
-	}
-	free(out.data);
-	if (size >= 0)
-		return 0;
-	evring_store_drop_symbols(store);
-	return evring_ctf_store_failed(store, (int)size);
 }
 
 static long unpacked_size(const char *data, size_t size)
@@ -155,105 +109,4 @@ int evring_ctf_load_symbols(const struct ctf_folder *folder, const struct ctf_tr
 		return evring_fail(EBADMSG, "%s/%s: offset 0: the symbols are damaged (%s)",
 				   folder->path, CTF_SYMBOLS, evring_error());
 	return err == -ENOENT ? 0 : err;
-}
-
-/* A copy, since a source may free its symbols as it goes. */
-struct use {
-	uint64_t address, size;
-	uint64_t since;			/* it tells a module's visits apart */
-	const char *name, *module;
-	uint64_t first, last;
-};
-
-static int compare_uses(const void *left, const void *right)
-{
-	const struct use *a = left, *b = right;
-
-	return memcmp(a, b, offsetof(struct use, name)) ?: strcmp(a->name, b->name) ?:
-	       strcmp(a->module, b->module);
-}
-
-static struct use *find_use(struct ctf_used_symbols *used, const struct evring_symbol *symbol,
-			    uint64_t shift)
-{
-	struct use key = {
-		symbol->address, symbol->size, symbol->span->since + shift, symbol->name,
-		symbol->span->module, UINT64_MAX, 0
-	};
-	struct use **found = tfind(&key, &used->tree, compare_uses), *use;
-	char *module;
-
-	if (found)
-		return *found;
-	use = malloc(sizeof(*use) + strlen(key.name) + strlen(key.module) + 2);
-	if (!use)
-		return NULL;
-	*use = key;
-	module = stpcpy((char *)(use + 1), key.name) + 1;
-	memcpy(module, key.module, strlen(key.module) + 1);
-	use->name = (char *)(use + 1);
-	use->module = module;
-	if (tsearch(use, &used->tree, compare_uses))
-		return use;
-	free(use);
-	return NULL;
-}
-
-int evring_ctf_use_symbols(struct ctf_used_symbols *used, const struct evring_event *event,
-			   uint64_t time)
-{
-	uint64_t shift = time - event->time + event->source->shift;
-
-	for (unsigned int i = 0; i < event->stack_depth; i++) {
-		uint64_t offset;
-		const struct evring_symbol *symbol = evring_frame_symbol(event, i, &offset);
-		struct use *use;
-
-		if (!symbol)
-			continue;
-		use = find_use(used, symbol, shift);
-		if (!use)
-			return evring_no_memory();
-		use->first = MIN(use->first, time);
-		use->last = MAX(use->last, time);
-	}
-	return 0;
-}
-
-static void print_use(const void *node, VISIT visit, void *out)
-{
-	const struct use *use = *(struct use *const *)node;
-
-	if (visit == postorder || visit == leaf)
-		fprintf(out, EVRING_SYMBOL_HEADING EVRING_SYMBOL_LINE, use->first, use->last + 1,
-			EVRING_MAX_SYMBOL, use->module, use->address, use->size, EVRING_MAX_SYMBOL,
-			use->name);
-}
-
-int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct evring_store *store)
-{
-	struct ctf_packed packed = {};
-	char *text = NULL;
-	size_t size;
-	FILE *out;
-	int err;
-
-	if (!used->tree)
-		return 0;
-	out = open_memstream(&text, &size);
-	if (!out)
-		return evring_no_memory();
-	twalk_r(used->tree, print_use, out);
-	err = ferror(out);
-	err = fclose(out) || err ? evring_no_memory() :
-	      evring_ctf_pack_symbols(&packed, text, size) ?: evring_store_symbols(store, &packed);
-	free(packed.data);
-	free(text);
-	return err;
-}
-
-void evring_ctf_clear_used_symbols(struct ctf_used_symbols *used)
-{
-	tdestroy(used->tree, free);
-	used->tree = NULL;
 }

@@ -2,8 +2,9 @@
 /* A trace's channels, classes and files, in memory. */
 #include <stdlib.h>
 #include <sys/param.h>
-#include "../error.h"
-#include "trace.h"
+#include "base/array.h"
+#include "base/error.h"
+#include "ctf/trace.h"
 
 const char *evring_loss_name(enum evring_loss cause)
 {
@@ -19,21 +20,6 @@ const char *evring_loss_name(enum evring_loss cause)
 	};
 
 	return (unsigned int)cause < EVRING_LOSS_SLOTS ? names[cause] : NULL;
-}
-
-int evring_ctf_grow(void *array_pointer, size_t count, size_t element_size)
-{
-	void *array;
-
-	/* The capacity is the next power of two. */
-	if (count & (count - 1))
-		return 0;
-	memcpy(&array, array_pointer, sizeof(array));
-	array = reallocarray(array, count ? 2 * count : 1, element_size);
-	if (!array)
-		return evring_no_memory();
-	memcpy(array_pointer, &array, sizeof(array));
-	return 0;
 }
 
 int evring_ctf_set_text(char **string, const char *text)
@@ -53,7 +39,7 @@ int evring_ctf_add_channel(struct ctf_trace *trace, const struct ctf_channel *ch
 
 	if (trace->nr_channels == CTF_MAX_CHANNELS)
 		return evring_fail(E2BIG, "a trace holds at most %d channels", CTF_MAX_CHANNELS);
-	if (evring_ctf_grow(&trace->channels, trace->nr_channels, sizeof(*copy)))
+	if (evring_array_grow(&trace->channels, trace->nr_channels, sizeof(*copy)))
 		return -ENOMEM;
 	copy = &trace->channels[trace->nr_channels++];
 	*copy = *channel;
@@ -77,7 +63,7 @@ static int make_slot(struct ctf_trace *trace, struct ctf_channel *channel, uint3
 	if (id - channel->nr_ids >= CTF_MAX_IDS - trace->nr_ids)
 		return evring_fail(E2BIG, "a trace holds at most %d classes", CTF_MAX_IDS);
 	for (; channel->nr_ids <= id; trace->nr_ids++) {
-		if (evring_ctf_grow(&channel->by_id, channel->nr_ids, sizeof(struct ctf_class *)))
+		if (evring_array_grow(&channel->by_id, channel->nr_ids, sizeof(struct ctf_class *)))
 			return -ENOMEM;
 		channel->by_id[channel->nr_ids++] = NULL;
 	}
@@ -100,7 +86,7 @@ int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entr
 				  CTF_MAX_CLASS_BYTES >> 20);
 	else
 		err = make_slot(trace, &trace->channels[entry->channel], entry->id) ?:
-		      evring_ctf_grow(&trace->classes, trace->nr_classes,
+		      evring_array_grow(&trace->classes, trace->nr_classes,
 				      sizeof(struct ctf_class *));
 	added = err ? NULL : calloc(1, sizeof(*added) + entry->size);
 	if (!added) {
@@ -168,7 +154,7 @@ void evring_ctf_bound_steps(const struct ctf_trace *trace, uint64_t shift,
 
 int evring_ctf_add_file(struct ctf_trace *trace, const struct ctf_file *file)
 {
-	if (evring_ctf_grow(&trace->files, trace->nr_files, sizeof(*file)))
+	if (evring_array_grow(&trace->files, trace->nr_files, sizeof(*file)))
 		return -ENOMEM;
 	trace->files[trace->nr_files++] = *file;
 	return 0;

@@ -3,8 +3,8 @@
 #ifndef EVRING_LIB_CTF_TRACE_H
 #define EVRING_LIB_CTF_TRACE_H
 
-#include "../scheme/seal.h"
-#include "../source.h"
+#include "codec/seal.h"
+#include "model/source.h"
 
 #define CTF_FORMAT_VERSION	2
 
@@ -108,8 +108,6 @@ struct ctf_trace {
 	size_t nr_ids, class_bytes;
 };
 
-/* Make room for element @count of an array that only this function has sized. */
-int evring_ctf_grow(void *array_pointer, size_t count, size_t element_size);
 /* Replace *@string with a copy of @text, which may be NULL. */
 int evring_ctf_set_text(char **string, const char *text);
 

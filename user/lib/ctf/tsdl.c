@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <uuid.h>
 #include <libdeflate.h>
-#include "../error.h"
-#include "names.h"
-#include "trace.h"
+#include "base/error.h"
+#include "ctf/names.h"
+#include "ctf/trace.h"
 
 #define NSEC_PER_SEC	1000000000
 #define LAST_ERRNO	133

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdint.h>
 #include <stdlib.h>
-#include "activities.h"
-#include "error.h"
+#include "base/error.h"
+#include "formats/activities.h"
 
 /* A stop looks for its start among this many with its key. */
 #define MAX_NESTED 256

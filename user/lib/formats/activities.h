@@ -4,7 +4,7 @@
 #define EVRING_LIB_FORMATS_ACTIVITIES_H
 
 #include <sys/queue.h>
-#include "table.h"
+#include "base/table.h"
 
 /* The first member of what a writer keeps for an activity, which is for free(). */
 struct evring_started {

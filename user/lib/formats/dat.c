@@ -4,10 +4,10 @@
  * u32, a tracepoint name with its NUL, and an EventHeader event.
  */
 #include <stdlib.h>
-#include "dat.h"
-#include "decoder.h"
-#include "output.h"
-#include "value.h"
+#include "formats/dat.h"
+#include "formats/output.h"
+#include "model/decoder.h"
+#include "model/value.h"
 
 #define SIZE_SIZE	sizeof(uint32_t)
 #define MAX_RECORD	(32 << 20)

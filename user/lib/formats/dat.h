@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_FORMATS_DAT_H
 #define EVRING_LIB_FORMATS_DAT_H
 
-#include "format.h"
+#include "model/format.h"
 
 bool evring_dat_probe(const struct evring_input *input);
 struct evring_source *evring_dat_open_source(struct evring_input *input);

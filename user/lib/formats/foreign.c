@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "error.h"
-#include "foreign.h"
+#include "base/error.h"
+#include "formats/foreign.h"
 
 /* Of one report. Each EVRING_MAX_GAP takes a record, so this bounds the output. */
 #define MAX_LOSS (1ULL << 40)

@@ -3,9 +3,10 @@
 #ifndef EVRING_LIB_FORMATS_FOREIGN_H
 #define EVRING_LIB_FORMATS_FOREIGN_H
 
-#include "buffer.h"
-#include "source.h"
-#include "table.h"
+#include "base/buffer.h"
+#include "base/table.h"
+#include "model/source.h"
+#include "model/value.h"
 
 /* A tracepoint name has room for this much beside any level and keyword. */
 #define EVRING_PROVIDER_MAX	(EVENTHEADER_NAME_MAX - sizeof("_LffKffffffffffffffff"))

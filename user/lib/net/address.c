@@ -6,44 +6,24 @@
 #include <unistd.h>
 #include <netinet/tcp.h>
 #include <sys/param.h>
-#include "address.h"
-#include "error.h"
-#include "iovec.h"
-#include "thread.h"
+#include "base/error.h"
+#include "base/iovec.h"
+#include "base/thread.h"
+#include "base/url.h"
+#include "net/address.h"
 
 #define CONNECT_MS	2000
 #define RECEIVE_BUFFER	(16 << 20)
 /* Nothing tells a sender of datagrams to slow down. */
 #define NS_PER_BYTE	20
 #define BURST_NS	NS_PER_MS
-#define SPACE		" \t\r\n"
-
-/* "desk:7346" is more likely a slip than a folder's name. "night-02:30" is not. */
-static bool lacks_scheme(const char *path)
-{
-	const char *colon = strrchr(path, ':');
-	size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
-
-	return (digits == 4 || digits == 5) && !colon[1 + digits] && !strchr(path, '/');
-}
-
-bool evring_is_url(const char *path)
-{
-	size_t size = 0;
-
-	path += strspn(path, SPACE);
-	while (isalnum((unsigned char)path[size]))
-		size++;
-	return (size && !strncmp(path + size, "://", 3)) || !strncasecmp(path, "tcp:", 4) ||
-	       !strncasecmp(path, "udp:", 4) || lacks_scheme(path);
-}
 
 /* Split "HOST", "HOST:PORT" or "[IPV6]:PORT" in place. */
 static bool split(char *text, char **host, const char **port)
 {
 	char *end = text + strlen(text);
 
-	while (end > text && strchr(SPACE, end[-1]))
+	while (end > text && strchr(EVRING_URL_SPACE, end[-1]))
 		*--end = '\0';
 	if (end > text && end[-1] == '/')
 		end[-1] = '\0';
@@ -69,7 +49,7 @@ int evring_address_resolve(struct evring_address *address, const char *url, bool
 	const char *port;
 	int result;
 
-	url += strspn(url, SPACE);
+	url += strspn(url, EVRING_URL_SPACE);
 	*address = (struct evring_address){ .datagrams = !strncasecmp(url, "udp://", prefix) };
 	snprintf(address->url, sizeof(address->url), "%s", url);
 	if (strlen(url) >= sizeof(text) ||

@@ -15,8 +15,6 @@ struct evring_address {
 	char url[EVRING_URL_SIZE];
 };
 
-/* Whether @path is meant as a URL, even a mistaken one. */
-bool evring_is_url(const char *path);
 /* A malformed URL is -EINVAL. After a failure, nothing needs releasing. */
 int evring_address_resolve(struct evring_address *address, const char *url, bool to_listen);
 void evring_address_release(struct evring_address *address);

@@ -9,10 +9,12 @@
 #include <unistd.h>
 #include <sys/param.h>
 #include <urcu/uatomic.h>
-#include "address.h"
-#include "error.h"
-#include "link.h"
-#include "thread.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "base/url.h"
+#include "net/address.h"
+#include "net/link.h"
+#include "net/wire.h"
 
 /* A relay that takes no byte for this long counts as gone. */
 #define PATIENCE_MS		20000
@@ -40,6 +42,7 @@ struct kept {
 };
 
 struct evring_link {
+	struct evring_remote remote;	/* first, for to_link() */
 	pthread_mutex_t lock;
 	struct evring_address address;
 	struct net_signer signer;
@@ -50,8 +53,13 @@ struct evring_link {
 	uint64_t number;		/* of the last message */
 	struct kept state, symbols, *last_packets;
 	uint64_t events;		/* sent or not */
-	struct evring_link_totals totals;	/* read without the lock */
+	struct evring_remote_totals totals;	/* read without the lock */
 };
+
+static struct evring_link *to_link(const struct evring_remote *remote)
+{
+	return (struct evring_link *)remote;
+}
 
 static struct net_frame new_frame(struct evring_link *link, enum net_type type, size_t size)
 {
@@ -181,10 +189,10 @@ static bool reconnect(struct evring_link *link, uint64_t deadline)
 	return true;
 }
 
-void evring_link_free(struct evring_link *link)
+static void link_release(struct evring_remote *remote)
 {
-	if (!link)
-		return;
+	struct evring_link *link = to_link(remote);
+
 	for (struct kept *kept = link->last_packets, *next; kept; kept = next) {
 		next = kept->next;
 		free(kept);
@@ -198,8 +206,8 @@ void evring_link_free(struct evring_link *link)
 	free(link);
 }
 
-struct evring_link *evring_link_open(const char *url, const uint8_t uuid[16],
-				     const struct evring_key *key)
+static struct evring_remote *link_open(const char *url, const uint8_t uuid[16],
+				       const struct evring_key *key)
 {
 	struct evring_link *link = calloc(1, sizeof(*link));
 	int err;
@@ -214,14 +222,17 @@ struct evring_link *evring_link_open(const char *url, const uint8_t uuid[16],
 	err = evring_address_resolve(&link->address, url, false) ?:
 	      evring_net_signer_init(&link->signer, key, uuid) ?: call(link);
 	if (!err)
-		return link;
-	evring_link_free(link);
+		return &link->remote;
+	link_release(&link->remote);
 	errno = -err;
 	return NULL;
 }
 
-int evring_link_post(struct evring_link *link, enum net_type type, void *data, size_t size)
+static int link_post(struct evring_remote *remote, enum evring_remote_part part, void *data,
+		     size_t size)
 {
+	struct evring_link *link = to_link(remote);
+	enum net_type type = part == EVRING_REMOTE_STATE ? NET_STATE : NET_SYMBOLS;
 	struct kept *kept = type == NET_STATE ? &link->state : &link->symbols;
 	size_t limit = type == NET_STATE ? NET_MAX_STATE : NET_MAX_SYMBOLS;
 	int copies = link->address.datagrams ? UDP_FIRST_COPIES : 1;
@@ -241,7 +252,7 @@ int evring_link_post(struct evring_link *link, enum net_type type, void *data, s
 	return 0;
 }
 
-/* A stream's last packet has its final counts, so it is sent by evring_link_finish(). */
+/* A stream's last packet has its final counts, so it is sent by link_finish(). */
 static int keep_last(struct evring_link *link, const struct net_frame *frame,
 		     const struct evring_packet *header, const void *body)
 {
@@ -287,9 +298,10 @@ static bool deliver(struct evring_link *link, const struct net_frame *frame,
 	return false;
 }
 
-int evring_link_send(struct evring_link *link, const struct evring_packet *header,
+static int link_send(struct evring_remote *remote, const struct evring_packet *header,
 		     const void *body)
 {
+	struct evring_link *link = to_link(remote);
 	struct net_frame frame;
 	int err = 0;
 
@@ -347,8 +359,9 @@ static int fail_for_silence(const struct evring_link *link)
 			   link->address.url, what, "and that no firewall drops its answers");
 }
 
-int evring_link_finish(struct evring_link *link)
+static int link_finish(struct evring_remote *remote)
 {
+	struct evring_link *link = to_link(remote);
 	uint64_t deadline = evring_monotonic_ns() + FINISH_NS;
 	struct net_reply reply = {};
 	int err = -ETIMEDOUT;
@@ -366,14 +379,30 @@ int evring_link_finish(struct evring_link *link)
 		return evring_fail(-err, "the relay's trace is incomplete: %s", evring_error());
 	reply.events = MIN(reply.events, link->events);
 	reply.lost_io = MIN(reply.lost_io, link->events - reply.events);
-	link->totals = (struct evring_link_totals){
+	link->totals = (struct evring_remote_totals){
 		link->events - reply.events - reply.lost_io, reply.lost_io
 	};
 	return 0;
 }
 
-void evring_link_totals(const struct evring_link *link, struct evring_link_totals *totals)
+static void link_totals(const struct evring_remote *remote, struct evring_remote_totals *totals)
 {
+	const struct evring_link *link = to_link(remote);
+
 	totals->lost_network = uatomic_read(&link->totals.lost_network);
 	totals->lost_io = link->totals.lost_io;
+}
+
+static const struct evring_remote_ops link_ops = {
+	.open = link_open,
+	.post = link_post,
+	.send = link_send,
+	.finish = link_finish,
+	.totals = link_totals,
+	.release = link_release,
+};
+
+const struct evring_remote_ops *evring_link_for(const char *path)
+{
+	return evring_is_url(path) ? &link_ops : NULL;
 }

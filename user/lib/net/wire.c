@@ -2,8 +2,8 @@
 #include <string.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
-#include "error.h"
-#include "wire.h"
+#include "base/error.h"
+#include "net/wire.h"
 
 int evring_net_signer_init(struct net_signer *signer, const struct evring_key *key,
 			   const uint8_t uuid[16])

@@ -4,7 +4,7 @@
 #define EVRING_LIB_NET_WIRE_H
 
 #include <sys/uio.h>
-#include "scheme/seal.h"
+#include "codec/seal.h"
 
 #define NET_MAGIC		0x31727665	/* "evr1" */
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include <sys/param.h>
-#include "cap.h"
-#include "error.h"
+#include "base/error.h"
+#include "record/cap.h"
 
 /* Until one has been measured */
 #define STAND_IN_SIZE(nr_taps) ((16 << 10) + 512ULL * (nr_taps))

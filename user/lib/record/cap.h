@@ -6,8 +6,8 @@
 #ifndef EVRING_LIB_RECORD_CAP_H
 #define EVRING_LIB_RECORD_CAP_H
 
-#include "ctf/series.h"
-#include "outlet.h"
+#include "ctf/write/series.h"
+#include "record/trace_writer.h"
 
 /* Starts zeroed. */
 struct evring_cap {

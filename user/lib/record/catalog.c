@@ -2,9 +2,9 @@
 /* The classes that can be recorded now. */
 #include <stdlib.h>
 #include <unistd.h>
-#include "device.h"
-#include "error.h"
-#include "tracepoints.h"
+#include "base/error.h"
+#include "record/device.h"
+#include "record/tracepoints.h"
 
 struct evring_catalog {
 	struct evring_class_list list;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include <sys/param.h>
-#include "clock.h"
-#include "device.h"
-#include "error.h"
+#include "base/error.h"
+#include "record/clock.h"
+#include "record/device.h"
 
 static int ask(int fd, uint64_t number, struct evring_ioc_clock *request)
 {

@@ -7,7 +7,7 @@
 #define EVRING_LIB_RECORD_CLOCK_H
 
 #include <pthread.h>
-#include "store.h"
+#include "ctf/write/store.h"
 
 struct evring_clock {
 	int fd;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <sys/ioctl.h>
-#include "device.h"
-#include "error.h"
+#include "base/error.h"
+#include "record/device.h"
 
 int evring_ioctl_sized(int fd, unsigned long command, void *request, uint32_t size)
 {

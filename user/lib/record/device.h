@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_RECORD_DEVICE_H
 #define EVRING_LIB_RECORD_DEVICE_H
 
-#include "class.h"
+#include "model/class.h"
 
 /* Return a descriptor for a module that speaks our ABI. */
 int evring_device_open(struct evring_ioc_info *info);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <urcu-pointer.h>
-#include "drain.h"
-#include "error.h"
+#include "base/error.h"
+#include "record/drain.h"
 
 struct worker {
 	struct evring_drain *drain;

@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_RECORD_DRAIN_H
 #define EVRING_LIB_RECORD_DRAIN_H
 
-#include "spool.h"
+#include "record/rotation.h"
 
 struct evring_drain;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <poll.h>
-#include "error.h"
-#include "flight.h"
+#include "base/error.h"
+#include "record/flight.h"
 
 bool evring_flight_is_due(const struct evring_session *session)
 {

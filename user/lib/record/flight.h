@@ -3,8 +3,8 @@
 #ifndef EVRING_LIB_RECORD_FLIGHT_H
 #define EVRING_LIB_RECORD_FLIGHT_H
 
-#include "ctf/series.h"
-#include "outlet.h"
+#include "ctf/write/series.h"
+#include "record/trace_writer.h"
 
 struct evring_flight {
 	struct evring_series *series;

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include "ctf/trace.h"
-#include "device.h"
-#include "error.h"
-#include "kallsyms.h"
-#include "session.h"
+#include "base/array.h"
+#include "base/error.h"
+#include "ctf/write/symbols.h"
+#include "record/device.h"
+#include "record/kallsyms.h"
+#include "record/session.h"
 
 #define KALLSYMS	"/proc/kallsyms"
 #define MAX_TRIES	3
@@ -83,7 +84,7 @@ static int read_listing(struct listing *listing)
 			return evring_fail(EPERM, "the kernel hides the addresses in " KALLSYMS
 					   "; run 'sysctl kernel.kptr_restrict=1', and record "
 					   "with CAP_SYSLOG");
-		error = evring_ctf_grow(&listing->rows, listing->count, sizeof(row));
+		error = evring_array_grow(&listing->rows, listing->count, sizeof(row));
 		if (!error)
 			listing->rows[listing->count++] = row;
 	}

@@ -13,8 +13,8 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/timerfd.h>
-#include "ctf/lane.h"
-#include "live.h"
+#include "ctf/read/merge.h"
+#include "record/live.h"
 
 /* An event waits for one flush, or for two if it came during the first. */
 #define PERIOD_NS 20000000

@@ -2,8 +2,8 @@
 #ifndef EVRING_LIB_RECORD_LIVE_H
 #define EVRING_LIB_RECORD_LIVE_H
 
-#include "recorder.h"
-#include "source.h"
+#include "model/source.h"
+#include "record/recorder.h"
 
 /* Start @recorder with no outlet. The source's next() gives -EAGAIN instead of waiting. */
 struct evring_source *evring_live_open(struct evring_recorder *recorder);

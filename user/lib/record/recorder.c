@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <sys/eventfd.h>
-#include "error.h"
-#include "recorder.h"
+#include "base/error.h"
+#include "record/recorder.h"
 
 struct evring_recorder *evring_recorder_new(void)
 {

@@ -2,8 +2,8 @@
 #ifndef EVRING_LIB_RECORD_RECORDER_H
 #define EVRING_LIB_RECORD_RECORDER_H
 
-#include "drain.h"
-#include "flight.h"
+#include "record/drain.h"
+#include "record/flight.h"
 
 struct evring_recorder {
 	struct evring_session session;

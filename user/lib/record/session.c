@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <uuid/uuid.h>
-#include "error.h"
-#include "filter/filter.h"
-#include "session.h"
+#include "base/error.h"
+#include "record/session.h"
+#include "select/filter.h"
 
 #define DEFAULT_BUFFER_SIZE	(4 << 20)
 #define DEFAULT_PACKETS		16

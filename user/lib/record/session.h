@@ -4,12 +4,12 @@
 #define EVRING_LIB_RECORD_SESSION_H
 
 #include <sys/utsname.h>
-#include "clock.h"
-#include "device.h"
-#include "kallsyms.h"
-#include "store.h"
-#include "thread.h"
-#include "tracepoints.h"
+#include "base/thread.h"
+#include "ctf/write/store.h"
+#include "record/clock.h"
+#include "record/device.h"
+#include "record/kallsyms.h"
+#include "record/tracepoints.h"
 
 /* The consumer's side of one ring. One thread at a time takes from it. */
 struct evring_tap {

@@ -2,8 +2,8 @@
 /* Other processes' sessions. */
 #include <inttypes.h>
 #include <unistd.h>
-#include "device.h"
-#include "error.h"
+#include "base/error.h"
+#include "record/device.h"
 
 #define POLL_US		20000
 

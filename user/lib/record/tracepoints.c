@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include <tracefs.h>
-#include "error.h"
-#include "formats/tracefs.h"
-#include "rules.h"
-#include "tracepoints.h"
-#include "user_events.h"
+#include "base/error.h"
+#include "linux/tracefs.h"
+#include "record/tracepoints.h"
+#include "record/user_events.h"
+#include "select/rules.h"
 
 struct candidate {
 	const char *system, *name;

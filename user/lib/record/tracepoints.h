@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_RECORD_TRACEPOINTS_H
 #define EVRING_LIB_RECORD_TRACEPOINTS_H
 
-#include "device.h"
+#include "record/device.h"
 
 #define EVRING_MAX_WARNINGS 8
 

@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <tracefs.h>
 #include <shared/name.h>
-#include "error.h"
-#include "user_events.h"
+#include "base/error.h"
+#include "record/user_events.h"
 
 #define DECLARATION "u8 eventheader_flags; u8 version; u16 id; u16 tag; u8 opcode; u8 level"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include "memory.h"
+#include "recover/memory.h"
 
 #define MAX_SEGMENTS	(1 << 20)
 #define MAX_ADDRESS	(1ULL << 60)

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include "child.h"
-#include "memory.h"
-#include "temporary.h"
+#include "base/child.h"
+#include "base/temporary.h"
+#include "recover/memory.h"
 
 #define PAGE_ENTRY_SIZE		24	/* each page takes at least this much of the file */
 #define FLAT_HEADER_SIZE	4096

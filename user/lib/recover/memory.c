@@ -2,7 +2,7 @@
 #include <elf.h>
 #include <string.h>
 #include <sys/param.h>
-#include "memory.h"
+#include "recover/memory.h"
 
 #define BASE_ALLOWANCE		(16 << 20)
 #define SEARCH_ALLOWANCE	(256 << 20)

@@ -4,7 +4,7 @@
 #define EVRING_LIB_RECOVER_MEMORY_H
 
 #include <shared/dump.h>
-#include "input.h"
+#include "base/input.h"
 
 struct dump_memory {
 	/* Return whether the dump has all of these bytes, which are a block's worth at most. */

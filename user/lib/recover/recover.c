@@ -4,7 +4,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 #include <uuid/uuid.h>
-#include "salvage.h"
+#include "net/link.h"
+#include "recover/salvage.h"
 
 /* Memory may also keep the recordings of earlier boots. */
 #define MAX_RECORDINGS	(4 * EVRING_MAX_SESSIONS)
@@ -245,6 +246,7 @@ static int create_store(struct salvage *salvage, const struct recording *recordi
 	uuid_generate_random(desc.uuid);
 	salvage->begin = desc.begin;
 	salvage->result.begin = desc.epoch_offset + (int64_t)desc.begin;
+	desc.remote = evring_link_for(recording->path);
 	salvage->store = evring_store_create(recording->path, &desc, force);
 	return salvage->store ? 0 : -(errno ?: EIO);
 }

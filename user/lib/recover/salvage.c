@@ -18,8 +18,8 @@
  */
 #include <stdlib.h>
 #include <sys/param.h>
-#include "ctf/cursor.h"
-#include "salvage.h"
+#include "ctf/read/cursor.h"
+#include "recover/salvage.h"
 
 #define HEADER_SIZE	((uint32_t)sizeof(struct evring_packet))
 #define TIME_RANGE	(1ULL << EVRING_TIME_BITS)

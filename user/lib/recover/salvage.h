@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_RECOVER_SALVAGE_H
 #define EVRING_LIB_RECOVER_SALVAGE_H
 
-#include "ctf/dir.h"
-#include "memory.h"
-#include "store.h"
+#include "ctf/read/dir.h"
+#include "ctf/write/store.h"
+#include "recover/memory.h"
 
 /* What the rings of one recording share. */
 struct salvage {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "blank.h"
+#include "formats/babeltrace/blank.h"
 
 #define IS(type, name)	bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_##name)
 

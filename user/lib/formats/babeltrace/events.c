@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "../foreign.h"
-#include "error.h"
-#include "events.h"
+#include "base/error.h"
+#include "formats/babeltrace/events.h"
+#include "formats/foreign.h"
 
 /* A shape starts with the address of its CTF class. */
 #define SHAPE_PREFIX sizeof(void *)

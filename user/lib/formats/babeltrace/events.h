@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_EVENTS_H
 #define EVRING_LIB_FORMATS_BABELTRACE_EVENTS_H
 
-#include "../table.h"
-#include "fields.h"
-#include "source.h"
+#include "base/table.h"
+#include "formats/babeltrace/fields.h"
+#include "model/source.h"
 
 /* Starts zeroed. It holds the classes of one source. */
 struct babel_events {

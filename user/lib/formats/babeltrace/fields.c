@@ -4,7 +4,7 @@
  * defined once, from its class alone; what the elements add to the shape is discarded.
  */
 #include <sys/param.h>
-#include "fields.h"
+#include "formats/babeltrace/fields.h"
 
 #define MAX_MEMBERS	EVENTHEADER_FORMAT_MASK
 #define IS(type, name)	bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_##name)

@@ -4,7 +4,8 @@
 #define EVRING_LIB_FORMATS_BABELTRACE_FIELDS_H
 
 #include <babeltrace2/babeltrace.h>
-#include "../buffer.h"
+#include "base/buffer.h"
+#include "model/class.h"
 
 /* A variant or an option gives the events of one CTF class several shapes. */
 struct babel_builder {

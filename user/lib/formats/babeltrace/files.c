@@ -11,8 +11,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "error.h"
-#include "files.h"
+#include "base/error.h"
+#include "formats/babeltrace/files.h"
 
 #define SAMPLE_SIZE	1024
 #define DIGITS		"0123456789"

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include "value.h"
+#include "model/value.h"
 
 #define BABEL_PACKET_MAGIC	0xc1fc1fc1
 

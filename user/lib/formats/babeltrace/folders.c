@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "babeltrace.h"
 #include "ctf/trace.h"
-#include "folders.h"
+#include "formats/babeltrace/babeltrace.h"
+#include "formats/babeltrace/folders.h"
 
 #define MAX_ENTRIES	200000
 #define METADATA_MAGIC	0x75d11d57

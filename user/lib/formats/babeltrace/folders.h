@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_FOLDERS_H
 #define EVRING_LIB_FORMATS_BABELTRACE_FOLDERS_H
 
-#include "error.h"
-#include "files.h"
-#include "scratch.h"
+#include "base/error.h"
+#include "formats/babeltrace/files.h"
+#include "formats/babeltrace/scratch.h"
 
 /* Starts zeroed. */
 struct babel_folders {

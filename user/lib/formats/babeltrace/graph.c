@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include "graph.h"
+#include "formats/babeltrace/graph.h"
 
 #define QUIET		BT_LOGGING_LEVEL_NONE
 #define NAME_SIZE	24

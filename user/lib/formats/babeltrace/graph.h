@@ -7,7 +7,7 @@
 #define EVRING_LIB_FORMATS_BABELTRACE_GRAPH_H
 
 #include <babeltrace2/babeltrace.h>
-#include "folders.h"
+#include "formats/babeltrace/folders.h"
 
 #define BABEL_MAX_CRASHES	8
 #define BABEL_CRASHED		"libbabeltrace2 crashed, or ran out of time or memory"

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "error.h"
-#include "files.h"
-#include "indexes.h"
+#include "base/error.h"
+#include "formats/babeltrace/files.h"
+#include "formats/babeltrace/indexes.h"
 
 #define INDEX_MAGIC	0xc1f1dcc1
 #define INDEX_MAJOR	1

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
 #include <sys/param.h>
-#include "blank.h"
-#include "merge.h"
+#include "formats/babeltrace/blank.h"
+#include "formats/babeltrace/merge.h"
 
 /* More events than this that are all alike and hold nothing are taken to have no end. */
 #define MAX_BLANKS	(1 << 22)

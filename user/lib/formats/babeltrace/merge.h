@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_MERGE_H
 #define EVRING_LIB_FORMATS_BABELTRACE_MERGE_H
 
-#include "events.h"
-#include "graph.h"
-#include "sorter.h"
+#include "base/sorter.h"
+#include "formats/babeltrace/events.h"
+#include "formats/babeltrace/graph.h"
 
 /* Starts zeroed but for the first two. Like its graph, it lasts until the child ends. */
 struct babel_merge {

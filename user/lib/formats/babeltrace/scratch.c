@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-#include "error.h"
-#include "files.h"
-#include "scratch.h"
-#include "temporary.h"
+#include "base/error.h"
+#include "base/temporary.h"
+#include "formats/babeltrace/files.h"
+#include "formats/babeltrace/scratch.h"
 
 #define CLEANER_SECONDS	60
 #define CLEANER_MEMORY	(64 << 20)

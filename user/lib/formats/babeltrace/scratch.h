@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_SCRATCH_H
 #define EVRING_LIB_FORMATS_BABELTRACE_SCRATCH_H
 
-#include "child.h"
+#include "base/child.h"
 
 /* Starts zeroed. */
 struct babel_scratch {

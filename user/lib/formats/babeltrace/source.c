@@ -5,11 +5,11 @@
  * that stream just before the same place, and sends only what has not arrived yet.
  */
 #include <sys/mman.h>
-#include "../buffer.h"
-#include "../table.h"
-#include "babeltrace.h"
-#include "views.h"
-#include "worker.h"
+#include "base/buffer.h"
+#include "base/table.h"
+#include "formats/babeltrace/babeltrace.h"
+#include "formats/babeltrace/views.h"
+#include "formats/babeltrace/worker.h"
 
 #define UNCOUNTED	"its tracer lost events and does not say how many"
 #define CUT		"fields past 8 levels, 127 members or 65535 elements are left out"

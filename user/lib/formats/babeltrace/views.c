@@ -9,9 +9,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "graph.h"
-#include "indexes.h"
-#include "views.h"
+#include "formats/babeltrace/graph.h"
+#include "formats/babeltrace/indexes.h"
+#include "formats/babeltrace/views.h"
 
 /* One folder that is being tried. */
 struct trial {

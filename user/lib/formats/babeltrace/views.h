@@ -4,7 +4,7 @@
 #define EVRING_LIB_FORMATS_BABELTRACE_VIEWS_H
 
 #include <babeltrace2/babeltrace.h>
-#include "folders.h"
+#include "formats/babeltrace/folders.h"
 
 /* Give each of @folders a location that opens, or mark it as unreadable. */
 int evring_babel_locate(struct babel_folders *folders,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <unistd.h>
-#include "merge.h"
-#include "worker.h"
+#include "formats/babeltrace/merge.h"
+#include "formats/babeltrace/worker.h"
 
 #define CHUNK_SIZE	(64 << 10)
 

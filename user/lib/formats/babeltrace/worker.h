@@ -13,8 +13,8 @@
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_WORKER_H
 #define EVRING_LIB_FORMATS_BABELTRACE_WORKER_H
 
-#include "graph.h"
-#include "source.h"
+#include "formats/babeltrace/graph.h"
+#include "model/source.h"
 
 enum babel_message_type { BABEL_OPENED, BABEL_CLASS, BABEL_EVENT, BABEL_END };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "../foreign.h"
-#include "attributes.h"
+#include "formats/foreign.h"
+#include "formats/heph/attributes.h"
+#include "text/spell.h"
 
 size_t evring_heph_open_string(struct heph_builder *builder)
 {

@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_HEPH_ATTRIBUTES_H
 #define EVRING_LIB_FORMATS_HEPH_ATTRIBUTES_H
 
-#include "../buffer.h"
-#include "layout.h"
-#include "source.h"
+#include "base/buffer.h"
+#include "formats/heph/layout.h"
+#include "model/source.h"
 
 /* Starts zeroed. */
 struct heph_builder {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <sys/param.h>
-#include "../foreign.h"
-#include "../table.h"
-#include "index.h"
+#include "base/table.h"
+#include "formats/foreign.h"
+#include "formats/heph/index.h"
 
 /* The window holds two such steps of the file. */
 #define WINDOW_STEP	(64 << 10)

@@ -7,9 +7,9 @@
 #ifndef EVRING_LIB_FORMATS_HEPH_INDEX_H
 #define EVRING_LIB_FORMATS_HEPH_INDEX_H
 
-#include "../foreign.h"
-#include "input.h"
-#include "layout.h"
+#include "base/input.h"
+#include "formats/foreign.h"
+#include "formats/heph/layout.h"
 
 /* The state of one pass. It starts zeroed, but for @epoch. */
 struct heph_pass {

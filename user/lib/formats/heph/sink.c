@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events as Heph packets. An activity's start is held back until its stop completes it. */
 #include <sys/param.h>
-#include "../activities.h"
-#include "../foreign.h"
-#include "attributes.h"
-#include "class_map.h"
-#include "heph.h"
-#include "output.h"
-#include "print/spell.h"
+#include "formats/activities.h"
+#include "formats/foreign.h"
+#include "formats/heph/attributes.h"
+#include "formats/heph/heph.h"
+#include "formats/output.h"
+#include "model/class_map.h"
+#include "text/spell.h"
 
 #define ID_SIZE		EVENTHEADER_ACTIVITY_ID_SIZE
 #define KEPT_PARTS	(EVRING_HAS_TIME | EVRING_CONTEXT_TID | EVRING_HAS_DURATION | \

@@ -2,10 +2,10 @@
 /* Heph's packets as big-endian events, whose values need no conversion. */
 #include <unistd.h>
 #include <uuid.h>
-#include "../foreign.h"
-#include "heph.h"
-#include "index.h"
-#include "sorter.h"
+#include "base/sorter.h"
+#include "formats/foreign.h"
+#include "formats/heph/heph.h"
+#include "formats/heph/index.h"
 
 #define ID_SIZE EVENTHEADER_ACTIVITY_ID_SIZE
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "blocks.h"
-#include "nettrace.h"
-#include "value.h"
+#include "formats/nettrace/blocks.h"
+#include "formats/nettrace/nettrace.h"
+#include "model/value.h"
 
 #define MAGIC_SIZE	(sizeof(NETTRACE_MAGIC) - 1)
 #define SERIALIZER_SIZE	(sizeof(NETTRACE_SERIALIZER) - 1)

@@ -3,8 +3,8 @@
 #ifndef EVRING_LIB_FORMATS_NETTRACE_BLOCKS_H
 #define EVRING_LIB_FORMATS_NETTRACE_BLOCKS_H
 
-#include "cursor.h"
-#include "input.h"
+#include "base/input.h"
+#include "formats/nettrace/cursor.h"
 
 enum nettrace_kind {
 	NETTRACE_NO_BLOCK,

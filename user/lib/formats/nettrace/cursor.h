@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_FORMATS_NETTRACE_CURSOR_H
 #define EVRING_LIB_FORMATS_NETTRACE_CURSOR_H
 
-#include "layout.h"
+#include "formats/nettrace/layout.h"
 
 struct nettrace_cursor {
 	const uint8_t *at, *end;

@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_NETTRACE_ENCODE_H
 #define EVRING_LIB_FORMATS_NETTRACE_ENCODE_H
 
-#include "../buffer.h"
-#include "layout.h"
-#include "source.h"
+#include "base/buffer.h"
+#include "formats/nettrace/layout.h"
+#include "model/source.h"
 
 /* Starts zeroed. Each function appends to @out. */
 struct nettrace_encoder {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events of any format as NetTrace's. */
-#include "../foreign.h"
-#include "class_map.h"
-#include "encode.h"
-#include "error.h"
-#include "nettrace.h"
-#include "sorter.h"
-#include "writer.h"
+#include "base/error.h"
+#include "base/sorter.h"
+#include "formats/foreign.h"
+#include "formats/nettrace/encode.h"
+#include "formats/nettrace/nettrace.h"
+#include "formats/nettrace/writer.h"
+#include "model/class_map.h"
 
 #define KEPT_PARTS	(EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL | \
 			 EVRING_HAS_DURATION | EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | \

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A NetTrace file's events in the order of time, with their stacks and the loss between them. */
 #include <time.h>
-#include "../foreign.h"
-#include "blocks.h"
-#include "nettrace.h"
-#include "sorter.h"
-#include "stacks.h"
-#include "thread.h"
-#include "types.h"
+#include "base/sorter.h"
+#include "base/thread.h"
+#include "formats/foreign.h"
+#include "formats/nettrace/blocks.h"
+#include "formats/nettrace/nettrace.h"
+#include "formats/nettrace/stacks.h"
+#include "formats/nettrace/types.h"
 
 #define ID_SIZE		EVENTHEADER_ACTIVITY_ID_SIZE
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
-#include "error.h"
-#include "stacks.h"
+#include "base/error.h"
+#include "formats/nettrace/stacks.h"
 
 #define WHAT "stacks between two sequence points"
 

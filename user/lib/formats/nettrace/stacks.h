@@ -3,8 +3,8 @@
 #ifndef EVRING_LIB_FORMATS_NETTRACE_STACKS_H
 #define EVRING_LIB_FORMATS_NETTRACE_STACKS_H
 
-#include "../table.h"
-#include "cursor.h"
+#include "base/table.h"
+#include "formats/nettrace/cursor.h"
 
 /* An event names one in a few bytes, so those that wait to be sorted share it. */
 struct nettrace_stack {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A payload is laid out as EventHeader's is, but for GUIDs and dates. */
 #include <sys/param.h>
-#include "../foreign.h"
-#include "error.h"
-#include "print/spell.h"
-#include "types.h"
+#include "base/error.h"
+#include "formats/foreign.h"
+#include "formats/nettrace/types.h"
+#include "text/spell.h"
 
 /* How a payload is given: as its fields, or as bytes. */
 enum form { FIELDS, TRAILER, PIECES, NR_FORMS };

@@ -3,10 +3,10 @@
 #ifndef EVRING_LIB_FORMATS_NETTRACE_TYPES_H
 #define EVRING_LIB_FORMATS_NETTRACE_TYPES_H
 
-#include "../buffer.h"
-#include "../table.h"
-#include "cursor.h"
-#include "source.h"
+#include "base/buffer.h"
+#include "base/table.h"
+#include "formats/nettrace/cursor.h"
+#include "model/source.h"
 
 /* Starts zeroed. */
 struct nettrace_types {

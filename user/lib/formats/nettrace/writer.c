@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <time.h>
-#include "../foreign.h"
-#include "error.h"
-#include "thread.h"
-#include "writer.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "formats/foreign.h"
+#include "formats/nettrace/writer.h"
 
 #define BLOCK_SIZE	(64 << 10)
 /* Readers keep stacks, and may keep events, from one sequence point to the next. */

@@ -3,10 +3,10 @@
 #ifndef EVRING_LIB_FORMATS_NETTRACE_WRITER_H
 #define EVRING_LIB_FORMATS_NETTRACE_WRITER_H
 
-#include "../buffer.h"
-#include "../table.h"
-#include "layout.h"
-#include "output.h"
+#include "base/buffer.h"
+#include "base/table.h"
+#include "formats/nettrace/layout.h"
+#include "formats/output.h"
 
 /* A block of records that is being filled. */
 struct nettrace_records {

@@ -6,9 +6,9 @@
  */
 #include <stdlib.h>
 #include <time.h>
-#include "container.h"
-#include "error.h"
-#include "temporary.h"
+#include "base/error.h"
+#include "base/temporary.h"
+#include "formats/perf/container.h"
 
 /* perf refuses attributes larger than its own, so they have the size of Linux 4.1's. */
 #define ATTR_SIZE	PERF_ATTR_SIZE_VER5

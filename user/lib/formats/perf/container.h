@@ -3,9 +3,9 @@
 #ifndef EVRING_LIB_FORMATS_PERF_CONTAINER_H
 #define EVRING_LIB_FORMATS_PERF_CONTAINER_H
 
-#include "layout.h"
-#include "output.h"
-#include "source.h"
+#include "formats/output.h"
+#include "formats/perf/layout.h"
+#include "model/source.h"
 
 #define PERF_SAMPLE_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |	\
 			    PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "declare.h"
-#include "layout.h"
+#include "formats/perf/declare.h"
+#include "formats/perf/layout.h"
 
 static const char common_fields[] =
 	"format:\n"

@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_FORMATS_PERF_DECLARE_H
 #define EVRING_LIB_FORMATS_PERF_DECLARE_H
 
-#include "source.h"
+#include "model/source.h"
 
 /* Whether @name can stand in a format as it is. */
 bool evring_perf_is_identifier(const char *name);

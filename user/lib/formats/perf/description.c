@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <search.h>
 #include <stdlib.h>
-#include "file.h"
+#include "formats/perf/file.h"
 
 #define MAX_HOST_SIZE		255
 #define FREQ_BIT		10

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <zstd_errors.h>
-#include "file.h"
-#include "perf.h"
+#include "formats/perf/file.h"
+#include "formats/perf/perf.h"
 
 #define MAX_SECTION_SIZE	(256 << 20)
 #define RECORD_HEADER_SIZE	sizeof(struct perf_event_header)

@@ -4,10 +4,10 @@
 #define EVRING_LIB_FORMATS_PERF_FILE_H
 
 #include <zstd.h>
-#include "formats/tracefs.h"
-#include "input.h"
-#include "layout.h"
-#include "value.h"
+#include "base/input.h"
+#include "formats/perf/layout.h"
+#include "linux/tracefs.h"
+#include "model/value.h"
 
 /* Bytes being parsed. Reading past their end gives zeros or NULL, and sets @overrun. */
 struct perf_bytes {

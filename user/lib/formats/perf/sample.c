@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The fields of samples, in the order that perf_event_open(2) gives. */
-#include "file.h"
+#include "formats/perf/file.h"
 
 #define FORMAT_LOST (1U << 4)	/* not in the headers of kernels before 6.0 */
 

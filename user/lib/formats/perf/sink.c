@@ -2,12 +2,12 @@
 /* Events as perf's records. */
 #include <search.h>
 #include <stdlib.h>
-#include "class_map.h"
-#include "container.h"
-#include "declare.h"
-#include "formats/tracefs.h"
-#include "perf.h"
-#include "tasks.h"
+#include "formats/perf/container.h"
+#include "formats/perf/declare.h"
+#include "formats/perf/perf.h"
+#include "linux/tasks.h"
+#include "linux/tracefs.h"
+#include "model/class_map.h"
 
 #define MAX_RECORD	(UINT16_MAX & ~7)
 #define MAX_PADDING	8

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* perf's records, sorted by time and made into events. */
 #include <stdlib.h>
-#include "decoder.h"
-#include "file.h"
-#include "perf.h"
-#include "sorter.h"
-#include "tasks.h"
+#include "base/sorter.h"
+#include "formats/perf/file.h"
+#include "formats/perf/perf.h"
+#include "linux/tasks.h"
+#include "model/decoder.h"
 
 /* user_events rounds a record up to 8 bytes, and then perf does so again with its size. */
 #define MAX_PADDING		11

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "ftrace.h"
-#include "scheduler.h"
+#include "formats/perfetto/ftrace.h"
+#include "linux/scheduler.h"
+#include "model/value.h"
 
 /* Perfetto rejects a whole trace for a higher number. */
 #define MAX_CPUS	1024

@@ -3,8 +3,8 @@
 #ifndef EVRING_LIB_FORMATS_PERFETTO_FTRACE_H
 #define EVRING_LIB_FORMATS_PERFETTO_FTRACE_H
 
-#include "source.h"
-#include "writer.h"
+#include "formats/perfetto/writer.h"
+#include "model/source.h"
 
 #define PERFETTO_SCHED_FIELDS 7
 

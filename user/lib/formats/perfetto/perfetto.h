@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Perfetto's protobuf traces, which are only written. */
-#ifndef EVRING_LIB_FORMATS_PERFETTO_H
-#define EVRING_LIB_FORMATS_PERFETTO_H
+#ifndef EVRING_LIB_FORMATS_PERFETTO_PERFETTO_H
+#define EVRING_LIB_FORMATS_PERFETTO_PERFETTO_H
 
-#include "format.h"
+#include "model/format.h"
 
 /* It knows only what evring wrote, so that --force may replace that. */
 bool evring_perfetto_probe(const struct evring_input *input);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events as Perfetto's instants and slices. Nothing is held back: Perfetto sorts what it loads. */
-#include "../foreign.h"
-#include "class_map.h"
-#include "ftrace.h"
-#include "keys.h"
-#include "notes.h"
-#include "perfetto.h"
-#include "tracks.h"
+#include "formats/foreign.h"
+#include "formats/perfetto/annotations.h"
+#include "formats/perfetto/ftrace.h"
+#include "formats/perfetto/perfetto.h"
+#include "formats/perfetto/tracks.h"
+#include "model/class_map.h"
+#include "model/keys.h"
 
 #define TYPE(name)	EVRING__PB__EVENT__TYPE__TYPE_##name
 #define THREAD_PARTS	(EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | EVRING_CONTEXT_COMM)

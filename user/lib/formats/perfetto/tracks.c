@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "tracks.h"
+#include "formats/perfetto/tracks.h"
+#include "model/value.h"
 
 /* Past this, the oldest start is forgotten, and its stop becomes an instant. */
 #define MAX_OPEN	(1 << 20)

@@ -9,10 +9,10 @@
 #ifndef EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 #define EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 
-#include "../activities.h"
-#include "sorter.h"
-#include "source.h"
-#include "writer.h"
+#include "base/sorter.h"
+#include "formats/activities.h"
+#include "formats/perfetto/writer.h"
+#include "model/source.h"
 
 struct perfetto_track {
 	uint64_t uuid;			/* 0 for the top level, which has only lanes */

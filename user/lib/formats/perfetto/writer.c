@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <sys/param.h>
-#include "perfetto.h"
-#include "writer.h"
+#include "formats/perfetto/perfetto.h"
+#include "formats/perfetto/writer.h"
 
 #define SEQUENCE	1
 #define STATE_CLEARED	1

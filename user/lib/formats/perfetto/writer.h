@@ -4,10 +4,11 @@
 #define EVRING_LIB_FORMATS_PERFETTO_WRITER_H
 
 #include <perfetto.pb-c.h>
-#include "../buffer.h"
-#include "../table.h"
-#include "error.h"
-#include "output.h"
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/table.h"
+#include "formats/output.h"
+#include "model/class.h"
 
 #define PERFETTO_PACKET		((Evring__Pb__Packet)EVRING__PB__PACKET__INIT)
 #define PERFETTO_COMM_ROOM	(EVRING_COMM_SIZE * EVRING_TEXT_GROWTH + 1)

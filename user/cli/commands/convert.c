@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* evring convert */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include "args/options.h"
+#include "args/rules.h"
+#include "args/selection.h"
+#include "args/storage.h"
+#include "commands/commands.h"
+#include "ui/figures.h"
+#include "ui/message.h"
+#include "ui/process.h"
+
+#define PROGRESS_EVENTS		4096
+#define PROGRESS_PERIOD_MS	250
+
+static const char help[] =
+	"usage: evring convert [OPTION...] IN... OUT\n"
+	"\n"
+	"Write traces, merged, or a part of them, in another format. - is stdin or stdout.\n"
+	"IN may also be a CTF directory from LTTng, barectf or perf. For ctf and heph,\n"
+	"OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
+	"\n"
+	"  -t, --to FORMAT      ctf (evring's own), dat, heph, nettrace, perf or\n"
+	"                       perfetto; the default is what OUT's name ends in: .trace\n"
+	"                       or .ctf, .dat, .heph, .nettrace, .data, .pftrace\n"
+	"  -f, --force          replace a trace at OUT\n"
+	"      --host NAME      leave out the events of other hosts\n"
+	CLI_STORAGE_HELP
+	"      --decrypt        write an encrypted input as plain text; otherwise it stays\n"
+	"                       encrypted, which only ctf can\n"
+	CLI_SELECTION_HELP;
+
+static volatile sig_atomic_t stop_signal;
+
+/* What --host asks for, and what the inputs had. */
+static struct {
+	const char *name, *other;
+	bool found;
+} host;
+
+struct progress {
+	bool enabled, shown;
+	int64_t last_ms;
+	uint64_t events;
+};
+
+static void note_signal(int number)
+{
+	stop_signal = number;
+}
+
+/* Stop in good order, so that the unfinished output is removed. */
+static void catch_signals(void)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	struct sigaction action = { .sa_handler = note_signal }, before;
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &action, NULL);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static void show_progress(struct progress *progress)
+{
+	int64_t ms = (int64_t)(cli_now() / 1000000);
+
+	if (progress->last_ms && ms - progress->last_ms < PROGRESS_PERIOD_MS)
+		return;
+	if (progress->last_ms) {
+		fprintf(stderr, "\revring: %s events so far", cli_count(progress->events).text);
+		progress->shown = true;
+	}
+	progress->last_ms = ms;
+}
+
+static bool is_of_other_host(const struct evring_event *event)
+{
+	const char *name = host.name ? evring_event_host(event) : NULL;
+
+	if (!name)
+		return false;
+	if (strcmp(name, host.name) != 0) {
+		/* Reports of loss pass any selection. */
+		if (evring_event_class(event))
+			host.other = name;
+		return true;
+	}
+	host.found = true;
+	return false;
+}
+
+static int fail_to_find_host(void)
+{
+	if (!host.other)
+		return cli_error("no selected event names its host; leave out --host");
+	return cli_error("no selected event is from the host %s; name another, such as %s",
+			 host.name, host.other);
+}
+
+static int copy_events(struct evring_reader *reader, struct evring_sink *sink, uint64_t *events)
+{
+	struct progress progress = { .enabled = isatty(STDERR_FILENO) };
+	const struct evring_event *event;
+	int result = 0;
+
+	while (!stop_signal && (result = evring_reader_next(reader, &event)) > 0) {
+		if (is_of_other_host(event))
+			continue;
+		result = evring_sink_write(sink, event);
+		if (result)
+			break;
+		if (evring_event_class(event) && ++progress.events % PROGRESS_EVENTS == 0 &&
+		    progress.enabled)
+			show_progress(&progress);
+	}
+	if (progress.shown)
+		fputs("\r\033[K", stderr);
+	*events = progress.events;
+	return result;
+}
+
+static void warn_of_dropped(const struct evring_sink *sink)
+{
+	char list[512] = "";
+	const char *part;
+
+	for (unsigned int i = 0; (part = evring_sink_dropped(sink, i)); i++)
+		snprintf(list + strlen(list), sizeof(list) - strlen(list), "%s%s", i ? ", " : "",
+			 part);
+	if (list[0])
+		cli_warn("the output leaves out %s", list);
+}
+
+static int convert(struct cli_selection *selection, const char *path, const char *format,
+		   unsigned int flags, struct evring_storage_options *storage)
+{
+	struct evring_sink *sink;
+	uint64_t events;
+	int status;
+
+	if (evring_reader_is_encrypted(selection->reader) && !(flags & EVRING_SINK_DECRYPT))
+		storage->flags |= EVRING_STORAGE_ENCRYPT;
+	/* Otherwise a key is only the input's. Nothing but CTF is signed. */
+	if (storage->flags & EVRING_STORAGE_ENCRYPT ||
+	    (strstr(path, "://") && (!format || !strcasecmp(format, "ctf"))))
+		storage->key = cli_key;
+	catch_signals();
+	sink = evring_sink_open(path, format, flags, storage);
+	if (!sink && errno == EINVAL)
+		cli_usage_error("%s", evring_error());
+	if (!sink && errno == ENOTSUP)
+		cli_usage_error("--to: %s", evring_error());
+	if (!sink)
+		return cli_fail();
+	evring_sink_set_reader(sink, selection->reader);
+	if (copy_events(selection->reader, sink, &events) || stop_signal) {
+		status = stop_signal ? cli_error("interrupted") : cli_fail();
+	} else if (host.name && !host.found && (events || host.other)) {
+		status = fail_to_find_host();
+	} else if (evring_sink_finish(sink)) {
+		status = stop_signal ? cli_error("interrupted") : cli_fail();
+	} else {
+		cli_selection_warn(selection);
+		warn_of_dropped(sink);
+		if (strcmp(path, "-"))
+			cli_note("converted %s event%s into %s", cli_count(events).text,
+				 events == 1 ? "" : "s", path);
+		status = CLI_DONE;
+	}
+	evring_sink_free(sink);
+	return status;
+}
+
+int cli_convert(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "to", required_argument, NULL, 't' },
+		{ "format", required_argument, NULL, 't' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "decrypt", no_argument, NULL, CLI_OPTION_OWN },
+		{ "host", required_argument, NULL, 'H' },
+		CLI_STORAGE_OPTIONS,
+		CLI_SELECTION_OPTIONS,
+		{}
+	};
+	struct evring_storage_options storage = EVRING_STORAGE_DEFAULTS;
+	struct cli_selection selection = {};
+	const char *format = NULL;
+	unsigned int flags = 0;
+	int option, status;
+
+	while ((option = cli_getopt(argc, argv, "t:f" CLI_RULE_SHORTS, options, help)) != -1) {
+		if (option == 't')
+			format = optarg;
+		else if (option == 'f')
+			flags |= EVRING_SINK_FORCE;
+		else if (option == CLI_OPTION_OWN)
+			flags |= EVRING_SINK_DECRYPT;
+		else if (option == 'H' && host.name)
+			cli_usage_error("give --host only once; convert each host by itself");
+		else if (option == 'H')
+			host.name = optarg;
+		else if (!cli_storage_option(&storage, option, optarg))
+			cli_selection_option(&selection, option, optarg);
+	}
+	if (argc - optind < 2)
+		cli_usage_error("convert takes an input and an output");
+	if (flags & EVRING_SINK_DECRYPT && storage.flags & EVRING_STORAGE_ENCRYPT)
+		cli_usage_error("--decrypt writes plain text; %s",
+				"to change the key, give only --encrypt");
+
+	status = cli_selection_open(&selection, argv + optind, argc - optind - 1) ?:
+		 convert(&selection, argv[argc - 1], format, flags, &storage);
+	cli_selection_close(&selection);
+	if (stop_signal && status) {
+		signal(stop_signal, SIG_DFL);
+		raise(stop_signal);
+	}
+	return status;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Which tasks had the CPUs of the slowest activities. */
+#include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include "analysis/report.h"
+
+/* A span in which one task seems to have had a CPU. */
+struct turn {
+	int64_t begin, end;
+	struct evring_task task;
+};
+
+struct cpu_state {
+	uint64_t key;			/* host and CPU */
+	struct turn first, last;	/* before its first switch, and since its latest */
+	unsigned int nr_ended;		/* activities that were over before @last */
+};
+
+/* Both trees have a 64-bit key first. */
+static int by_number(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(uint64_t));
+}
+
+/* Find the item with the key of @item, or add a copy of @item. */
+static void *find_or_add(void **tree, const void *item, size_t size)
+{
+	void **found = tfind(item, tree, by_number), *copy;
+
+	if (found)
+		return *found;
+	copy = malloc(size);
+	if (copy && tsearch(memcpy(copy, item, size), tree, by_number))
+		return copy;
+	free(copy);
+	return NULL;
+}
+
+static uint64_t cpu_key(uint32_t host, uint32_t cpu)
+{
+	return (uint64_t)host << 32 | cpu;
+}
+
+static int credit(const struct activity *activity, struct cpu_use *use, const struct turn *turn,
+		  bool known)
+{
+	int64_t begin = MAX(turn->begin, activity->begin), end = MIN(turn->end, activity->end);
+	struct task_time *time;
+
+	if (begin >= end)
+		return 0;
+	if (!known) {
+		use->unknown_ns += end - begin;
+		return 0;
+	}
+	time = find_or_add(&use->tree, &(struct task_time){ turn->task, 0 }, sizeof(*time));
+	if (!time)
+		return evring_no_memory();
+	time->task = turn->task;
+	time->ns += end - begin;
+	return 0;
+}
+
+/* Only the task that was switched to can be the next to leave, unless switches are missing. */
+static int end_turn(struct explainer *explainer, const struct cpu_state *state, int64_t time,
+		    const struct evring_task *leaving)
+{
+	const struct turn turn = { state->last.begin, time, *leaving };
+	bool known = leaving->tid == state->last.task.tid;
+
+	explainer->lacks_switches |= !known;
+	for (unsigned int i = state->nr_ended; i < explainer->nr_begun; i++) {
+		const struct activity *activity = explainer->activities[i];
+		struct cpu_use *cpus = activity->explanation->cpus;
+
+		for (unsigned int j = 0; j < activity->explanation->nr_cpus; j++)
+			if (cpu_key(activity->key.host, cpus[j].cpu) == state->key &&
+			    credit(activity, &cpus[j], &turn, known))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
+		       const struct evring_event *event)
+{
+	struct cpu_state fresh = { .key = cpu_key(class->host, event->cpu) }, *state;
+	int64_t time = report_time(event);
+	struct evring_task tasks[2];
+	int error;
+
+	if (!(event->has & EVRING_HAS_CPU) || evring_scheduler_tasks(event, tasks) < 2)
+		return 0;
+	fresh.first = (struct turn){ INT64_MIN, time, tasks[0] };
+	fresh.last = (struct turn){ time, INT64_MAX, tasks[0] };
+	state = find_or_add(&explainer->cpus, &fresh, sizeof(fresh));
+	if (!state)
+		return evring_no_memory();
+	error = end_turn(explainer, state, time, &tasks[0]);
+	state->last = (struct turn){ time, INT64_MAX, tasks[1] };
+	state->nr_ended = explainer->nr_ended;
+	return error;
+}
+
+static void rank_task(const void *node, VISIT visit, void *context)
+{
+	const struct task_time *task = *(void *const *)node;
+	struct cpu_use *use = context;
+	unsigned int at = use->nr_tasks;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	if (at == REPORT_MAX_TASKS) {
+		use->other_ns += MIN(task->ns, use->tasks[at - 1].ns);
+		if (task->ns <= use->tasks[--at].ns)
+			return;
+	} else {
+		use->nr_tasks++;
+	}
+	for (; at && use->tasks[at - 1].ns < task->ns; at--)
+		use->tasks[at] = use->tasks[at - 1];
+	use->tasks[at] = *task;
+}
+
+int evring_cpus_finish(struct explainer *explainer, const struct activity *activity)
+{
+	/* A CPU's first and last turns cannot be checked, so any gap puts them in doubt. */
+	bool known = !explainer->lacks_switches;
+
+	for (unsigned int i = 0; i < activity->explanation->nr_cpus; i++) {
+		struct cpu_use *use = &activity->explanation->cpus[i];
+		uint64_t key = cpu_key(activity->key.host, use->cpu);
+		struct cpu_state **state = tfind(&key, &explainer->cpus, by_number);
+
+		if (state && (credit(activity, use, &(*state)->first, known) ||
+			      credit(activity, use, &(*state)->last, known)))
+			return -ENOMEM;
+		use->in_doubt = !known;
+		twalk_r(use->tree, rank_task, use);
+	}
+	return 0;
+}

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What happened during the slowest activities. */
+#include <search.h>
+#include <stdlib.h>
+#include "analysis/report.h"
+
+/* More events of one name than this are common, and are only counted. */
+#define MAX_ALIKE	3
+
+/* Between the first two lie the levels from critical to warning. */
+enum rank { RANK_BOUNDARY, RANK_OWN = EVRING_WARNING + 1, RANK_OTHER };
+
+void evring_explanation_free(struct explanation *explanation)
+{
+	if (!explanation)
+		return;
+	for (unsigned int i = 0; i < explanation->nr_lines; i++)
+		free(explanation->lines[i].line);
+	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
+		tdestroy(explanation->cpus[i].tree, free);
+	free(explanation);
+}
+
+static int by_begin(const void *left, const void *right)
+{
+	const struct activity *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+static int add_activity(struct evring_report *report, struct activity *activity)
+{
+	struct explanation *explanation = calloc(1, sizeof(*explanation) +
+						 report->nr_names * sizeof(struct event_count));
+
+	if (!explanation)
+		return evring_no_memory();
+	explanation->nr_counts = report->nr_names;
+	for (int i = 0; i < 2; i++)
+		if (activity->cpus[i] >= 0 && (!i || activity->cpus[1] != activity->cpus[0]))
+			explanation->cpus[explanation->nr_cpus++].cpu = activity->cpus[i];
+	activity->explanation = explanation;
+	report->explainer->activities[report->explainer->count++] = activity;
+	return 0;
+}
+
+int evring_explain_begin(struct evring_report *report)
+{
+	struct explainer *explainer = calloc(1, sizeof(*explainer));
+
+	if (!explainer)
+		return evring_no_memory();
+	report->explainer = explainer;
+	/* Each kind's slowest comes before any kind's second. */
+	for (unsigned int place = 0; place < report->max_slowest; place++) {
+		for (unsigned int i = 0; i < report->nr_kinds; i++) {
+			struct kind *kind = report->names[i]->kind;
+
+			if (place < kind->nr_slowest && explainer->count < REPORT_MAX_EXPLAINED &&
+			    add_activity(report, &kind->slowest[place]))
+				return -ENOMEM;
+		}
+	}
+	qsort(explainer->activities, explainer->count, sizeof(void *), by_begin);
+	explainer->memory = open_memstream(&explainer->text, &explainer->text_size);
+	if (explainer->memory)
+		explainer->printer = evring_sink_print(explainer->memory, report->flags);
+	return explainer->printer ? explainer->count > 0 : evring_no_memory();
+}
+
+/*
+ * Events
+ */
+
+static char *print_line(struct explainer *explainer, const struct evring_event *event)
+{
+	rewind(explainer->memory);
+	if (evring_sink_write(explainer->printer, event) || evring_sink_flush(explainer->printer))
+		return NULL;
+	return strndup(explainer->text, explainer->text_size - 1);
+}
+
+static bool tells_more(const struct listed_event *a, const struct listed_event *b)
+{
+	return a->rank != b->rank ? a->rank < b->rank : a->name->events < b->name->events;
+}
+
+static void remove_line(struct explanation *explanation, struct listed_event *line)
+{
+	const struct listed_event *last = &explanation->lines[--explanation->nr_lines];
+
+	free(line->line);
+	memmove(line, line + 1, (last - line) * sizeof(*line));
+}
+
+static int list_event(struct explainer *explainer, struct explanation *explanation,
+		      struct listed_event *candidate, const struct evring_event *event)
+{
+	struct listed_event *least = explanation->lines;
+
+	if (explanation->nr_lines == REPORT_MAX_LINES) {
+		for (unsigned int i = 1; i < REPORT_MAX_LINES; i++)
+			if (!tells_more(&explanation->lines[i], least))
+				least = &explanation->lines[i];
+		if (!tells_more(candidate, least))
+			return 0;
+		remove_line(explanation, least);
+	}
+	candidate->line = print_line(explainer, event);
+	if (!candidate->line)
+		return evring_no_memory();
+	explanation->lines[explanation->nr_lines++] = *candidate;
+	return 0;
+}
+
+static bool is_boundary(const struct activity *activity, const struct report_class *class,
+			const struct evring_event *event)
+{
+	uint8_t opcode = event->class->header.opcode;
+	int64_t time = report_time(event);
+	struct activity_key key;
+
+	if (time != activity->begin && time != activity->end)
+		return false;
+	evring_activity_key(&key, class, event);
+	if (memcmp(&key, &activity->key, sizeof(key)) != 0)
+		return false;
+	if (event->has & EVRING_HAS_DURATION)
+		return class->name == activity->kind && time == activity->begin &&
+		       event->duration == activity_duration(activity);
+	if (opcode == EVENTHEADER_OPCODE_START)
+		return class->name == activity->kind && time == activity->begin;
+	return opcode == EVENTHEADER_OPCODE_STOP && time == activity->end;
+}
+
+/* It bears the activity's id, as its own or as its parent's. */
+static bool is_own(const struct activity *activity, const struct report_class *class,
+		   const struct evring_event *event)
+{
+	if (activity->key.by_thread || class->host != activity->key.host)
+		return false;
+	for (size_t i = 0; i < event->class->nr_activity_ids; i++)
+		if (!memcmp(event->activity_ids + i * sizeof(activity->key.id), activity->key.id,
+			    sizeof(activity->key.id)))
+			return true;
+	return false;
+}
+
+static int note_event(struct explainer *explainer, const struct activity *activity,
+		      const struct report_class *class, const struct evring_event *event)
+{
+	struct explanation *explanation = activity->explanation;
+	bool boundary = is_boundary(activity, class, event);
+	struct listed_event line = {
+		.time = report_time(event),
+		.name = class->name,
+		.own = boundary || is_own(activity, class, event),
+	};
+	struct event_count *count;
+	uint64_t alike;
+
+	/* A trace that is still being recorded has grown since the first pass. */
+	if (class->name->index >= explanation->nr_counts)
+		return 0;
+	count = &explanation->counts[class->name->index];
+	count->name = class->name;
+	alike = line.own ? ++count->own : ++count->others;
+	if (boundary)
+		line.rank = RANK_BOUNDARY;
+	else if (alike > MAX_ALIKE)
+		return 0;
+	else if (event->has & EVRING_HAS_LEVEL && event->class->names.level <= EVRING_WARNING)
+		line.rank = event->class->names.level;
+	else
+		line.rank = line.own ? RANK_OWN : RANK_OTHER;
+	return list_event(explainer, explanation, &line, event);
+}
+
+static int most_first(const void *left, const void *right)
+{
+	const struct event_count *a = left, *b = right;
+
+	if (a->unlisted != b->unlisted)
+		return a->unlisted < b->unlisted ? 1 : -1;
+	return a->unlisted ? (int)(a->name->index - b->name->index) : 0;
+}
+
+static void settle_events(struct explanation *explanation)
+{
+	struct event_count *counts = explanation->counts;
+
+	for (unsigned int i = 0; i < explanation->nr_counts; i++)
+		counts[i].unlisted = counts[i].own + counts[i].others;
+	for (unsigned int i = explanation->nr_lines; i--;) {
+		struct listed_event *line = &explanation->lines[i];
+
+		if (line->rank == RANK_OTHER && counts[line->name->index].others > MAX_ALIKE)
+			remove_line(explanation, line);
+		else
+			counts[line->name->index].unlisted--;
+	}
+	qsort(counts, explanation->nr_counts, sizeof(*counts), most_first);
+	while (explanation->nr_counts && !counts[explanation->nr_counts - 1].unlisted)
+		explanation->nr_counts--;
+}
+
+/*
+ * The pass
+ */
+
+static void move_to(struct explainer *explainer, int64_t time)
+{
+	struct activity **activities = explainer->activities;
+
+	while (explainer->nr_begun < explainer->count &&
+	       activities[explainer->nr_begun]->begin <= time)
+		explainer->nr_begun++;
+	for (unsigned int i = explainer->nr_ended; i < explainer->nr_begun; i++) {
+		struct activity *activity = activities[i];
+
+		if (activity->end >= time)
+			continue;
+		activities[i] = activities[explainer->nr_ended];
+		activities[explainer->nr_ended++] = activity;
+	}
+}
+
+static void note_loss(struct explainer *explainer, const struct evring_event *loss)
+{
+	for (unsigned int i = 0; i < explainer->nr_begun; i++) {
+		const struct activity *activity = explainer->activities[i];
+
+		if (activity->end >= evring_event_steady_time(loss, loss->lost_since))
+			activity->explanation->lost += evring_event_total_lost(loss);
+	}
+}
+
+int evring_explain_event(struct evring_report *report, const struct report_class *class,
+			 const struct evring_event *event)
+{
+	struct explainer *explainer = report->explainer;
+	int64_t time = report_time(event);
+	int error = 0;
+
+	if (!(event->has & EVRING_HAS_TIME))
+		return 0;
+	move_to(explainer, time);
+	if (!class)
+		note_loss(explainer, event);
+	else if (class->is_switch)
+		error = evring_cpus_switch(explainer, class, event);
+	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
+		error = note_event(explainer, explainer->activities[i], class, event);
+	return error ?: explainer->nr_ended == explainer->count && time > report->needed_until;
+}
+
+int evring_explain_finish(struct evring_report *report)
+{
+	struct explainer *explainer = report->explainer;
+	int error = 0;
+
+	if (!explainer)
+		return 0;
+	for (unsigned int i = 0; i < explainer->count; i++) {
+		settle_events(explainer->activities[i]->explanation);
+		error = evring_cpus_finish(explainer, explainer->activities[i]) ?: error;
+	}
+	evring_sink_free(explainer->printer);
+	if (explainer->memory)
+		fclose(explainer->memory);
+	free(explainer->text);
+	tdestroy(explainer->cpus, free);
+	free(explainer);
+	report->explainer = NULL;
+	return error;
+}

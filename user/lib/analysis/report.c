@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The passes of a report, and the names of its events. */
+#include <search.h>
+#include <stdlib.h>
+#include <libdeflate.h>
+#include "analysis/report.h"
+#include "base/array.h"
+
+struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int flags)
+{
+	struct evring_report *report;
+
+	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR) ||
+	    nr_slowest > EVRING_REPORT_MAX_SLOWEST) {
+		evring_fail(EINVAL, "a report takes EVRING_PRINT_* flags, and lists at most %d of "
+			    "each kind", EVRING_REPORT_MAX_SLOWEST);
+		return NULL;
+	}
+	report = calloc(1, sizeof(*report));
+	if (!report) {
+		evring_no_memory();
+		return NULL;
+	}
+	report->flags = flags;
+	report->max_slowest = nr_slowest;
+	report->needed_until = INT64_MIN;
+	TAILQ_INIT(&report->open);
+	return report;
+}
+
+static void free_kind(struct report_name *name)
+{
+	if (!name->kind)
+		return;
+	for (unsigned int i = 0; i < name->kind->nr_slowest; i++)
+		evring_explanation_free(name->kind->slowest[i].explanation);
+	evring_spread_clear(&name->kind->spread);
+	free(name->kind);
+	name->kind = NULL;
+}
+
+void evring_report_free(struct evring_report *report)
+{
+	if (!report)
+		return;
+	evring_pair_finish(report);
+	evring_explain_finish(report);
+	for (unsigned int i = 0; i < report->nr_names; i++)
+		free_kind(report->names[i]);
+	evring_class_map_clear(&report->classes, free);
+	tdestroy(report->name_tree, free);
+	free(report->names);
+	free(report->gaps.spans);
+	free(report);
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct report_name *a = left, *b = right;
+
+	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
+}
+
+static struct report_name *find_name(struct evring_report *report, const struct evring_names *names)
+{
+	struct report_name wanted = { .provider = names->provider, .event = names->event };
+	struct report_name **found = tfind(&wanted, &report->name_tree, by_name), *name;
+	char *space;
+
+	if (found)
+		return *found;
+	if (evring_array_grow(&report->names, report->nr_names, sizeof(struct report_name *)))
+		return NULL;
+	name = calloc(1, sizeof(*name) + strlen(names->provider) + strlen(names->event) + 2);
+	if (!name)
+		return NULL;
+	space = (char *)(name + 1);
+	name->provider = evring_place(&space, names->provider, strlen(names->provider));
+	name->event = evring_place(&space, names->event, strlen(names->event));
+	name->index = report->nr_names;
+	if (!tsearch(name, &report->name_tree, by_name)) {
+		free(name);
+		return NULL;
+	}
+	report->names[report->nr_names++] = name;
+	return name;
+}
+
+static uint32_t hash(const char *text)
+{
+	return text ? libdeflate_crc32(0, text, strlen(text)) : 0;
+}
+
+static const struct report_class *find_class(struct evring_report *report,
+					     const struct evring_event *event)
+{
+	void **slot = evring_class_map_slot(&report->classes, event);
+	struct report_class *class;
+	struct report_name *name;
+
+	if (!slot || *slot)
+		return slot ? *slot : NULL;
+	name = find_name(report, &event->class->names);
+	class = name ? malloc(sizeof(*class)) : NULL;
+	if (class)
+		*class = (struct report_class){ name, hash(event->source->host),
+						hash(name->provider),
+						evring_scheduler_is_switch(event->class) };
+	*slot = class;
+	return class;
+}
+
+static int note_loss(struct evring_report *report, const struct evring_event *loss)
+{
+	report->lost += evring_event_total_lost(loss);
+	if (loss->has & EVRING_HAS_TIME)
+		report->needed_until = report_time(loss);
+	return report->pass == PASS_PAIR ? evring_gaps_add(&report->gaps, loss) : 0;
+}
+
+int evring_report_add(struct evring_report *report, const struct evring_event *event)
+{
+	const struct report_class *class = event->class ? find_class(report, event) : NULL;
+
+	if (event->class && !class)
+		return evring_no_memory();
+	if (report->pass == PASS_NONE)
+		return evring_fail(EBUSY, "the report is complete, and takes no more events");
+	if (report->pass == PASS_EXPLAIN)
+		return evring_explain_event(report, class, event);
+	if (!class)
+		return note_loss(report, event);
+	report->several_hosts |= report->events && class->host != report->last_host;
+	report->last_host = class->host;
+	report->events++;
+	class->name->events++;
+	if (class->is_switch)
+		report->needed_until = report_time(event);
+	return evring_pair_event(report, class, event);
+}
+
+static void start_over(struct evring_report *report)
+{
+	for (unsigned int i = 0; i < report->nr_names; i++) {
+		struct report_name *name = report->names[i];
+
+		free_kind(name);
+		name->events = 0;
+		name->partner = NULL;
+		name->has_partners = false;
+	}
+	report->events = 0;
+	report->lost = 0;
+	report->untimed = 0;
+}
+
+/* A stop without its start belongs to the kind that its like have ended. */
+static void assign_lone_stops(struct report_name *stop)
+{
+	if (!stop->kind || !stop->partner || stop->has_partners || stop->starts)
+		return;
+	for (int why = 0; why < NR_UNPAIRED; why++)
+		stop->partner->kind->unpaired[why] += stop->kind->unpaired[why];
+	free_kind(stop);
+}
+
+static int slowest_kind_first(const void *left, const void *right)
+{
+	const struct report_name *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (!a->kind || !b->kind)
+		return !a->kind - !b->kind;
+	if (a->kind->spread.max != b->kind->spread.max)
+		return a->kind->spread.max < b->kind->spread.max ? 1 : -1;
+	return by_name(a, b);
+}
+
+static void list_kinds(struct evring_report *report)
+{
+	for (unsigned int i = 0; i < report->nr_names; i++) {
+		assign_lone_stops(report->names[i]);
+		report->nr_kinds += !!report->names[i]->kind;
+	}
+	if (report->nr_names)
+		qsort(report->names, report->nr_names, sizeof(void *), slowest_kind_first);
+}
+
+int evring_report_end_pass(struct evring_report *report)
+{
+	int result;
+
+	evring_class_map_clear(&report->classes, free);
+	if (report->pass >= PASS_EXPLAIN) {
+		report->pass = PASS_NONE;
+		return evring_explain_finish(report);
+	}
+	evring_pair_finish(report);
+	if (report->pass == PASS_PAIR && report->gaps.count) {
+		start_over(report);
+		report->pass = PASS_PAIR_AGAIN;
+		return 1;
+	}
+	list_kinds(report);
+	result = evring_explain_begin(report);
+	report->pass = result > 0 ? PASS_EXPLAIN : PASS_NONE;
+	return result;
+}
+
+int evring_report_write(const struct evring_report *report, FILE *file)
+{
+	if (report->pass != PASS_NONE)
+		return evring_fail(EBUSY, "the report needs another pass over its events");
+	evring_report_put(report, file);
+	return fflush(file) || ferror(file) ? evring_fail(errno, "cannot write the report: %m") : 0;
+}

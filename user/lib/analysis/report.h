@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A report reads its input up to three times, so that it need keep no events:
+ *
+ *  1. It pairs starts with stops, and notes when events were lost.
+ *  2. Loss is reported only after the span that it struck in, and by then a false
+ *     pair may have been counted. So if there was loss, it pairs them again.
+ *  3. It collects what happened during the slowest.
+ */
+#ifndef EVRING_LIB_ANALYSIS_REPORT_H
+#define EVRING_LIB_ANALYSIS_REPORT_H
+
+#include <sys/queue.h>
+#include "analysis/gaps.h"
+#include "analysis/histogram.h"
+#include "base/error.h"
+#include "linux/scheduler.h"
+#include "model/class_map.h"
+
+#define REPORT_MAX_LINES	24	/* events listed for one activity */
+#define REPORT_MAX_TASKS	8	/* listed for one of its CPUs */
+/* Each event is shown to every explained activity that it falls in, so this bounds the time. */
+#define REPORT_MAX_EXPLAINED	256
+
+/* Why a start or a stop is not part of a pair. */
+enum unpaired {
+	UNPAIRED_LOSS,
+	UNPAIRED_CUT,		/* by an end of the trace */
+	UNPAIRED_ABANDONED,	/* its id started anew, or too many were open */
+	NR_UNPAIRED
+};
+
+/* What a start and its stop have in common. Compared as bytes. */
+struct activity_key {
+	uint8_t id[EVENTHEADER_ACTIVITY_ID_SIZE];
+	uint32_t host;
+	uint32_t by_thread;	/* there was no id, so @id stands for a thread and a provider */
+};
+
+struct activity {
+	struct activity_key key;
+	int64_t begin, end;
+	int64_t date;		/* of @begin, with any steps of the wall clock */
+	int64_t cpus[2];	/* of the start and the stop, or -1 */
+	bool wall_clock;
+	struct report_name *kind;
+	struct explanation *explanation;	/* or NULL */
+};
+
+/* The activities that events of one name start. */
+struct kind {
+	struct spread spread;
+	uint64_t unpaired[NR_UNPAIRED];
+	unsigned int nr_slowest;
+	struct activity slowest[];		/* the slowest first */
+};
+
+/* All classes of one name. */
+struct report_name {
+	const char *provider, *event;
+	unsigned int index;
+	uint64_t events;
+	struct kind *kind;			/* or NULL */
+	bool starts;
+	/* For a stop: the kind that it ends, unless it ends several */
+	struct report_name *partner;
+	bool has_partners;
+};
+
+struct report_class {
+	struct report_name *name;
+	uint32_t host, provider;		/* hashed */
+	bool is_switch;
+};
+
+struct listed_event {
+	int64_t time;
+	const struct report_name *name;
+	unsigned int rank;			/* the lower, the more telling */
+	bool own;
+	char *line;				/* as print writes it, without the newline */
+};
+
+struct event_count {
+	const struct report_name *name;
+	uint64_t own, others;
+	uint64_t unlisted;
+};
+
+struct task_time {
+	struct evring_task task;
+	uint64_t ns;
+};
+
+struct cpu_use {
+	int64_t cpu;
+	void *tree;				/* of struct task_time, while collecting */
+	struct task_time tasks[REPORT_MAX_TASKS];	/* the longest first */
+	unsigned int nr_tasks;
+	uint64_t other_ns;
+	uint64_t unknown_ns;			/* where switches are missing */
+	bool in_doubt;				/* they are, somewhere in the trace */
+};
+
+/* What happened during one activity. */
+struct explanation {
+	struct listed_event lines[REPORT_MAX_LINES];
+	unsigned int nr_lines;
+	struct cpu_use cpus[2];
+	unsigned int nr_cpus;
+	uint64_t lost;				/* in spans that overlap it */
+	unsigned int nr_counts;
+	struct event_count counts[];		/* by name's index; in the end, the most first */
+};
+
+struct explainer {
+	/* By their beginnings. Those from @nr_ended to @nr_begun are under way. */
+	struct activity *activities[REPORT_MAX_EXPLAINED];
+	unsigned int count, nr_begun, nr_ended;
+	void *cpus;
+	bool lacks_switches;
+
+	struct evring_sink *printer;
+	FILE *memory;
+	char *text;
+	size_t text_size;
+};
+
+enum report_pass { PASS_PAIR, PASS_PAIR_AGAIN, PASS_EXPLAIN, PASS_NONE };
+
+struct evring_report {
+	unsigned int flags, max_slowest;
+	enum report_pass pass;
+	uint64_t events, lost, untimed;
+	uint32_t last_host;
+	bool several_hosts;
+	int64_t needed_until;			/* the time of the last loss or switch */
+	struct gaps gaps;
+
+	struct evring_class_map classes;	/* of this pass */
+	void *name_tree;
+	struct report_name **names;		/* in the end, the kinds first */
+	unsigned int nr_names, nr_kinds;
+
+	TAILQ_HEAD(, open_activity) open;	/* the oldest first */
+	size_t nr_open;
+	void *open_tree;
+
+	struct explainer *explainer;
+};
+
+static inline uint64_t activity_duration(const struct activity *activity)
+{
+	return (uint64_t)activity->end - (uint64_t)activity->begin;
+}
+
+static inline int64_t report_time(const struct evring_event *event)
+{
+	return evring_event_steady_time(event, event->time);
+}
+
+/* pair.c */
+void evring_activity_key(struct activity_key *key, const struct report_class *class,
+			 const struct evring_event *event);
+int evring_pair_event(struct evring_report *report, const struct report_class *class,
+		      const struct evring_event *event);
+/* Count what is still open, and forget it. */
+void evring_pair_finish(struct evring_report *report);
+
+/* explain.c. The first returns whether there is anything to explain. */
+int evring_explain_begin(struct evring_report *report);
+/* Return 1 once no later event matters. @class is NULL for a report of loss. */
+int evring_explain_event(struct evring_report *report, const struct report_class *class,
+			 const struct evring_event *event);
+int evring_explain_finish(struct evring_report *report);
+void evring_explanation_free(struct explanation *explanation);
+
+/* cpus.c */
+int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
+		       const struct evring_event *event);
+/* After the last switch: complete the account of @activity's CPUs, and rank their tasks. */
+int evring_cpus_finish(struct explainer *explainer, const struct activity *activity);
+
+/* write.c */
+void evring_report_put(const struct evring_report *report, FILE *file);
+
+#endif

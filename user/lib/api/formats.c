@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The table of formats, and opening a source or a sink through it. */
+#include <sys/stat.h>
+#include "ctf/ctf.h"
+#include "ctf/read/series_source.h"
+#include "formats/babeltrace/babeltrace.h"
+#include "formats/dat.h"
+#include "formats/heph/heph.h"
+#include "formats/nettrace/nettrace.h"
+#include "formats/perf/perf.h"
+#include "formats/perfetto/perfetto.h"
+#include "model/format.h"
+#include "net/link.h"
+#include "net/relay/trace_dir.h"
+
+/* Probed in this order, so those with a magic number come first. */
+static const struct evring_format formats[] = {
+	{ "ctf", NULL, evring_pieces_probe, evring_pieces_open, NULL },
+	{ "ctf", ".ctf .trace", evring_ctf_probe, evring_ctf_open_source, evring_ctf_open_sink },
+	{ "perf", ".data .perf", evring_perf_probe, evring_perf_open_source,
+	  evring_perf_open_sink },
+	{ "nettrace", ".nettrace", evring_nettrace_probe, evring_nettrace_open_source,
+	  evring_nettrace_open_sink },
+	{ "heph", ".heph", evring_heph_probe, evring_heph_open_source, evring_heph_open_sink },
+	{ "perfetto", ".pftrace .perfetto-trace .perfetto", evring_perfetto_probe,
+	  evring_perfetto_open_source, evring_perfetto_open_sink },
+	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL },
+	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink },
+	{}
+};
+
+#define for_each_format(format) \
+	for (const struct evring_format *format = formats; format->name; format++)
+
+static const struct evring_format *probe(struct evring_input *input)
+{
+	if (!input->directory && evring_input_fill(input, EVRING_PROBE_SIZE))
+		return NULL;
+	for_each_format(format)
+		if (format->probe && format->probe(input))
+			return format;
+	if (input->directory && evring_is_shelf(input->path))
+		evring_fail(EINVAL, "%s holds a relay's traces; name one of them", input->path);
+	else if (input->directory)
+		evring_fail(EINVAL, "the directory %s is not a trace", input->path);
+	else if (!input->available)
+		evring_fail(EINVAL, "%s is empty", input->path);
+	else
+		evring_fail(EINVAL, "%s is not a trace in a format that evring reads; %s",
+			    input->path, "unpack an archive, and name a CTF trace by its folder");
+	return NULL;
+}
+
+struct evring_source *evring_source_open(const char *path)
+{
+	struct evring_input *input = evring_input_open(path);
+	const struct evring_format *format = input ? probe(input) : NULL;
+	struct evring_source *source = format ? format->open_source(input) : NULL;
+
+	if (!source) {
+		evring_input_close(input);
+		return NULL;
+	}
+	source->format = format;
+	source->input = input;
+	if (!source->path)
+		source->path = input->path;
+	return source;
+}
+
+void evring_source_close(struct evring_source *source)
+{
+	struct evring_input *input;
+
+	if (!source)
+		return;
+	input = source->input;
+	source->ops->close(source);
+	evring_input_close(input);
+}
+
+const char *evring_format_name(unsigned int index)
+{
+	for_each_format(format)
+		if (format->open_sink && !index--)
+			return format->name;
+	return NULL;
+}
+
+static bool has_suffix(const char *path, const char *suffixes)
+{
+	size_t length = strlen(path), size;
+
+	while (length && path[length - 1] == '/')
+		length--;
+	for (const char *at = suffixes; at && *at; at += size + !!at[size]) {
+		size = strcspn(at, " ");
+		if (size <= length && !strncasecmp(path + length - size, at, size))
+			return true;
+	}
+	return false;
+}
+
+/* So that a slip of the hand cannot cost a file of another kind. */
+static bool may_replace(const char *path, const struct evring_format *format)
+{
+	struct evring_input *input;
+	struct stat status;
+	bool is_trace;
+
+	if (!format->probe || !strcmp(path, "-") || stat(path, &status) ||
+	    !S_ISREG(status.st_mode) || !status.st_size)
+		return true;
+	input = evring_input_open(path);
+	is_trace = input && probe(input);
+	evring_input_close(input);
+	if (!is_trace)
+		evring_fail(EEXIST, "%s exists and is not a trace; remove it or use another name",
+			    path);
+	return is_trace;
+}
+
+static struct evring_sink *open_sink(const struct evring_format *format, const char *path,
+				     const struct evring_sink_options *options)
+{
+	bool is_ctf = format->open_sink == evring_ctf_open_sink;
+	struct evring_sink *sink = NULL;
+
+	if (!is_ctf && options->schemes->of[EVRING_ENCRYPTION])
+		evring_fail(EINVAL, "%s cannot be encrypted; use --to ctf, or %s", format->name,
+			    "--decrypt to write plain text");
+	else if (!is_ctf && (evring_schemes_any(options->schemes) || options->schemes->key))
+		evring_fail(EINVAL, "only CTF has compression, checksums and keys; %s",
+			    "leave them out, or use --to ctf");
+	else if (!is_ctf && format->open_sink != evring_heph_open_sink && options->remote)
+		evring_fail(EINVAL, "only ctf and heph can be sent; write %s to a file",
+			    format->name);
+	else if (may_replace(path, format))
+		sink = format->open_sink(path, options);
+	if (sink) {
+		sink->refuses_encrypted = !sink->encrypts && !options->decrypt;
+		sink->has_one_clock = !is_ctf;
+	}
+	return sink;
+}
+
+struct evring_sink *evring_sink_open(const char *path, const char *name, unsigned int flags,
+				     const struct evring_storage_options *storage)
+{
+	struct evring_schemes schemes = {};
+	struct evring_sink_options options = {
+		.force = flags & EVRING_SINK_FORCE,
+		.decrypt = flags & EVRING_SINK_DECRYPT,
+		.schemes = &schemes,
+		.remote = evring_link_for(path),
+	};
+	char names[256] = "";
+	size_t used = 0;
+
+	if (flags & ~(EVRING_SINK_FORCE | EVRING_SINK_DECRYPT)) {
+		evring_fail(EINVAL, "unknown flags for a sink: %#x", flags);
+		return NULL;
+	}
+	if (evring_schemes_choose(&schemes, path, storage))
+		return NULL;
+	if (storage && (storage->rotate_size || storage->rotate_ns || storage->max_size)) {
+		evring_fail(EINVAL, "only a recording rotates");
+		return NULL;
+	}
+	name = name ?: options.remote ? "ctf" : NULL;
+	for_each_format(format) {
+		if (!format->open_sink)
+			continue;
+		if (name ? !strcasecmp(name, format->name) : has_suffix(path, format->suffixes))
+			return open_sink(format, path, &options);
+		used += snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
+				 format->name);
+	}
+	if (name)
+		evring_fail(ENOTSUP, "cannot write the format '%s'; choose from: %s", name, names);
+	else
+		evring_fail(ENOTSUP, "the name %s does not tell the format; choose from: %s", path,
+			    names);
+	return NULL;
+}

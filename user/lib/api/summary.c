@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What a trace holds and what it lost, by event and by CPU. */
+#include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include "base/array.h"
+#include "ctf/ctf.h"
+#include "ctf/read/dir.h"
+#include "ctf/read/series_source.h"
+#include "model/class_map.h"
+
+/* Rows are found through the tree, and owned by the list. */
+struct table {
+	void *tree;
+	void **rows;
+	unsigned int count;
+};
+
+struct summary {
+	struct evring_summary public;
+	struct evring_source *source;
+	struct table events, streams;
+	struct table texts;		/* copies, since a series closes its pieces */
+	int64_t first, last;		/* as add_time() orders them */
+	char error[EVRING_ERROR_SIZE];
+};
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct evring_event_summary *a = left, *b = right;
+
+	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
+}
+
+static int compare_streams(const void *left, const void *right)
+{
+	const struct evring_stream_summary *a = left, *b = right;
+
+	if (a->channel != b->channel)
+		return a->channel < b->channel ? -1 : 1;
+	return (a->cpu > b->cpu) - (a->cpu < b->cpu);
+}
+
+/* The row that equals @key, which is added if need be. */
+static void *find_row(struct table *table, const void *key, size_t size,
+		      int (*compare)(const void *, const void *))
+{
+	void **found = tfind(key, &table->tree, compare), *row;
+
+	if (found)
+		return *found;
+	row = evring_array_grow(&table->rows, table->count, sizeof(row)) ? NULL : malloc(size);
+	if (row && tsearch(memcpy(row, key, size), &table->tree, compare))
+		return table->rows[table->count++] = row;
+	free(row);
+	return NULL;
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+static const char *keep_text(struct summary *summary, const char *text)
+{
+	return find_row(&summary->texts, text, strlen(text) + 1, compare_texts);
+}
+
+static void list_row(const void *node, VISIT visit, void *data)
+{
+	struct table *table = data;
+
+	if (visit == postorder || visit == leaf)
+		table->rows[table->count++] = *(void *const *)node;
+}
+
+static void sort_rows(struct table *table)
+{
+	table->count = 0;
+	twalk_r(table->tree, list_row, table);
+}
+
+static struct evring_event_summary *event_row(struct summary *summary,
+					      const struct evring_class *class)
+{
+	struct evring_event_summary key = {
+		.provider = keep_text(summary, class->names.provider),
+		.event = keep_text(summary, class->names.event),
+	};
+
+	if (!key.provider || !key.event)
+		return NULL;
+	return find_row(&summary->events, &key, sizeof(key), compare_events);
+}
+
+static struct evring_stream_summary *stream_row(struct summary *summary, uint32_t channel,
+						uint32_t has, uint32_t cpu)
+{
+	struct evring_stream_summary key = {
+		.channel = channel,
+		.cpu = has & EVRING_HAS_CPU ? (int64_t)cpu : -1,
+	};
+
+	return find_row(&summary->streams, &key, sizeof(key), compare_streams);
+}
+
+static void add(struct evring_counts *counts, uint64_t recorded, const uint64_t *lost,
+		unsigned int nr_causes)
+{
+	counts->recorded += recorded;
+	for (unsigned int cause = 0; cause < nr_causes; cause++) {
+		counts->lost += lost[cause];
+		counts->lost_by_cause[cause] += lost[cause];
+	}
+}
+
+/* The first and the last are so by their order, whatever steps the wall clock took. */
+static void add_time(struct summary *summary, const struct evring_event *event, uint64_t time,
+		     int64_t order)
+{
+	struct evring_summary *public = &summary->public;
+
+	if (!public->has_time || order < summary->first) {
+		summary->first = order;
+		public->first_time = evring_event_date(event, time);
+	}
+	if (!public->has_time || order > summary->last) {
+		summary->last = order;
+		public->last_time = evring_event_date(event, time);
+	}
+	public->has_time = true;
+	public->span = (uint64_t)summary->last - summary->first;
+}
+
+static void keep_error(struct summary *summary)
+{
+	if (!summary->public.error)
+		snprintf(summary->error, sizeof(summary->error), "%s", evring_error());
+	summary->public.error = summary->error;
+}
+
+static int add_tallies(struct summary *summary, const struct evring_source *source,
+		       const struct ctf_tally *tallies, const uint64_t *by_class)
+{
+	static const uint64_t no_loss[EVRING_LOSS_BY_CLASS];
+	const struct ctf_dir *dir = evring_ctf_dir_of(source);
+
+	for (uint32_t i = 0; i < dir->trace.nr_classes; i++) {
+		const struct ctf_class *class = dir->trace.classes[i];
+		struct evring_event_summary *row;
+
+		if (!by_class[i] && !memcmp(class->entry->lost, no_loss, sizeof(no_loss)))
+			continue;
+		row = event_row(summary, class->class);
+		if (!row)
+			return -ENOMEM;
+		add(&row->counts, by_class[i], (const uint64_t *)class->entry->lost,
+		    EVRING_LOSS_BY_CLASS);
+	}
+	for (uint32_t i = 0; i < dir->nr_streams; i++) {
+		const struct ctf_file *file = &dir->streams[i].file;
+		const struct ctf_channel *channel;
+		struct evring_stream_summary *row;
+
+		summary->public.bytes += file->size;
+		if (file->channel >= dir->trace.nr_channels)
+			continue;
+		channel = &dir->trace.channels[file->channel];
+		row = stream_row(summary, channel->origin, channel->has, file->cpu);
+		if (!row)
+			return -ENOMEM;
+		row->channel_name = *channel->name ? keep_text(summary, channel->name) : NULL;
+		add(&row->counts, tallies[i].events, tallies[i].lost, EVRING_LOSS_SLOTS);
+		if (tallies[i].events && channel->has & EVRING_HAS_TIME) {
+			struct evring_event any = { .source = source };
+			/* Unlike the source's, this is the same for all pieces of a series. */
+			uint64_t offset = dir->trace.epoch_offset;
+
+			any.wall_clock = &channel->wall_clock;
+			add_time(summary, &any, tallies[i].first, tallies[i].first + offset);
+			add_time(summary, &any, tallies[i].last, tallies[i].last + offset);
+		}
+	}
+	return 0;
+}
+
+/* Our own traces need no merging to be counted, and know their loss by class. */
+static int count_dir(struct evring_source *source, void *context)
+{
+	const struct ctf_dir *dir = evring_ctf_dir_of(source);
+	struct ctf_tally *tallies = calloc(dir->nr_streams + 1, sizeof(*tallies));
+	uint64_t *by_class = calloc(dir->trace.nr_classes + 1, sizeof(*by_class));
+	struct summary *summary = context;
+	int err = -ENOMEM;
+
+	if (dir->trace.kernel)
+		summary->public.kernel = keep_text(summary, dir->trace.kernel);
+	if (tallies && by_class) {
+		if (evring_ctf_count(source, tallies, by_class))
+			keep_error(summary);
+		err = add_tallies(summary, source, tallies, by_class);
+	}
+	free(tallies);
+	free(by_class);
+	return err;
+}
+
+static int count_event(struct summary *summary, struct evring_class_map *rows,
+		       const struct evring_event *event)
+{
+	struct evring_stream_summary *stream = stream_row(summary, event->channel, event->has,
+							  event->cpu);
+	void **row;
+
+	if (!stream)
+		return -ENOMEM;
+	if (!event->class) {
+		add(&stream->counts, 0, event->lost, EVRING_LOSS_SLOTS);
+		return 0;
+	}
+	row = evring_class_map_slot(rows, event);
+	if (row && !*row)
+		*row = event_row(summary, event->class);
+	if (!row || !*row)
+		return -ENOMEM;
+	((struct evring_event_summary *)*row)->counts.recorded++;
+	stream->counts.recorded++;
+	if (event->has & EVRING_HAS_TIME)
+		add_time(summary, event, event->time, evring_event_steady_time(event, event->time));
+	return 0;
+}
+
+static int count_source(struct summary *summary)
+{
+	struct evring_source *source = summary->source;
+	struct evring_class_map rows = {};
+	const struct evring_event *event;
+	int got, err = 0;
+
+	do {
+		got = source->ops->next(source, &event);
+		if (got > 0)
+			err = count_event(summary, &rows, event);
+		else if (got)
+			keep_error(summary);
+	} while (!err && (got > 0 || (got && source->resumes)));
+	evring_class_map_clear(&rows, NULL);
+	summary->public.bytes = MAX(source->input->size, source->input->offset);
+	return err;
+}
+
+static int count(struct summary *summary)
+{
+	struct evring_source *source = summary->source;
+	int err, damage = 0;
+
+	if (evring_ctf_dir_of(source))
+		return count_dir(source, summary);
+	if (!evring_pieces_trace(source))
+		return count_source(summary);
+	err = evring_pieces_each(source, count_dir, summary, &damage);
+	if (damage)
+		keep_error(summary);
+	return err;
+}
+
+const struct evring_summary *evring_summary_read(const char *path)
+{
+	struct evring_source *source = evring_source_open(path);
+	struct summary *summary = source ? calloc(1, sizeof(*summary)) : NULL;
+	struct evring_summary *public;
+
+	if (!summary) {
+		if (source)
+			evring_no_memory();
+		evring_source_close(source);
+		return NULL;
+	}
+	summary->source = source;
+	public = &summary->public;
+	if (count(summary)) {
+		evring_summary_free(public);
+		evring_no_memory();
+		return NULL;
+	}
+	sort_rows(&summary->events);
+	sort_rows(&summary->streams);
+	for (unsigned int i = 0; i < summary->streams.count; i++) {
+		const struct evring_stream_summary *row = summary->streams.rows[i];
+
+		add(&public->counts, row->counts.recorded, row->counts.lost_by_cause,
+		    EVRING_LOSS_SLOTS);
+	}
+	public->format = source->format->name;
+	public->host = source->host;
+	public->warning = source->warning;
+	public->wall_clock = source->has_epoch;
+	public->incomplete = evring_graver_reason(source->incomplete,
+						  public->error ? "it is damaged" : NULL);
+	public->unsure = evring_is_unsure(public->incomplete);
+	return public;
+}
+
+const struct evring_event_summary *evring_summary_event(const struct evring_summary *public,
+							unsigned int index)
+{
+	const struct table *table = &((const struct summary *)public)->events;
+
+	return index < table->count ? table->rows[index] : NULL;
+}
+
+const struct evring_stream_summary *evring_summary_stream(const struct evring_summary *public,
+							  unsigned int index)
+{
+	const struct table *table = &((const struct summary *)public)->streams;
+
+	return index < table->count ? table->rows[index] : NULL;
+}
+
+void evring_summary_free(const struct evring_summary *public)
+{
+	struct summary *summary = (struct summary *)public;
+
+	if (!summary)
+		return;
+	tdestroy(summary->events.tree, free);
+	tdestroy(summary->streams.tree, free);
+	tdestroy(summary->texts.tree, free);
+	free(summary->texts.rows);
+	free(summary->events.rows);
+	free(summary->streams.rows);
+	evring_source_close(summary->source);
+	free(summary);
+}

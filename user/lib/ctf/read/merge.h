@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* From a stream's records to events, and the heap that merges streams, stored or live. */
+#ifndef EVRING_LIB_CTF_READ_MERGE_H
+#define EVRING_LIB_CTF_READ_MERGE_H
+
+#include "ctf/read/cursor.h"
+
+/* Events that were lost after entering the ring are missing between packets. */
+#define CTF_CAUSES_BEFORE_PACKET	(~0U << EVRING_LOSS_BY_CLASS)
+
+/* A stream, and what it has ready. */
+struct ctf_lane {
+	struct ctf_cursor cursor;
+	const struct evring_event *ready;
+	struct evring_event event, loss;
+	bool loss_due;			/* at the end of the packet */
+	bool frozen_due;		/* after that */
+	int error;			/* to be dealt with after that */
+};
+
+struct ctf_slot {
+	uint64_t time;
+	struct ctf_lane *lane;
+};
+
+static inline void ctf_lane_init(struct ctf_lane *lane, const struct ctf_dir *dir,
+				 const struct ctf_stream_file *stream,
+				 const struct evring_source *source)
+{
+	evring_ctf_cursor_init(&lane->cursor, dir, stream);
+	lane->event = (struct evring_event){
+		.source = source,
+		.has = lane->cursor.channel->has & ~CTF_WIDE_IDS,
+		.wall_clock = &lane->cursor.channel->wall_clock,
+		.cpu = stream->file.cpu,
+		.channel = lane->cursor.channel->origin,
+	};
+	lane->loss = lane->event;
+	lane->loss.has &= EVRING_HAS_TIME | EVRING_HAS_CPU;
+}
+
+static inline int64_t ctf_take_id(const uint8_t **at, uint32_t has)
+{
+	const uint8_t *id = *at;
+
+	*at += has & CTF_WIDE_IDS ? 8 : 4;
+	return has & CTF_WIDE_IDS ? (int64_t)ctf_get64(id) : (int32_t)ctf_get32(id);
+}
+
+static inline void ctf_fill_context(struct evring_event *event, const uint8_t *at, uint32_t has)
+{
+	if (has & EVRING_CONTEXT_TID)
+		event->tid = ctf_take_id(&at, has);
+	if (!(has & ~(CTF_HAS_USUAL | EVRING_CONTEXT_TID)))
+		return;
+	if (has & EVRING_CONTEXT_PID)
+		event->pid = ctf_take_id(&at, has);
+	if (has & EVRING_CONTEXT_COMM) {
+		event->comm = (const char *)at;
+		at += EVRING_COMM_SIZE;
+	}
+	if (has & EVRING_CONTEXT_IRQ)
+		event->irq = *at++;
+	if (has & EVRING_CONTEXT_PREEMPT)
+		event->preempt = *at++;
+	if (has & EVRING_CONTEXT_STACK) {
+		event->stack_depth = evring_get16(at, false);
+		event->stack = at + 2;
+		at = event->stack + event->stack_depth * sizeof(uint64_t);
+	}
+	if (has & EVRING_HAS_DURATION) {
+		event->duration = ctf_get64(at);
+		at += sizeof(uint64_t);
+	}
+	if (has & EVRING_HAS_SUBSTREAM)
+		event->substream = ctf_get64(at);
+}
+
+static inline const uint8_t *ctf_take_counted(const uint8_t **at, bool present, size_t *size)
+{
+	const uint8_t *data = present ? *at + 2 : NULL;
+
+	*size = present ? evring_get16(*at, false) : 0;
+	if (present)
+		*at = data + *size;
+	return data;
+}
+
+/* Make the event in @record the one that is ready. */
+static inline void ctf_offer_record(struct ctf_slot *slot, const struct ctf_record *record)
+{
+	struct ctf_lane *lane = slot->lane;
+	const struct ctf_class *class = record->class;
+	struct evring_event *event = &lane->event;
+	const uint8_t *at = record->payload_end;
+	uint32_t flags = class->class->flags;
+
+	event->class = class->class;
+	event->class_index = class->index;
+	event->time = event->has & EVRING_HAS_TIME ? lane->cursor.time : 0;
+	event->activity_ids = class->ids_size ? record->body : NULL;
+	event->payload = record->body + class->ids_size;
+	event->payload_size = at - event->payload;
+	event->walk_flags = ctf_walk_flags(class);
+	event->extensions = ctf_take_counted(&at, flags & EVRING_CLASS_EXTENSIONS,
+					     &event->extensions_size);
+	event->trailer = ctf_take_counted(&at, flags & EVRING_CLASS_TRAILER, &event->trailer_size);
+	ctf_fill_context(event, record->context, lane->cursor.channel->has);
+	slot->time = lane->cursor.time;
+	lane->ready = event;
+}
+
+/* Make a report of the packet's new loss by @causes, if there is any. */
+static inline bool ctf_report_loss(struct ctf_slot *slot, unsigned int causes, uint64_t time)
+{
+	const struct ctf_cursor *cursor = &slot->lane->cursor;
+	struct evring_event *loss = &slot->lane->loss;
+	uint64_t any = 0;
+
+	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++) {
+		loss->lost[cause] = causes >> cause & 1 ?
+				    cursor->packet.lost[cause] - cursor->previous.lost[cause] : 0;
+		any |= loss->lost[cause];
+	}
+	loss->time = loss->has & EVRING_HAS_TIME ? time : 0;
+	loss->lost_since = loss->has & EVRING_HAS_TIME ? cursor->lost_since : 0;
+	slot->time = time;
+	slot->lane->ready = loss;
+	return any;
+}
+
+/* Without a branch, since which CPU comes next cannot be predicted. Times have 63 bits. */
+static inline bool ctf_is_before(const struct ctf_slot *a, const struct ctf_slot *b)
+{
+	return a->time < b->time + (a->lane < b->lane);
+}
+
+static inline void ctf_sift_down(struct ctf_slot *heap, uint32_t size, uint32_t at)
+{
+	struct ctf_slot moving = heap[at];
+
+	for (uint32_t child = 2 * at + 1; child < size; at = child, child = 2 * at + 1) {
+		if (child + 1 < size)
+			child += ctf_is_before(&heap[child + 1], &heap[child]);
+		if (!ctf_is_before(&heap[child], &moving))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+#endif

@@ -1,0 +1,503 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Pieces follow each other in time, but for their edges, so only a few are open
+ * and merged at once. Their classes are copied, to outlive them and to be one
+ * class in all of them.
+ */
+#include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <uuid.h>
+#include "base/array.h"
+#include "ctf/read/dir.h"
+#include "ctf/read/series_source.h"
+
+#define WINDOW		2
+/* More are opened while a later piece is known to hold earlier events. */
+#define MAX_WINDOW	64
+#define NAME_SIZE	sizeof("/" CTF_DELETED "4294967295/" CTF_DESCRIPTION)
+
+struct piece {
+	struct evring_source *source;
+	uint32_t number;
+	uint64_t shift;				/* add to its times for the series' */
+	const struct ctf_class **classes;	/* the series' own, by the piece's index */
+	const struct evring_event *ready;	/* NULL if the next must be read */
+};
+
+struct pieces {
+	struct evring_source source;
+	struct ctf_folder folder;
+	struct ctf_trace trace;			/* a channel for each origin */
+	void *class_tree;			/* of its classes' entries */
+	uint32_t *numbers;
+	uint32_t nr_deleted;			/* the piece with this number stands in for them */
+	uint64_t *earliest;			/* in the pieces from each index on */
+	size_t count, next;
+	char *path;
+
+	struct piece window[MAX_WINDOW];	/* oldest first */
+	unsigned int nr_open;
+	bool has_clock, seeks;
+	uint64_t seek_time;
+	struct evring_event event;
+
+	int error;				/* the first, held back until all else is read */
+	char error_text[EVRING_ERROR_SIZE];
+	char incomplete[EVRING_ERROR_SIZE];
+	char warning[EVRING_ERROR_SIZE];
+};
+
+static void note_incomplete(struct pieces *pieces, uint32_t number, const char *why)
+{
+	if (pieces->source.incomplete)
+		return;
+	snprintf(pieces->incomplete, sizeof(pieces->incomplete), "piece %04u: %s", number, why);
+	pieces->source.incomplete = pieces->incomplete;
+}
+
+static void note_error(struct pieces *pieces, int err)
+{
+	if (pieces->error)
+		return;
+	pieces->error = err;
+	snprintf(pieces->error_text, sizeof(pieces->error_text), "%s", evring_error());
+}
+
+static int final_result(const struct pieces *pieces)
+{
+	return pieces->error ? evring_fail(-pieces->error, "%s", pieces->error_text) : 0;
+}
+
+static const char *path_in(struct pieces *pieces, size_t index, const char *file)
+{
+	uint32_t number = pieces->numbers[index];
+
+	snprintf(pieces->path, strlen(pieces->folder.path) + NAME_SIZE, "%s/%s%04u%s",
+		 pieces->folder.path, number && number == pieces->nr_deleted ? CTF_DELETED : "",
+		 number, file);
+	return pieces->path;
+}
+
+const char *evring_pieces_path(struct evring_source *source, size_t index)
+{
+	struct pieces *pieces = (struct pieces *)source;
+
+	return index < pieces->count ? path_in(pieces, index, "") : NULL;
+}
+
+/* All but the id and the loss */
+static int compare_entries(const void *left, const void *right)
+{
+	const struct evring_class_entry *a = left, *b = right;
+	const size_t from = offsetof(struct evring_class_entry, header);
+	const size_t to = offsetof(struct evring_class_entry, lost);
+
+	return memcmp(a, b, offsetof(struct evring_class_entry, id)) ?:
+	       memcmp((const char *)a + from, (const char *)b + from, to - from) ?:
+	       memcmp(a + 1, b + 1, a->size - sizeof(*a));
+}
+
+static int find_channel(struct ctf_trace *trace, const struct ctf_channel *channel)
+{
+	for (uint32_t i = 0; i < trace->nr_channels; i++)
+		if (trace->channels[i].origin == channel->origin)
+			return (int)i;
+	return evring_ctf_add_channel(trace, &(struct ctf_channel){
+		.name = channel->name,
+		.origin = channel->origin,
+	});
+}
+
+/* Count the loss of @entry, whose channel is the series' own, for its class there. */
+static const struct ctf_class *merge_class(struct pieces *pieces, struct evring_class_entry *entry)
+{
+	struct evring_class_entry **known = tfind(entry, &pieces->class_tree, compare_entries);
+	struct ctf_trace *trace = &pieces->trace;
+	const struct ctf_class *class;
+
+	if (known) {
+		for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
+			(*known)->lost[cause] += entry->lost[cause];
+		return ctf_find_class(trace, entry->channel, (*known)->id);
+	}
+	entry->id = trace->channels[entry->channel].nr_ids;
+	entry->id += entry->id == EVRING_ID_MARKER;
+	if (evring_ctf_add_class(trace, entry, entry->size))
+		return NULL;
+	class = trace->classes[trace->nr_classes - 1];
+	if (tsearch(class->entry, &pieces->class_tree, compare_entries))
+		return class;
+	evring_no_memory();
+	return NULL;
+}
+
+static int merge_classes(struct pieces *pieces, struct piece *piece, const struct ctf_trace *trace)
+{
+	piece->classes = calloc(trace->nr_classes + 1, sizeof(struct ctf_class *));
+	if (!piece->classes)
+		return evring_no_memory();
+	for (uint32_t i = 0; i < trace->nr_classes; i++) {
+		const struct evring_class_entry *entry = trace->classes[i]->entry;
+		int channel = find_channel(&pieces->trace, &trace->channels[entry->channel]);
+		struct evring_class_entry *copy;
+
+		if (channel < 0)
+			return channel;
+		copy = malloc(entry->size);
+		if (!copy)
+			return evring_no_memory();
+		memcpy(copy, entry, entry->size);
+		copy->channel = channel;
+		piece->classes[i] = merge_class(pieces, copy);
+		free(copy);
+		if (!piece->classes[i])
+			return errno > 0 ? -errno : -EIO;
+	}
+	return 0;
+}
+
+/* The first piece speaks for all. */
+static int take_clock(struct pieces *pieces, const struct ctf_trace *first)
+{
+	int err = evring_ctf_set_text(&pieces->trace.host, first->host) ?:
+		  evring_ctf_set_text(&pieces->trace.kernel, first->kernel);
+
+	pieces->has_clock = true;
+	pieces->source.host = pieces->trace.host;
+	pieces->source.has_epoch = first->has_epoch;
+	pieces->source.epoch_offset = first->epoch_offset;
+	uuid_copy(pieces->trace.boot, first->boot);
+	pieces->source.boot = uuid_is_null(first->boot) ? NULL : pieces->trace.boot;
+	uuid_copy(pieces->trace.series, first->series);
+	return err;
+}
+
+static uint64_t shift_of(const struct pieces *pieces, const struct ctf_trace *trace)
+{
+	if (!pieces->source.has_epoch || !trace->has_epoch)
+		return 0;
+	return (uint64_t)trace->epoch_offset - pieces->source.epoch_offset;
+}
+
+static int seek_piece(const struct pieces *pieces, const struct piece *piece)
+{
+	uint64_t time = pieces->seek_time - piece->shift;
+
+	return pieces->seeks && (int64_t)time > 0 ? piece->source->ops->seek(piece->source, time) :
+						    0;
+}
+
+static int open_piece(struct pieces *pieces, struct piece *piece, const char *path)
+{
+	const struct ctf_dir *dir;
+	int err;
+
+	piece->source = evring_source_open(path);
+	if (!piece->source)
+		return errno > 0 ? -errno : -EIO;
+	dir = evring_ctf_dir_of(piece->source);
+	if (!dir)
+		return evring_fail(EINVAL, "%s is not a single trace; read it by itself", path);
+	err = pieces->has_clock ? 0 : take_clock(pieces, &dir->trace);
+	if (uuid_compare(dir->trace.series, pieces->trace.series))
+		note_incomplete(pieces, piece->number, "it is of another recording");
+	piece->shift = shift_of(pieces, &dir->trace);
+	return err ?: merge_classes(pieces, piece, &dir->trace) ?: seek_piece(pieces, piece);
+}
+
+static void close_piece(struct pieces *pieces, struct piece *piece)
+{
+	const struct evring_source *source = piece->source;
+
+	if (source && source->incomplete)
+		note_incomplete(pieces, piece->number, source->incomplete);
+	if (source && source->warning && !pieces->source.warning) {
+		snprintf(pieces->warning, sizeof(pieces->warning), "%s", source->warning);
+		pieces->source.warning = pieces->warning;
+	}
+	pieces->source.symbols = NULL;
+	evring_source_close(piece->source);
+	free(piece->classes);
+	pieces->nr_open--;
+	memmove(piece, piece + 1, (pieces->window + pieces->nr_open - piece) * sizeof(*piece));
+}
+
+bool evring_pieces_is_unwritten(struct evring_source *source, size_t index)
+{
+	struct ctf_folder piece = CTF_NO_FOLDER;
+	bool unwritten;
+
+	piece.fd = open(path_in((struct pieces *)source, index, ""), CTF_OPEN_FOLDER);
+	if (piece.fd < 0)
+		return false;
+	unwritten = evring_ctf_is_unwritten(&piece, CTF_DESCRIPTION);
+	close(piece.fd);
+	return unwritten;
+}
+
+static void fill_window(struct pieces *pieces, unsigned int size)
+{
+	for (; pieces->nr_open < size && pieces->next < pieces->count; pieces->next++) {
+		struct piece *piece = &pieces->window[pieces->nr_open++];
+		int err;
+
+		*piece = (struct piece){ .number = pieces->numbers[pieces->next] };
+		err = open_piece(pieces, piece, path_in(pieces, pieces->next, ""));
+		if (err) {
+			if (!evring_pieces_is_unwritten(&pieces->source, pieces->next))
+				note_error(pieces, err);
+			note_incomplete(pieces, piece->number, "it could not be read");
+			close_piece(pieces, piece);
+		}
+	}
+}
+
+static int64_t ready_time(const struct piece *piece)
+{
+	return piece->ready->has & EVRING_HAS_TIME ? (int64_t)(piece->ready->time + piece->shift) :
+						     INT64_MIN;
+}
+
+static void give(struct pieces *pieces, struct piece *piece)
+{
+	struct evring_event *event = &pieces->event;
+
+	*event = *piece->ready;
+	piece->ready = NULL;
+	pieces->source.symbols = event->source->symbols;
+	pieces->source.shift = piece->shift;
+	event->source = &pieces->source;
+	event->time += piece->shift;
+	event->lost_since += piece->shift;
+	if (event->class) {
+		event->class = piece->classes[event->class_index]->class;
+		event->class_index = piece->classes[event->class_index]->index;
+	}
+}
+
+static int pieces_next(struct evring_source *source, const struct evring_event **event)
+{
+	struct pieces *pieces = (struct pieces *)source;
+	struct piece *first = NULL, *piece = pieces->window;
+
+	fill_window(pieces, WINDOW);
+	while (piece < pieces->window + pieces->nr_open) {
+		int got = piece->ready ? 1 : piece->source->ops->next(piece->source, &piece->ready);
+
+		if (got <= 0) {
+			if (got)
+				note_error(pieces, got);
+			close_piece(pieces, piece);
+			fill_window(pieces, WINDOW);
+			continue;
+		}
+		if (!first || ready_time(piece) < ready_time(first))
+			first = piece;
+		if (++piece == pieces->window + pieces->nr_open && pieces->next < pieces->count &&
+		    (int64_t)pieces->earliest[pieces->next] < ready_time(first))
+			fill_window(pieces, MIN(pieces->nr_open + 1, MAX_WINDOW));
+	}
+	if (!first)
+		return final_result(pieces);
+	give(pieces, first);
+	*event = &pieces->event;
+	return 1;
+}
+
+int evring_pieces_each(struct evring_source *source,
+		       int (*visit)(struct evring_source *piece, void *context), void *context,
+		       int *damage)
+{
+	struct pieces *pieces = (struct pieces *)source;
+
+	for (; pieces->nr_open; fill_window(pieces, 1)) {
+		int err = visit(pieces->window->source, context);
+
+		if (err)
+			return err;
+		close_piece(pieces, pieces->window);
+	}
+	*damage = final_result(pieces);
+	return 0;
+}
+
+static int pieces_seek(struct evring_source *source, uint64_t time)
+{
+	struct pieces *pieces = (struct pieces *)source;
+
+	pieces->seeks = true;
+	pieces->seek_time = time;
+	return pieces->nr_open ? seek_piece(pieces, pieces->window) : 0;
+}
+
+static void pieces_wind_down(struct evring_source *source)
+{
+	struct pieces *pieces = (struct pieces *)source;
+
+	pieces->next = pieces->count;
+	for (unsigned int i = 0; i < pieces->nr_open; i++)
+		pieces->window[i].source->ops->wind_down(pieces->window[i].source);
+}
+
+static void keep(void *entry)
+{
+	(void)entry;
+}
+
+static void pieces_close(struct evring_source *source)
+{
+	struct pieces *pieces = (struct pieces *)source;
+
+	while (pieces->nr_open)
+		close_piece(pieces, pieces->window);
+	tdestroy(pieces->class_tree, keep);
+	evring_ctf_trace_release(&pieces->trace);
+	evring_ctf_folder_close(&pieces->folder);
+	free(pieces->numbers);
+	free(pieces->earliest);
+	free(pieces->path);
+	free(pieces);
+}
+
+static const struct evring_source_ops pieces_ops = {
+	.next = pieces_next,
+	.seek = pieces_seek,
+	.wind_down = pieces_wind_down,
+	.close = pieces_close,
+};
+
+const struct ctf_trace *evring_pieces_trace(const struct evring_source *source)
+{
+	return source->ops == &pieces_ops ? &((const struct pieces *)source)->trace : NULL;
+}
+
+bool evring_pieces_probe(const struct evring_input *input)
+{
+	return input->directory && !faccessat(input->fd, CTF_SERIES, F_OK, 0) &&
+	       !evring_ctf_has_replacement(input->fd);
+}
+
+static int list_piece(const char *name, void *data)
+{
+	size_t prefix = strncmp(name, CTF_DELETED, strlen(CTF_DELETED)) ? 0 : strlen(CTF_DELETED);
+	uint32_t number = strtoul(name + prefix, NULL, 10);
+	struct pieces *pieces = data;
+	char canonical[NAME_SIZE];
+
+	snprintf(canonical, sizeof(canonical), "%04u", number);
+	if (strcmp(name + prefix, canonical) != 0)
+		return 0;
+	if (prefix)
+		pieces->nr_deleted = MAX(pieces->nr_deleted, number);
+	if (evring_array_grow(&pieces->numbers, pieces->count, sizeof(number)))
+		return -ENOMEM;
+	pieces->numbers[pieces->count++] = number;
+	return 0;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	const uint32_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+/* Of the numbers that were being deleted, keep only the stand-in's. */
+static void sort_numbers(struct pieces *pieces)
+{
+	size_t count = 0;
+
+	qsort(pieces->numbers, pieces->count, sizeof(*pieces->numbers), compare_numbers);
+	for (size_t i = 0; i < pieces->count; i++)
+		if (pieces->numbers[i] >= pieces->nr_deleted &&
+		    (!count || pieces->numbers[i] != pieces->numbers[count - 1]))
+			pieces->numbers[count++] = pieces->numbers[i];
+	pieces->count = count;
+}
+
+/* A piece that cannot be read is reported when its turn comes. */
+static int peek_at_pieces(struct pieces *pieces)
+{
+	uint64_t earliest = INT64_MAX;
+
+	pieces->earliest = calloc(pieces->count, sizeof(*pieces->earliest));
+	if (!pieces->earliest)
+		return evring_no_memory();
+	for (size_t i = pieces->count; i--;) {
+		struct ctf_trace trace;
+
+		evring_ctf_peek(NULL, path_in(pieces, i, ""), &trace);
+		if (trace.continued && i == pieces->count - 1)
+			note_incomplete(pieces, pieces->numbers[i] + 1, "it is missing");
+		pieces->source.encrypted |= trace.seal.schemes.of[EVRING_ENCRYPTION];
+		evring_ctf_bound_steps(&trace, shift_of(pieces, &trace), &pieces->source);
+		earliest = MIN(earliest, trace.earliest ?: earliest);
+		pieces->earliest[i] = earliest;
+		evring_ctf_trace_release(&trace);
+	}
+	return 0;
+}
+
+static int list_pieces(struct pieces *pieces)
+{
+	const struct ctf_folder *folder = &pieces->folder;
+	bool busy = evring_ctf_folder_is_busy(folder);
+	int err = evring_ctf_folder_list(folder, list_piece, pieces);
+
+	pieces->path = malloc(strlen(folder->path) + NAME_SIZE);
+	if (err || !pieces->path)
+		return err ?: evring_no_memory();
+	if (busy)
+		pieces->source.incomplete = "it is still being recorded";
+	if (pieces->count) {
+		sort_numbers(pieces);
+		/* A piece is a folder for a moment before it is a trace. */
+		if (access(path_in(pieces, pieces->count - 1, "/" CTF_DESCRIPTION), F_OK) &&
+		    errno == ENOENT)
+			note_incomplete(pieces, pieces->numbers[--pieces->count],
+					"it has no " CTF_DESCRIPTION);
+	}
+	if (!pieces->count)
+		return evring_fail(ENODATA, "%s holds no numbered trace%s", folder->path,
+				   busy ? " yet; take one with 'evring snapshot'" :
+					  "; its recorder died first, or they were removed");
+	for (size_t i = 0; i < pieces->count; i++)
+		if (pieces->numbers[i] > i + (pieces->nr_deleted ?: 1))
+			note_incomplete(pieces, i + (pieces->nr_deleted ?: 1), "it is missing");
+	return 0;
+}
+
+struct evring_source *evring_pieces_open(struct evring_input *input)
+{
+	struct pieces *pieces = calloc(1, sizeof(*pieces));
+	int err;
+
+	if (!pieces) {
+		evring_no_memory();
+		return NULL;
+	}
+	pieces->source.ops = &pieces_ops;
+	err = evring_ctf_folder_open(&pieces->folder, NULL, input->path) ?: list_pieces(pieces);
+	if (!err) {
+		fill_window(pieces, 1);
+		err = pieces->nr_open ? peek_at_pieces(pieces) : final_result(pieces);
+	}
+	if (!err && !pieces->nr_open)
+		err = evring_fail(ENODATA, "%s holds no numbered trace; none reached the disk",
+				  pieces->folder.path);
+	if (err) {
+		pieces_close(&pieces->source);
+		errno = -err;
+		return NULL;
+	}
+	pieces->source.path = pieces->folder.path;
+	/* Each open piece has a descriptor of its own, and a merge may have hundreds of series. */
+	close(pieces->folder.fd);
+	close(input->fd);
+	pieces->folder.fd = -1;
+	input->fd = -1;
+	return &pieces->source;
+}

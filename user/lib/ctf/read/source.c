@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The events of a trace directory, with its streams merged by time. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uuid.h>
+#include "ctf/ctf.h"
+#include "ctf/read/merge.h"
+#include "ctf/symbol_file.h"
+
+#define FROZEN (1U << EVRING_LOSS_FROZEN)
+
+/* A channel from another host is a source of its own to those who see its events. */
+struct view {
+	struct evring_source source;
+	struct ctf_source *owner;
+};
+
+struct ctf_source {
+	struct view view;
+	struct view *channel_views;
+	struct ctf_dir dir;
+	struct ctf_lane *lanes;
+	struct ctf_slot *heap;
+	uint32_t heap_size;
+	bool started;
+	bool winding_down;		/* each lane ends with its packet */
+
+	int error;			/* the first, held back until all else is read */
+	char error_text[EVRING_ERROR_SIZE];
+	char incomplete[EVRING_ERROR_SIZE];
+};
+
+static struct ctf_source *ctf_source_of(const struct evring_source *source)
+{
+	return ((const struct view *)source)->owner;
+}
+
+/* A crash is expected to tear a file. Anything else is an error as well. */
+static void note_damage(struct ctf_source *ctf, int err, bool torn)
+{
+	bool expected = torn && ctf->dir.unsynced;
+
+	if (ctf->error || (expected && (ctf->dir.busy || *ctf->incomplete)))
+		return;
+	if (expected) {
+		snprintf(ctf->incomplete, sizeof(ctf->incomplete), "%s (%s)",
+			 evring_ctf_dir_incomplete(&ctf->dir) ?: "not all of it reached the disk",
+			 evring_error());
+	} else {
+		ctf->error = err;
+		snprintf(ctf->error_text, sizeof(ctf->error_text), "%s%s", evring_error(),
+			 err == -EBADMSG ? "; 'evring check --repair' keeps what is sound" : "");
+		snprintf(ctf->incomplete, sizeof(ctf->incomplete), "%s",
+			 err == -EBADMSG ? "it is damaged" : "part of it could not be read");
+	}
+	ctf->view.source.incomplete = ctf->incomplete;
+}
+
+static int final_result(const struct ctf_source *ctf)
+{
+	return ctf->error ? evring_fail(-ctf->error, "%s", ctf->error_text) : 0;
+}
+
+/* The next packet that can be read. Return false if there is none. */
+static bool next_packet(struct ctf_source *ctf, struct ctf_cursor *cursor)
+{
+	int got;
+
+	do {
+		got = evring_ctf_cursor_packet(cursor);
+		if (got < 0)
+			note_damage(ctf, got, cursor->torn);
+	} while (cursor->goes_on);
+	return got > 0;
+}
+
+/* Return 1 with a report of loss, 0 with records to read, or -1 at the lane's end. */
+static int between_packets(struct ctf_source *ctf, struct ctf_slot *slot)
+{
+	struct ctf_lane *lane = slot->lane;
+	struct ctf_cursor *cursor = &lane->cursor;
+	unsigned int early = cursor->channel->converted ? 0 : CTF_CAUSES_BEFORE_PACKET;
+	uint64_t frozen_at = ctf->dir.trace.frozen_at, end = cursor->packet.timestamp_end;
+
+	if (lane->loss_due) {
+		lane->loss_due = false;
+		lane->frozen_due = frozen_at;
+		if (ctf_report_loss(slot, ~(early | (frozen_at ? FROZEN : 0)), end) ||
+		    (cursor->has_loss_record && !frozen_at))
+			return 1;
+	}
+	/* A quiet CPU's packet may have begun long before the freeze. */
+	if (lane->frozen_due) {
+		lane->frozen_due = false;
+		cursor->lost_since = MAX(cursor->lost_since, MIN(frozen_at, end));
+		if (ctf_report_loss(slot, FROZEN, end))
+			return 1;
+	}
+	if (lane->error || ctf->winding_down || !next_packet(ctf, cursor)) {
+		evring_ctf_cursor_release(cursor);
+		return -1;
+	}
+	lane->loss_due = true;
+	return ctf_report_loss(slot, early, cursor->packet.timestamp_begin);
+}
+
+/* Return false if the slot's lane has nothing more. */
+static __always_inline bool advance(struct ctf_source *ctf, struct ctf_slot *slot)
+{
+	struct ctf_lane *lane = slot->lane;
+	struct ctf_cursor *cursor = &lane->cursor;
+	struct ctf_record record;
+
+	for (;;) {
+		if (cursor->at == cursor->end) {
+			int got = between_packets(ctf, slot);
+
+			if (got)
+				return got > 0;
+			continue;
+		}
+		lane->error = ctf_cursor_record(cursor, &record);
+		if (lane->error) {
+			note_damage(ctf, lane->error, cursor->torn);
+			cursor->end = cursor->at;
+		} else if (record.class) {
+			ctf_offer_record(slot, &record);
+			return true;
+		}
+	}
+}
+
+/* They are those of the trace's own host, so the channels' views go without. */
+static void load_symbols(struct ctf_source *ctf)
+{
+	int err = evring_ctf_load_symbols(&ctf->dir.folder, &ctf->dir.trace,
+					  &ctf->view.source.symbols);
+
+	if (err)
+		note_damage(ctf, err, err == -EBADMSG &&
+			    evring_ctf_is_unwritten(&ctf->dir.folder, CTF_SYMBOLS));
+}
+
+static void start(struct ctf_source *ctf)
+{
+	for (uint32_t i = 0; i < ctf->dir.trace.nr_channels; i++) {
+		ctf->channel_views[i] = ctf->view;
+		ctf->channel_views[i].source.host = ctf->dir.trace.channels[i].host;
+	}
+	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
+		struct ctf_slot slot = { .lane = &ctf->lanes[i] };
+
+		if (advance(ctf, &slot))
+			ctf->heap[ctf->heap_size++] = slot;
+	}
+	for (uint32_t i = ctf->heap_size / 2; i--;)
+		ctf_sift_down(ctf->heap, ctf->heap_size, i);
+	if (ctf->heap_size)
+		load_symbols(ctf);
+	ctf->started = true;
+}
+
+static int ctf_next(struct evring_source *source, const struct evring_event **event)
+{
+	struct ctf_source *ctf = (struct ctf_source *)source;
+
+	if (!ctf->started) {
+		start(ctf);
+	} else if (ctf->heap_size) {
+		if (!advance(ctf, &ctf->heap[0]))
+			ctf->heap[0] = ctf->heap[--ctf->heap_size];
+		ctf_sift_down(ctf->heap, ctf->heap_size, 0);
+	}
+	if (!ctf->heap_size)
+		return final_result(ctf);
+	*event = ctf->heap[0].lane->ready;
+	return 1;
+}
+
+static int ctf_seek(struct evring_source *source, uint64_t time)
+{
+	struct ctf_source *ctf = ctf_source_of(source);
+	int err = 0;
+
+	for (uint32_t i = 0; i < ctf->dir.nr_streams && !err; i++)
+		err = evring_ctf_cursor_seek(&ctf->lanes[i].cursor, time);
+	return err;
+}
+
+static void ctf_wind_down(struct evring_source *source)
+{
+	ctf_source_of(source)->winding_down = true;
+}
+
+static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_tally *tally,
+			uint64_t *restrict by_class)
+{
+	struct ctf_record record = {};
+	uint64_t last = tally->last;
+	int err = 0;
+
+	/* Up to the stream's first event, so that the other loop need not look out for it. */
+	while (!tally->events && !cursor->nr_events && !err && cursor->at != cursor->end) {
+		err = evring_ctf_cursor_any_record(cursor, &record);
+		if (!err && record.class) {
+			by_class[record.class->index]++;
+			tally->first = cursor->time;
+			last = cursor->time;
+		}
+	}
+	while (!err && cursor->at != cursor->end) {
+		err = ctf_cursor_record(cursor, &record);
+		if (!err && record.class) {
+			by_class[record.class->index]++;
+			last = cursor->time;
+		}
+	}
+	tally->events += cursor->nr_events;
+	tally->last = last;
+	memcpy(tally->lost, cursor->packet.lost, sizeof(tally->lost));
+	return err;
+}
+
+int evring_ctf_count(struct evring_source *source, struct ctf_tally *tallies, uint64_t *by_class)
+{
+	struct ctf_source *ctf = ctf_source_of(source);
+
+	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
+		struct ctf_cursor *cursor = &ctf->lanes[i].cursor;
+		struct ctf_tally tally = {};
+		int err = 0;
+
+		while (!err && next_packet(ctf, cursor))
+			err = count_packet(cursor, &tally, by_class);
+		if (err)
+			note_damage(ctf, err, cursor->torn);
+		evring_ctf_cursor_release(cursor);
+		tallies[i] = tally;
+	}
+	return final_result(ctf);
+}
+
+static void ctf_close(struct evring_source *source)
+{
+	struct ctf_source *ctf = ctf_source_of(source);
+
+	for (uint32_t i = 0; ctf->lanes && i < ctf->dir.nr_streams; i++)
+		evring_ctf_cursor_release(&ctf->lanes[i].cursor);
+	free(ctf->lanes);
+	free(ctf->heap);
+	free(ctf->channel_views);
+	evring_symbols_free(ctf->view.source.symbols);
+	evring_ctf_dir_close(&ctf->dir);
+	free(ctf);
+}
+
+static const struct evring_source_ops ctf_source_ops = {
+	.next = ctf_next,
+	.seek = ctf_seek,
+	.wind_down = ctf_wind_down,
+	.close = ctf_close,
+};
+
+const struct ctf_dir *evring_ctf_dir_of(const struct evring_source *source)
+{
+	return source->ops == &ctf_source_ops ? &ctf_source_of(source)->dir : NULL;
+}
+
+bool evring_ctf_probe(const struct evring_input *input)
+{
+	struct stat status;
+
+	if (!input->directory)
+		return false;
+	/* Where we may not look, opening gives the better message. */
+	if (fstatat(input->fd, CTF_PRIVATE, &status, 0))
+		return errno == EACCES || evring_ctf_has_replacement(input->fd);
+	return S_ISDIR(status.st_mode);
+}
+
+static int make_lanes(struct ctf_source *ctf)
+{
+	const struct ctf_dir *dir = &ctf->dir;
+
+	ctf->lanes = calloc(dir->nr_streams + 1, sizeof(*ctf->lanes));
+	ctf->heap = calloc(dir->nr_streams + 1, sizeof(*ctf->heap));
+	ctf->channel_views = calloc(dir->trace.nr_channels + 1, sizeof(*ctf->channel_views));
+	if (!ctf->lanes || !ctf->heap || !ctf->channel_views)
+		return evring_no_memory();
+	for (uint32_t i = 0; i < dir->nr_streams; i++) {
+		uint32_t channel = dir->streams[i].file.channel;
+		bool guest = channel < dir->trace.nr_channels && dir->trace.channels[channel].host;
+
+		ctf_lane_init(&ctf->lanes[i], dir, &dir->streams[i],
+			      guest ? &ctf->channel_views[channel].source : &ctf->view.source);
+	}
+	return 0;
+}
+
+struct evring_source *evring_ctf_open_source(struct evring_input *input)
+{
+	struct ctf_source *ctf = calloc(1, sizeof(*ctf));
+	int err;
+
+	if (!ctf) {
+		evring_no_memory();
+		return NULL;
+	}
+	ctf->view.owner = ctf;
+	err = evring_ctf_dir_open(&ctf->dir, NULL, input->path, false);
+	if (!err)
+		err = evring_ctf_dir_trust(&ctf->dir) ?: make_lanes(ctf);
+	if (err) {
+		ctf_close(&ctf->view.source);
+		errno = -err;
+		return NULL;
+	}
+	ctf->view.source = (struct evring_source){
+		.ops = &ctf_source_ops,
+		.path = ctf->dir.folder.path,
+		.host = ctf->dir.trace.host,
+		.has_epoch = ctf->dir.trace.has_epoch,
+		.epoch_offset = ctf->dir.trace.epoch_offset,
+		.boot = uuid_is_null(ctf->dir.trace.boot) ? NULL : ctf->dir.trace.boot,
+		.encrypted = ctf->dir.trace.seal.has_key,
+		.incomplete = evring_ctf_dir_incomplete(&ctf->dir),
+	};
+	evring_ctf_bound_steps(&ctf->dir.trace, 0, &ctf->view.source);
+	/* The folder has its own descriptor, and a merge may have thousands of inputs. */
+	close(input->fd);
+	input->fd = -1;
+	/* Classes that match their seal can only be too few, as a power cut leaves them. */
+	if (*ctf->dir.classes_damage)
+		note_damage(ctf, evring_fail(EBADMSG, "%s", ctf->dir.classes_damage),
+			    ctf->dir.trace.version > 1);
+	return &ctf->view.source;
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <stdlib.h>
+#include "base/error.h"
+#include "model/class.h"
+
+struct evring_class *evring_class_new(const char *tracepoint, const struct evring_raw *raw)
+{
+	struct evring_names names = {};
+	struct evring_class *class;
+	int nr_fields;
+
+	if (evring_tracepoint_parse(tracepoint, &names) < 0 || names.level != raw->header.level) {
+		evring_fail(EINVAL, "'%s' is not the tracepoint name of a level %u event",
+			    tracepoint, raw->header.level);
+		return NULL;
+	}
+	nr_fields = evring_raw_fields(raw, NULL);
+	if (nr_fields == -ELOOP) {
+		evring_fail(ELOOP, "an event of %s nests structs more than %d deep", tracepoint,
+			    EVRING_MAX_DEPTH);
+		return NULL;
+	}
+	if (nr_fields < 0) {
+		evring_fail(EINVAL, "an event of %s has malformed metadata", tracepoint);
+		return NULL;
+	}
+
+	class = calloc(1, sizeof(*class) + nr_fields * sizeof(class->fields[0]) +
+		       evring_names_size(tracepoint, raw));
+	if (!class) {
+		evring_no_memory();
+		return NULL;
+	}
+	class->header = raw->header;
+	class->flags = raw->class_flags;
+	class->nr_activity_ids = raw->nr_activity_ids;
+	class->metadata = evring_names_copy(&class->names, (char *)&class->fields[nr_fields],
+					    tracepoint, raw);
+	class->metadata_size = raw->metadata_size;
+	class->nr_fields = evring_raw_fields(raw, class->fields);
+	return class;
+}
+
+struct evring_class *evring_class_from_entry(const struct evring_class_entry *entry, size_t size)
+{
+	const char *name = (const char *)(entry + 1);
+
+	if (size < sizeof(*entry) || entry->size > size || entry->size % 8 ||
+	    entry->size < sizeof(*entry) + entry->name_size + entry->metadata_size ||
+	    entry->nr_activity_ids > 2 ||
+	    strnlen(name, entry->name_size) + 1 != entry->name_size) {
+		evring_fail(EINVAL, "malformed class entry");
+		return NULL;
+	}
+	return evring_class_new(name, &(struct evring_raw){
+		.header = entry->header,
+		.metadata = (const uint8_t *)name + entry->name_size,
+		.metadata_size = entry->metadata_size,
+		.nr_activity_ids = entry->nr_activity_ids,
+		.class_flags = entry->flags,
+	});
+}
+
+const char *evring_class_provider(const struct evring_class *class)
+{
+	return class->names.provider;
+}
+
+const char *evring_class_name(const struct evring_class *class)
+{
+	return class->names.event;
+}
+
+const char *evring_class_tracepoint(const struct evring_class *class)
+{
+	return class->names.tracepoint;
+}
+
+uint64_t evring_class_keyword(const struct evring_class *class)
+{
+	return class->names.keyword;
+}
+
+struct eventheader evring_class_header(const struct evring_class *class)
+{
+	struct eventheader header = class->header;
+
+	if (evring_is_big_endian(&header)) {
+		header.id = __builtin_bswap16(header.id);
+		header.tag = __builtin_bswap16(header.tag);
+	}
+	return header;
+}
+
+const char *evring_level_name(unsigned int level)
+{
+	static const char *const names[] = {
+		NULL, "critical", "error", "warning", "info", "verbose",
+	};
+
+	return level <= EVRING_VERBOSE ? names[level] : NULL;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What is constant about an event, checked and parsed once. */
+#ifndef EVRING_LIB_MODEL_CLASS_H
+#define EVRING_LIB_MODEL_CLASS_H
+
+#include <evring/evring.h>
+#include <shared/name.h>
+#include <shared/raw.h>
+
+struct evring_class {
+	struct evring_names names;
+	struct eventheader header;
+	uint32_t flags;			/* EVRING_CLASS_* */
+	unsigned int nr_activity_ids;
+	const uint8_t *metadata;
+	uint16_t metadata_size;
+	unsigned int nr_fields;
+	struct evring_field fields[];
+};
+
+/* Both give one allocation, for free(). The first takes the constant parts of @raw. */
+struct evring_class *evring_class_new(const char *tracepoint, const struct evring_raw *raw);
+/* @entry is checked against the @size bytes that are there. */
+struct evring_class *evring_class_from_entry(const struct evring_class_entry *entry, size_t size);
+
+/* With its attributes, if it has any. */
+static inline const char *evring_field_name(const struct evring_class *class,
+					    const struct evring_field *field)
+{
+	return (const char *)class->metadata + field->name;
+}
+
+/* What follows the keyword in the name of its tracepoint. */
+static inline const char *evring_class_options(const struct evring_class *class)
+{
+	const char *keyword = strchr(strrchr(class->names.tracepoint, '_'), 'K') + 1;
+
+	return keyword + strspn(keyword, "0123456789abcdef");
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The formats that can be read and written. */
+#ifndef EVRING_LIB_MODEL_FORMAT_H
+#define EVRING_LIB_MODEL_FORMAT_H
+
+#include "base/input.h"
+#include "model/source.h"
+
+/* A probe finds this many bytes of a file available, unless it is shorter. */
+#define EVRING_PROBE_SIZE 512
+
+struct evring_sink_options {
+	bool force, decrypt;
+	const struct evring_schemes *schemes;
+	const struct evring_remote_ops *remote;	/* if the path is a URL, or else NULL */
+};
+
+struct evring_format {
+	const char *name;
+	const char *suffixes;	/* of outputs' names, separated by spaces */
+	/* Whether @input, which may be a directory, is of this format. It consumes nothing. */
+	bool (*probe)(const struct evring_input *input);
+	/* @input outlives the source. NULL, like @probe, if the format is only written. */
+	struct evring_source *(*open_source)(struct evring_input *input);
+	/* NULL if the format is only read. */
+	struct evring_sink *(*open_sink)(const char *path,
+					 const struct evring_sink_options *options);
+};
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the bytes of one value mean. */
+#ifndef EVRING_LIB_MODEL_VALUE_H
+#define EVRING_LIB_MODEL_VALUE_H
+
+#include "base/charset.h"
+#include "model/class.h"
+
+struct evring_value {
+	enum evring_item_type type;
+	enum eventheader_format format;	/* the one that applies, which is never the default */
+	union {
+		uint64_t u;
+		int64_t s;
+		double f;
+	};
+	const uint8_t *data;		/* of text, without its byte order mark */
+	size_t size;
+	enum evring_charset charset;
+};
+
+/* Whether a fixed-size value of @format can have @size bytes. */
+bool evring_format_suits(enum eventheader_format format, size_t size);
+/* The format that applies to a value of @field with @size bytes. */
+enum eventheader_format evring_value_format(const struct evring_field *field, size_t size);
+
+/* Decode the value that @walk has just found. */
+void evring_value_decode(struct evring_value *value, const struct evring_walk *walk);
+
+static inline int64_t evring_sign_extend(uint64_t value, size_t size)
+{
+	int64_t at_top = value << (64 - 8 * size);
+
+	return at_top >> (64 - 8 * size);
+}
+
+#endif

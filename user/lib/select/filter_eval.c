@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Filters on events that are read, with the code that the module runs on those it writes. */
+#include <stdlib.h>
+#include "base/error.h"
+#include "model/value.h"
+#include "select/filter.h"
+
+/* A source of steps that the module lacks. Every string in NetTrace is such a one. */
+#define FROM_WIDE_TEXT UINT8_MAX
+
+static struct evring_filter_input describe_class(const struct evring_class *class)
+{
+	return (struct evring_filter_input){
+		.fields = class->fields,
+		.nr_fields = class->nr_fields,
+		.walk_flags = evring_is_big_endian(&class->header) ? EVRING_WALK_BIG_ENDIAN : 0,
+	};
+}
+
+static void compile_test(struct evring_filter_step *step, const struct evring_filter_test *test,
+			 const struct evring_class *class, const struct evring_filter_input *input)
+{
+	long offset;
+	const struct evring_field *field = evring_filter_field(test, class->metadata, class->fields,
+							       class->nr_fields, &offset);
+
+	evring_filter_compile(step, test, class->metadata, input);
+	if (step->glob && field && evring_field_is_wide_text(field))
+		step->source = FROM_WIDE_TEXT;
+}
+
+/* After the sieve's programs come their steps, then the tests that those point into. */
+static void compile(struct evring_sieve *sieve, size_t nr_tests, const struct evring_rules *rules,
+		    const struct evring_class *class)
+{
+	struct evring_filter_step *step = (void *)&sieve->programs[sieve->nr_programs];
+	struct evring_filter_test *test = (void *)(step + nr_tests);
+	const struct evring_filter_input input = describe_class(class);
+
+	for (unsigned int i = 0, program = 0; program < sieve->nr_programs; i++) {
+		if (!evring_rules_match(rules, i, class))
+			continue;
+		sieve->programs[program++] = step;
+		for (unsigned int left = evring_filters_program(rules, i, test); left; left--)
+			compile_test(step++, test++, class, &input);
+	}
+}
+
+struct evring_sieve *evring_sieve_new(const struct evring_rules *rules,
+				      const struct evring_class *class)
+{
+	size_t nr_programs = 0, nr_tests = 0;
+	struct evring_sieve *sieve;
+	bool passes_all = !rules;
+
+	for (unsigned int i = 0; !passes_all && i < rules->count; i++) {
+		if (evring_rules_match(rules, i, class)) {
+			unsigned int count = evring_filters_program(rules, i, NULL);
+
+			passes_all = !count;
+			nr_programs = count ? nr_programs + 1 : 0;
+			nr_tests = count ? nr_tests + count : 0;
+		}
+	}
+	sieve = malloc(sizeof(*sieve) + nr_programs * sizeof(void *) +
+		       nr_tests * (sizeof(struct evring_filter_step) +
+				   sizeof(struct evring_filter_test)));
+	if (!sieve)
+		return NULL;
+	sieve->passes_all = passes_all;
+	sieve->nr_programs = nr_programs;
+	compile(sieve, nr_tests, rules, class);
+	return sieve;
+}
+
+/* As evring_filter_step(). */
+static int match_wide_text(const struct evring_filter_step *step,
+			   const struct evring_filter_input *input)
+{
+	struct evring_value value;
+	struct evring_walk walk;
+	char *text, *end;
+	bool outcome;
+
+	evring_walk_init(&walk, input->fields, step->at + 1, input->payload, input->size,
+			 input->walk_flags);
+	if (!evring_walk_finish(&walk))
+		return -1;
+	walk.field = &input->fields[step->at];
+	evring_value_decode(&value, &walk);
+	text = malloc(value.size * EVRING_TEXT_GROWTH + 1);
+	if (!text)
+		return -1;
+	end = evring_text(text, value.data, value.size, value.charset, EVRING_ESCAPE_NONE);
+	outcome = evring_filter_text(step, text, end - text);
+	free(text);
+	return outcome;
+}
+
+/* An event that cannot be judged passes, since a reader has no loss to count it as. */
+static bool run(const struct evring_filter_step *steps, const struct evring_filter_input *input)
+{
+	unsigned int at = 0;
+
+	while (at < EVRING_FILTER_REJECT) {
+		const struct evring_filter_step *step = &steps[at];
+		int outcome = step->source == FROM_WIDE_TEXT ? match_wide_text(step, input) :
+							       evring_filter_step(step, input);
+
+		at = outcome < 0 ? EVRING_FILTER_ACCEPT : step->next[outcome];
+	}
+	return at == EVRING_FILTER_ACCEPT;
+}
+
+bool evring_sieve_run(const struct evring_sieve *sieve, const struct evring_event *event,
+		      uint32_t *keys)
+{
+	static const uint32_t parts[EVRING_NR_KEYS] = {
+		[EVRING_KEY_TID] = EVRING_CONTEXT_TID,
+		[EVRING_KEY_PID] = EVRING_CONTEXT_PID,
+		[EVRING_KEY_CPU] = EVRING_HAS_CPU,
+		[EVRING_KEY_IRQ] = EVRING_CONTEXT_IRQ,
+		[EVRING_KEY_PREEMPT] = EVRING_CONTEXT_PREEMPT,
+		[EVRING_KEY_COMM] = EVRING_CONTEXT_COMM,
+	};
+	struct evring_filter_input input = describe_class(event->class);
+
+	input.walk_flags = event->walk_flags;
+	input.payload = event->payload;
+	input.size = event->payload_size;
+	input.numbers[EVRING_KEY_TID] = event->tid;
+	input.numbers[EVRING_KEY_PID] = event->pid;
+	input.numbers[EVRING_KEY_CPU] = event->cpu;
+	input.numbers[EVRING_KEY_IRQ] = event->irq;
+	input.numbers[EVRING_KEY_PREEMPT] = event->preempt;
+	input.comm = event->comm;
+	for (unsigned int key = 0; key < EVRING_NR_KEYS; key++)
+		input.has_keys |= event->has & parts[key] ? 1U << key : 0;
+	/* The extra bit says that some event has been tried. */
+	*keys |= input.has_keys | 1U << EVRING_NR_KEYS;
+
+	for (unsigned int i = 0; i < sieve->nr_programs; i++)
+		if (run(sieve->programs[i], &input))
+			return true;
+	return false;
+}

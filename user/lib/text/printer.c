@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The sink that writes an event as a line of text or of JSON.
+ *
+ * Lines are built in one large buffer. Each function takes the place to write
+ * and returns the next, and room() comes before anything of unbounded size.
+ */
+#include <stdlib.h>
+#include "base/error.h"
+#include "model/class_map.h"
+#include "model/symbols.h"
+#include "text/layout.h"
+#include "text/spell.h"
+
+#define BUFFER_SIZE	(128 << 10)
+/* room() leaves this much more than it is asked for: enough for all parts of bounded size. */
+#define SPARE_ROOM	2048
+
+struct printer {
+	struct evring_sink sink;
+	FILE *file;
+	unsigned int flags;
+	int error;
+	char *buffer, *out, *end;
+	struct evring_class_map layouts;
+
+	/* The last second on the wall clock that was spelled */
+	int64_t second;
+	char date[EVRING_SPELL_ROOM];
+	size_t date_size;
+};
+
+/* So that text and JSON each get their own code, without tests of @json. */
+#define SPECIALIZED static inline __attribute__((always_inline))
+
+#define put_key(out, json, key)					\
+	((json) ? evring_spell_literal(out, ",\"" key "\":") :	\
+		  evring_spell_literal(out, " " key "="))
+
+static char *drain(struct printer *printer, char *out)
+{
+	size_t size = out - printer->buffer;
+
+	if (!printer->error && fwrite(printer->buffer, 1, size, printer->file) != size)
+		printer->error = evring_fail(errno, "cannot write the events: %m");
+	return printer->buffer;
+}
+
+static inline char *room(struct printer *printer, char *out, size_t size)
+{
+	return size + SPARE_ROOM <= (size_t)(printer->end - out) ? out : drain(printer, out);
+}
+
+/* Make the buffer so large that room() can give @size bytes. */
+static inline int fit(struct printer *printer, size_t size)
+{
+	size_t needed = size + SPARE_ROOM;
+	char *buffer;
+
+	if (needed <= (size_t)(printer->end - printer->buffer))
+		return 0;
+	printer->out = drain(printer, printer->out);
+	buffer = realloc(printer->buffer, 2 * needed);
+	if (!buffer)
+		return evring_no_memory();
+	printer->buffer = buffer;
+	printer->out = buffer;
+	printer->end = buffer + 2 * needed;
+	return 0;
+}
+
+static inline char *put_piece(struct printer *printer, char *out, const struct evring_piece *piece)
+{
+	out = room(printer, out, piece->size);
+	if (piece->size <= EVRING_PIECE_SLACK)
+		memcpy(out, piece->text, EVRING_PIECE_SLACK);
+	else
+		memcpy(out, piece->text, piece->size);
+	return out + piece->size;
+}
+
+SPECIALIZED char *put_time(struct printer *printer, char *out, const struct evring_event *event,
+			   uint64_t time, bool json)
+{
+	int64_t ns = evring_event_date(event, time), second;
+	uint32_t fraction = evring_split_time(ns, &second);
+
+	if (!(event->has & EVRING_HAS_TIME))
+		return stpcpy(out, json ? "null" : "-");
+	if (!event->source->has_epoch)
+		return evring_spell_seconds(out, ns);
+	if (second != printer->second) {
+		printer->second = second;
+		printer->date_size = evring_spell_date(printer->date, second) - printer->date;
+	}
+	out = evring_spell_quote(out, json);
+	memcpy(out, printer->date, EVRING_PIECE_SLACK);
+	out = evring_spell_fraction(out + printer->date_size, fraction);
+	*out = 'Z';
+	return evring_spell_quote(out + 1, json);
+}
+
+static char *put_irq(char *out, uint8_t irq, bool json)
+{
+	static const char *const names[] = { "soft", "hard", "nmi", "off" };
+	char *start = evring_spell_quote(out, json);
+
+	out = start;
+	for (int bit = 0; bit < 4; bit++)
+		if (irq & 1 << bit)
+			out = stpcpy(stpcpy(out, out > start ? "," : ""), names[bit]);
+	return evring_spell_quote(out > start ? out : stpcpy(out, "none"), json);
+}
+
+SPECIALIZED char *put_context(char *out, const struct evring_event *event, bool json)
+{
+	uint32_t has = event->has;
+
+	if (has & EVRING_HAS_CPU)
+		out = evring_spell_unsigned(put_key(out, json, "cpu"), event->cpu);
+	else if (json)
+		out = evring_spell_literal(out, ",\"cpu\":null");
+	if (has & EVRING_CONTEXT_PID)
+		out = evring_spell_signed(put_key(out, json, "pid"), event->pid);
+	if (has & EVRING_CONTEXT_TID)
+		out = evring_spell_signed(put_key(out, json, "tid"), event->tid);
+	if (has & EVRING_CONTEXT_COMM)
+		out = evring_spell_string(put_key(out, json, "comm"), event->comm,
+					  strnlen(event->comm, EVRING_COMM_SIZE));
+	if (has & EVRING_CONTEXT_IRQ)
+		out = put_irq(put_key(out, json, "irq"), event->irq, json);
+	if (has & EVRING_CONTEXT_PREEMPT)
+		out = evring_spell_unsigned(put_key(out, json, "preempt"), event->preempt);
+	if (has & EVRING_HAS_SUBSTREAM)
+		out = evring_spell_unsigned(put_key(out, json, "substream"), event->substream);
+	return out;
+}
+
+SPECIALIZED char *put_value(struct printer *printer, char *out, const struct evring_walk *walk,
+			    uint8_t format, bool json)
+{
+	struct evring_value value;
+
+	if (format == EVENTHEADER_FORMAT_UNSIGNED)
+		return evring_spell_unsigned(out, evring_load(walk->value, walk->size, false));
+	if (format == EVENTHEADER_FORMAT_SIGNED || format == EVENTHEADER_FORMAT_PID) {
+		uint64_t bits = evring_load(walk->value, walk->size, false);
+
+		return evring_spell_signed(out, evring_sign_extend(bits, walk->size));
+	}
+	evring_value_decode(&value, walk);
+	out = room(printer, out, value.size * EVRING_TEXT_GROWTH);
+	return evring_spell_value(out, &value, json);
+}
+
+SPECIALIZED char *put_fields(struct printer *printer, char *out, const struct evring_event *event,
+			     const struct evring_layout *layout, bool json)
+{
+	enum evring_step step, previous = EVRING_STEP_DONE;
+	struct evring_walk walk;
+
+	evring_event_walk_init(event, &walk);
+	for (; (step = evring_walk_next(&walk)) > EVRING_STEP_SHORT; previous = step) {
+		const struct evring_field_layout *field = &layout->fields[walk.field - walk.fields];
+
+		if (step == EVRING_STEP_ARRAY_END || step == EVRING_STEP_STRUCT_END) {
+			*out++ = step == EVRING_STEP_ARRAY_END ? ']' : '}';
+			continue;
+		}
+		if (!walk.element) {
+			out = put_piece(printer, out, &field->key);
+		} else if (previous != EVRING_STEP_ARRAY) {
+			out = room(printer, out, 0);
+			*out++ = ',';
+		}
+		if (step == EVRING_STEP_VALUE)
+			out = put_value(printer, out, &walk, field->format, json);
+		else
+			*out++ = step == EVRING_STEP_ARRAY ? '[' : '{';
+	}
+	return out;
+}
+
+static char *put_id(char *out, const uint8_t *id, bool json)
+{
+	return evring_spell_quote(evring_spell_uuid(evring_spell_quote(out, json), id), json);
+}
+
+/* With @named, a frame whose function is unknown is null in JSON, and an address in text. */
+static char *put_stack(struct printer *printer, char *out, const struct evring_event *event,
+		       bool named, bool json)
+{
+	uint64_t address, offset;
+
+	*out++ = '[';
+	for (unsigned int i = 0; evring_event_frame(event, i, &address); i++) {
+		const struct evring_symbol *symbol;
+
+		symbol = named ? evring_frame_symbol(event, i, &offset) : NULL;
+		out = stpcpy(room(printer, out, 2UL * EVRING_MAX_SYMBOL), i ? "," : "");
+		if (json && named && !symbol) {
+			out = stpcpy(out, "null");
+			continue;
+		}
+		out = evring_spell_quote(out, json);
+		out = symbol ? evring_spell_frame(out, symbol, offset) :
+			       evring_spell_hex(out, address);
+		out = evring_spell_quote(out, json);
+	}
+	return stpcpy(out, "]");
+}
+
+/* What follows the fields. In text, a bar keeps it apart from fields of the same names. */
+static char *put_tail(struct printer *printer, char *out, const struct evring_event *event,
+		      const struct evring_layout *layout, bool json)
+{
+	out = put_piece(printer, json ? out : evring_spell_literal(out, " |"), &layout->header);
+	if (event->class->nr_activity_ids)
+		out = put_id(put_key(out, json, "activity"), event->activity_ids, json);
+	if (event->class->nr_activity_ids > 1)
+		out = put_id(put_key(out, json, "related_activity"),
+			     evring_event_related_activity(event), json);
+	if (event->has & EVRING_HAS_DURATION)
+		out = evring_spell_unsigned(put_key(out, json, "duration_ns"), event->duration);
+	if (event->has & EVRING_CONTEXT_STACK)
+		out = put_stack(printer, put_key(out, json, "stack"), event, !json, json);
+	if (event->has & EVRING_CONTEXT_STACK && json && event->source->symbols)
+		out = put_stack(printer, put_key(out, json, "stack_symbols"), event, true, json);
+	if (evring_event_trailer_size(event)) {
+		struct evring_value bytes = {
+			.type = EVRING_ITEM_BYTES, .format = EVENTHEADER_FORMAT_BYTES,
+			.data = event->trailer, .size = event->trailer_size,
+		};
+
+		out = room(printer, out, bytes.size * EVRING_TEXT_GROWTH);
+		out = evring_spell_value(put_key(out, json, "trailer"), &bytes, json);
+	}
+	return out;
+}
+
+SPECIALIZED char *put_event(struct printer *printer, char *out, const struct evring_event *event,
+			    const struct evring_layout *layout, bool json)
+{
+	out = room(printer, out, 0);
+	if (json)
+		out = evring_spell_literal(out, "{\"time\":");
+	out = put_time(printer, out, event, event->time, json);
+	out = put_context(put_piece(printer, out, &layout->host), event, json);
+	out = put_piece(printer, out, &layout->name[!!(event->has & EVRING_HAS_LEVEL)]);
+	out = put_fields(printer, out, event, layout, json);
+	if (json || layout->header.size || event->class->nr_activity_ids ||
+	    evring_event_trailer_size(event) ||
+	    event->has & (EVRING_HAS_DURATION | EVRING_CONTEXT_STACK))
+		out = put_tail(printer, out, event, layout, json);
+	return json ? evring_spell_literal(out, "}\n") : evring_spell_literal(out, "\n");
+}
+
+static char *put_loss(struct printer *printer, char *out, const struct evring_event *event)
+{
+	bool json = printer->flags & EVRING_PRINT_JSON, color = printer->flags & EVRING_PRINT_COLOR;
+	const char *host = event->source->host;
+	size_t host_size = host ? strnlen(host, BUFFER_SIZE / 2 / EVRING_TEXT_GROWTH) : 0;
+
+	out = stpcpy(room(printer, out, host_size * EVRING_TEXT_GROWTH), json ? "{\"time\":" : "");
+	out = put_time(printer, out, event, event->time, json);
+	if (host)
+		out = json ? evring_spell_string(put_key(out, json, "host"), host, host_size) :
+			     evring_spell_word(put_key(out, json, "host"), host, host_size);
+	out = put_context(out, event, json);
+	if (json)
+		out = stpcpy(out, ",\"provider\":\"evring\",\"event\":\"lost\",\"level\":null,"
+				  "\"fields\":{\"count\":");
+	else
+		out = stpcpy(out, color ? " " EVRING_COLOR_ERROR "evring:lost" EVRING_COLOR_OFF
+					  " count=" : " evring:lost count=");
+	if (evring_event_total_lost(event))
+		out = evring_spell_unsigned(out, evring_event_total_lost(event));
+	else
+		out = stpcpy(out, json ? "null" : "unknown");
+	for (int cause = 0; evring_loss_name(cause); cause++) {
+		if (!event->lost[cause])
+			continue;
+		out += sprintf(out, json ? ",\"%s\":" : " %s=", evring_loss_name(cause));
+		out = evring_spell_unsigned(out, event->lost[cause]);
+	}
+	out = put_time(printer, put_key(out, json, "since"), event, event->lost_since, json);
+	return stpcpy(out, json ? "}}\n" : "\n");
+}
+
+static int printer_write(struct evring_sink *sink, const struct evring_event *event)
+{
+	struct printer *printer = (struct printer *)sink;
+	struct evring_layout *layout;
+	void **slot;
+
+	if (!event->class) {
+		printer->out = put_loss(printer, printer->out, event);
+		return printer->error;
+	}
+	slot = evring_class_map_slot(&printer->layouts, event);
+	if (slot && !*slot)
+		*slot = evring_layout_new(event->class, event->source->host, printer->flags);
+	layout = slot ? *slot : NULL;
+	if (!layout || fit(printer, layout->size + EVRING_TEXT_GROWTH *
+			   (event->payload_size + evring_event_trailer_size(event))))
+		return -ENOMEM;
+	if (printer->flags & EVRING_PRINT_JSON)
+		printer->out = put_event(printer, printer->out, event, layout, true);
+	else
+		printer->out = put_event(printer, printer->out, event, layout, false);
+	return printer->error;
+}
+
+static int printer_flush(struct evring_sink *sink)
+{
+	struct printer *printer = (struct printer *)sink;
+
+	printer->out = drain(printer, printer->out);
+	if (!printer->error && fflush(printer->file))
+		printer->error = evring_fail(errno, "cannot write the events: %m");
+	return printer->error;
+}
+
+static void printer_close(struct evring_sink *sink)
+{
+	struct printer *printer = (struct printer *)sink;
+
+	evring_class_map_clear(&printer->layouts, free);
+	free(printer->buffer);
+	free(printer);
+}
+
+struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
+{
+	static const struct evring_sink_ops ops = {
+		.write = printer_write,
+		.flush = printer_flush,
+		.finish = printer_flush,
+		.close = printer_close,
+	};
+	struct printer *printer;
+	char *buffer;
+
+	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR)) {
+		evring_fail(EINVAL, "unknown flags for printing: %#x", flags);
+		return NULL;
+	}
+	printer = malloc(sizeof(*printer));
+	buffer = malloc(BUFFER_SIZE);
+	if (!printer || !buffer) {
+		free(printer);
+		free(buffer);
+		evring_no_memory();
+		return NULL;
+	}
+	*printer = (struct printer){
+		.sink.ops = &ops,
+		.file = file,
+		.flags = flags,
+		.buffer = buffer,
+		.out = buffer,
+		.end = buffer + BUFFER_SIZE,
+		.second = INT64_MIN,
+	};
+	return &printer->sink;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Values as text. Each function writes at @out and returns the end, with no NUL. */
+#ifndef EVRING_LIB_TEXT_SPELL_H
+#define EVRING_LIB_TEXT_SPELL_H
+
+#include "base/buffer.h"
+#include "base/thread.h"
+#include "model/value.h"
+
+/* Enough for anything but text and bytes, which need EVRING_TEXT_GROWTH a byte more. */
+#define EVRING_SPELL_ROOM 64
+
+#define evring_spell_literal(out, text) ((char *)mempcpy(out, text, sizeof(text) - 1))
+
+/* The eight digits of @value, which is below 10^8, as bytes from 0 to 9; all at once. */
+static inline uint64_t evring_digits8(uint32_t value)
+{
+	uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t hundreds = (halves * 10486 >> 20) & 0x7f0000007fULL;
+	uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
+	uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000fULL;
+
+	return tens | (pairs - 10 * tens) << 8;
+}
+
+static inline char *evring_spell_digits(char *out, uint64_t digits, unsigned int count)
+{
+	digits |= 0x3030303030303030ULL;
+	memcpy(out, &digits, sizeof(digits));
+	return out + count;
+}
+
+char *evring_spell_large(char *out, uint64_t value);
+
+static inline char *evring_spell_unsigned(char *out, uint64_t value)
+{
+	uint64_t digits;
+	unsigned int zeros;
+
+	if (value >= 100000000)
+		return evring_spell_large(out, value);
+	digits = evring_digits8(value);
+	zeros = __builtin_ctzll(digits | 1ULL << 56) / 8;
+	return evring_spell_digits(out, digits >> 8 * zeros, 8 - zeros);
+}
+
+static inline char *evring_spell_signed(char *out, int64_t value)
+{
+	uint64_t bits = value;
+
+	*out = '-';
+	return evring_spell_unsigned(out + (value < 0), value < 0 ? -bits : bits);
+}
+
+/* A dot and nine digits. */
+static inline char *evring_spell_fraction(char *out, uint32_t ns)
+{
+	out[0] = '.';
+	out[1] = '0' + ns / 100000000;
+	return evring_spell_digits(out + 2, evring_digits8(ns % 100000000), 8);
+}
+
+/* Round @ns down to a whole *@second, and return the rest. */
+static inline uint32_t evring_split_time(int64_t ns, int64_t *second)
+{
+	const int64_t unit = NS_PER_SECOND, rest = ns % unit;
+
+	*second = ns / unit - (rest < 0);
+	return rest < 0 ? rest + unit : rest;
+}
+
+/* JSON needs quotes around what is neither a number nor a string. */
+static inline char *evring_spell_quote(char *out, bool json)
+{
+	*out = '"';
+	return out + json;
+}
+
+/* "1,234,567", terminated. Return @out. */
+#define EVRING_COUNT_SIZE sizeof("18,446,744,073,709,551,615")
+char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count);
+char *evring_spell_hex(char *out, uint64_t value);
+char *evring_spell_uuid(char *out, const uint8_t *id);
+/* "-1.500000000" */
+char *evring_spell_seconds(char *out, int64_t ns);
+/* "2026-01-31T23:59:59", in UTC. */
+char *evring_spell_date(char *out, int64_t seconds);
+char *evring_spell_string(char *out, const void *text, size_t size);
+/* Quoted only if it would not pass for one word of a line of key=value pairs. */
+char *evring_spell_word(char *out, const char *text, size_t size);
+char *evring_spell_value(char *out, const struct evring_value *value, bool json);
+
+/* Append text as it is, and any other value as `print` spells it. */
+void evring_buffer_put_value(struct evring_buffer *buffer, const struct evring_value *value);
+
+#endif
