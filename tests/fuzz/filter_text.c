@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!evring_filter_is_valid(tests, evring_filters_program(rules, 0, tests)))
 		abort();
 	evring_rules_check(rules, class_at, class);
-	free(evring_sieve_new(rules, class));
+	free(evring_filter_eval_new(rules, class));
 	evring_rules_free(rules);
 	free(class);
 	free(copy);

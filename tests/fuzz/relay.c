@@ -84,6 +84,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	evring_relay_free(relay);
 	if (options.print)
 		fclose(options.print);
-	evring_shelf_each(folder, check_headers, NULL);
+	evring_trace_dir_each(folder, check_headers, NULL);
 	return 0;
 }

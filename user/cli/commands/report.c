@@ -39,7 +39,7 @@ struct job {
 };
 
 /* Copy what is left of @in to a file with no name, and return its descriptor. */
-static int spool(int in, const char *path)
+static int copy_to_temporary(int in, const char *path)
 {
 	const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : P_tmpdir;
 	int out = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -69,13 +69,13 @@ static void make_repeatable(char **path)
 
 	if (is_stdin) {
 		if (!isatty(STDIN_FILENO) && lseek(STDIN_FILENO, 0, SEEK_CUR))
-			dup2(spool(STDIN_FILENO, "stdin"), STDIN_FILENO);
+			dup2(copy_to_temporary(STDIN_FILENO, "stdin"), STDIN_FILENO);
 		return;
 	}
 	if (stat(*path, &status) || !S_ISFIFO(status.st_mode))
 		return;
 	fd = open(*path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || asprintf(path, "/dev/fd/%d", spool(fd, *path)) < 0)
+	if (fd < 0 || asprintf(path, "/dev/fd/%d", copy_to_temporary(fd, *path)) < 0)
 		exit(cli_error("cannot open %s: %m", *path));
 	close(fd);
 }

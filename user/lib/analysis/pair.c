@@ -62,7 +62,7 @@ static int count_activity(const struct evring_report *report, const struct activ
 			kind->slowest[at] = kind->slowest[at - 1];
 	if (at < kind->nr_slowest)
 		kind->slowest[at] = *activity;
-	return evring_spread_add(&kind->spread, duration);
+	return evring_histogram_add(&kind->histogram, duration);
 }
 
 static void forget(struct evring_report *report, struct open_activity *open)

@@ -34,7 +34,7 @@ static void free_kind(struct report_name *name)
 		return;
 	for (unsigned int i = 0; i < name->kind->nr_slowest; i++)
 		evring_explanation_free(name->kind->slowest[i].explanation);
-	evring_spread_clear(&name->kind->spread);
+	evring_histogram_clear(&name->kind->histogram);
 	free(name->kind);
 	name->kind = NULL;
 }
@@ -170,8 +170,8 @@ static int slowest_kind_first(const void *left, const void *right)
 
 	if (!a->kind || !b->kind)
 		return !a->kind - !b->kind;
-	if (a->kind->spread.max != b->kind->spread.max)
-		return a->kind->spread.max < b->kind->spread.max ? 1 : -1;
+	if (a->kind->histogram.max != b->kind->histogram.max)
+		return a->kind->histogram.max < b->kind->histogram.max ? 1 : -1;
 	return by_name(a, b);
 }
 

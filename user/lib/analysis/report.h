@@ -49,7 +49,7 @@ struct activity {
 
 /* The activities that events of one name start. */
 struct kind {
-	struct spread spread;
+	struct histogram histogram;
 	uint64_t unpaired[NR_UNPAIRED];
 	unsigned int nr_slowest;
 	struct activity slowest[];		/* the slowest first */

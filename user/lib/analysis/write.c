@@ -88,9 +88,9 @@ static void put_string(const char *text, FILE *file)
 	       file);
 }
 
-static uint64_t mean(const struct spread *spread)
+static uint64_t mean(const struct histogram *histogram)
 {
-	return (spread->sum + spread->count / 2) / spread->count;
+	return (histogram->sum + histogram->count / 2) / histogram->count;
 }
 
 /* Whether any switch tells of the CPU. */
@@ -115,21 +115,22 @@ static void put_name(const struct report_name *name, FILE *file)
 	evring_put_text(name->event, file);
 }
 
-static void put_histogram(const struct spread *spread, FILE *file)
+static void put_histogram(const struct histogram *histogram, FILE *file)
 {
-	unsigned int first = evring_spread_bar(spread->min), last = evring_spread_bar(spread->max);
-	int width = MAX(9, (int)strlen(spell_count(spread->count).text));
+	unsigned int first = evring_histogram_bar(histogram->min),
+		     last = evring_histogram_bar(histogram->max);
+	int width = MAX(9, (int)strlen(spell_count(histogram->count).text));
 	uint64_t most = 1;
 
 	for (unsigned int bar = first; bar <= last; bar++)
-		most = MAX(most, spread->bars[bar]);
+		most = MAX(most, histogram->bars[bar]);
 	fputc('\n', file);
 	for (unsigned int bar = first; bar <= last; bar++) {
-		uint64_t count = spread->bars[bar];
+		uint64_t count = histogram->bars[bar];
 
-		fprintf(file, "  %7s to %6s %*s%s", spell_ns(evring_spread_edge(bar)).text,
-			spell_ns(evring_spread_edge(bar + 1)).text, width, spell_count(count).text,
-			count ? "  " : "");
+		fprintf(file, "  %7s to %6s %*s%s", spell_ns(evring_histogram_edge(bar)).text,
+			spell_ns(evring_histogram_edge(bar + 1)).text, width,
+			spell_count(count).text, count ? "  " : "");
 		for (uint64_t i = 0; i < (count * BAR_WIDTH + most - 1) / most; i++)
 			fputc('#', file);
 		fputc('\n', file);
@@ -222,26 +223,26 @@ static void put_kind(const struct evring_report *report, const struct report_nam
 {
 	bool color = report->flags & EVRING_PRINT_COLOR;
 	const struct kind *kind = name->kind;
-	const struct spread *spread = &kind->spread;
+	const struct histogram *histogram = &kind->histogram;
 
 	fputs(color ? "\n" EVRING_COLOR_NAME : "\n", file);
 	put_name(name, file);
 	fprintf(file, "%s  %s complete", color ? EVRING_COLOR_OFF : "",
-		spell_count(spread->count).text);
+		spell_count(histogram->count).text);
 	for (int why = 0; why < NR_UNPAIRED; why++)
 		if (kind->unpaired[why])
 			fprintf(file, ", %s %s", spell_count(kind->unpaired[why]).text,
 				unpaired_names[why].text);
 	fputc('\n', file);
-	if (!spread->count)
+	if (!histogram->count)
 		return;
-	fprintf(file, "  min %s", spell_ns(spread->min).text);
+	fprintf(file, "  min %s", spell_ns(histogram->min).text);
 	for (int i = 0; percentiles[i].text; i++)
 		fprintf(file, "  %s %s", percentiles[i].text,
-			spell_ns(evring_spread_rank(spread, percentiles[i].per_mille)).text);
-	fprintf(file, "  max %s  mean %s\n", spell_ns(spread->max).text,
-		spell_ns(mean(spread)).text);
-	put_histogram(spread, file);
+			spell_ns(evring_histogram_rank(histogram, percentiles[i].per_mille)).text);
+	fprintf(file, "  max %s  mean %s\n", spell_ns(histogram->max).text,
+		spell_ns(mean(histogram)).text);
+	put_histogram(histogram, file);
 	for (unsigned int i = 0; i < kind->nr_slowest; i++)
 		put_activity(report, &kind->slowest[i], i + 1, file);
 }
@@ -331,24 +332,25 @@ static void put_json_activity(const struct activity *activity, bool first, FILE 
 
 static void put_json_kind(const struct kind *kind, FILE *file)
 {
-	const struct spread *spread = &kind->spread;
-	unsigned int first = evring_spread_bar(spread->min), last = evring_spread_bar(spread->max);
-	bool any = spread->count;
+	const struct histogram *histogram = &kind->histogram;
+	unsigned int first = evring_histogram_bar(histogram->min),
+		     last = evring_histogram_bar(histogram->max);
+	bool any = histogram->count;
 
-	put_number("count", spread->count, true, file);
+	put_number("count", histogram->count, true, file);
 	for (int why = 0; why < NR_UNPAIRED; why++)
 		put_number(unpaired_names[why].key, kind->unpaired[why], true, file);
-	put_number("min_ns", spread->min, any, file);
+	put_number("min_ns", histogram->min, any, file);
 	for (int i = 0; percentiles[i].key; i++)
-		put_number(percentiles[i].key, evring_spread_rank(spread, percentiles[i].per_mille),
-			   any, file);
-	put_number("max_ns", spread->max, any, file);
-	put_number("mean_ns", any ? mean(spread) : 0, any, file);
+		put_number(percentiles[i].key,
+			   evring_histogram_rank(histogram, percentiles[i].per_mille), any, file);
+	put_number("max_ns", histogram->max, any, file);
+	put_number("mean_ns", any ? mean(histogram) : 0, any, file);
 	fputs(",\"histogram\":[", file);
 	for (unsigned int bar = first; any && bar <= last; bar++)
 		fprintf(file, "%s{\"from_ns\":%" PRIu64 ",\"below_ns\":%" PRIu64 ",\"count\":%"
-			PRIu64 "}", bar > first ? "," : "", evring_spread_edge(bar),
-			evring_spread_edge(bar + 1), spread->bars[bar]);
+			PRIu64 "}", bar > first ? "," : "", evring_histogram_edge(bar),
+			evring_histogram_edge(bar + 1), histogram->bars[bar]);
 	fputs("],\"slowest\":[", file);
 	for (unsigned int i = 0; i < kind->nr_slowest; i++)
 		put_json_activity(&kind->slowest[i], !i, file);

@@ -15,7 +15,7 @@
 
 /* Probed in this order, so those with a magic number come first. */
 static const struct evring_format formats[] = {
-	{ "ctf", NULL, evring_pieces_probe, evring_pieces_open, NULL },
+	{ "ctf", NULL, evring_series_source_probe, evring_series_source_open, NULL },
 	{ "ctf", ".ctf .trace", evring_ctf_probe, evring_ctf_open_source, evring_ctf_open_sink },
 	{ "perf", ".data .perf", evring_perf_probe, evring_perf_open_source,
 	  evring_perf_open_sink },
@@ -39,7 +39,7 @@ static const struct evring_format *probe(struct evring_input *input)
 	for_each_format(format)
 		if (format->probe && format->probe(input))
 			return format;
-	if (input->directory && evring_is_shelf(input->path))
+	if (input->directory && evring_is_trace_dir(input->path))
 		evring_fail(EINVAL, "%s holds a relay's traces; name one of them", input->path);
 	else if (input->directory)
 		evring_fail(EINVAL, "the directory %s is not a trace", input->path);

@@ -10,7 +10,7 @@
 #include "select/filter.h"
 
 /* One source, and the event that it has ready. */
-struct lane {
+struct input {
 	struct evring_source *source;
 	const struct evring_event *event;	/* NULL if the next must be read */
 	int64_t time;				/* INT64_MIN for an event without one */
@@ -18,17 +18,17 @@ struct lane {
 	bool timed;				/* it has given an event with a time */
 	struct evring_tasks tasks;
 
-	unsigned int boot;			/* the first lane with the same clock */
-	bool anchored;				/* in that lane: @steady_offset is known */
+	unsigned int boot;			/* the first input with the same clock */
+	bool anchored;				/* in that input: @steady_offset is known */
 	int64_t steady_offset;
 };
 
 struct evring_reader {
-	struct lane *lanes;
-	unsigned int nr_lanes;
+	struct input *inputs;
+	unsigned int nr_inputs;
 	bool started;
-	/* A heap by time, of the lanes before @nr_begun that have not ended */
-	struct lane **heap;
+	/* A heap by time, of the inputs before @nr_begun that have not ended */
+	struct input **heap;
 	unsigned int heap_size, nr_begun;
 
 	const struct evring_rules *rules;
@@ -48,13 +48,13 @@ struct evring_reader {
 
 /* What to do with the events of a class. */
 struct verdict {
-	struct evring_sieve *sieve;
+	struct evring_filter_eval *eval;
 	bool names_tasks;
 };
 
 static void free_verdict(void *verdict)
 {
-	free(((struct verdict *)verdict)->sieve);
+	free(((struct verdict *)verdict)->eval);
 	free(verdict);
 }
 
@@ -71,14 +71,14 @@ void evring_reader_free(struct evring_reader *reader)
 {
 	if (!reader)
 		return;
-	for (unsigned int i = 0; i < reader->nr_lanes; i++) {
-		evring_source_close(reader->lanes[i].source);
-		evring_tasks_clear(&reader->lanes[i].tasks);
+	for (unsigned int i = 0; i < reader->nr_inputs; i++) {
+		evring_source_close(reader->inputs[i].source);
+		evring_tasks_clear(&reader->inputs[i].tasks);
 	}
 	evring_class_map_clear(&reader->verdicts, free_verdict);
 	free(reader->classes);
 	free(reader->heap);
-	free(reader->lanes);
+	free(reader->inputs);
 	free(reader);
 }
 
@@ -89,61 +89,61 @@ static int too_late(void)
 
 static int make_room(struct evring_reader *reader)
 {
-	struct lane *lanes;
+	struct input *inputs;
 
 	if (reader->started)
 		return too_late();
-	lanes = reallocarray(reader->lanes, reader->nr_lanes + 1, sizeof(*lanes));
-	if (!lanes)
+	inputs = reallocarray(reader->inputs, reader->nr_inputs + 1, sizeof(*inputs));
+	if (!inputs)
 		return evring_no_memory();
-	reader->lanes = lanes;
+	reader->inputs = inputs;
 	return 0;
 }
 
 static unsigned int find_boot(const struct evring_reader *reader,
 			      const struct evring_source *source)
 {
-	for (unsigned int i = reader->nr_lanes; source->boot && i--;) {
-		const uint8_t *boot = reader->lanes[i].source->boot;
+	for (unsigned int i = reader->nr_inputs; source->boot && i--;) {
+		const uint8_t *boot = reader->inputs[i].source->boot;
 
 		if (boot && !uuid_compare(boot, source->boot))
-			return reader->lanes[i].boot;
+			return reader->inputs[i].boot;
 	}
-	return reader->nr_lanes;
+	return reader->nr_inputs;
 }
 
-static int add_lane(struct evring_reader *reader, struct evring_source *source)
+static int add_input(struct evring_reader *reader, struct evring_source *source)
 {
 	if (!source)
 		return errno > 0 ? -errno : -EIO;
-	reader->lanes[reader->nr_lanes] = (struct lane){
+	reader->inputs[reader->nr_inputs] = (struct input){
 		.source = source,
 		.boot = find_boot(reader, source),
 	};
-	reader->nr_lanes++;
+	reader->nr_inputs++;
 	return 0;
 }
 
 static int add_trace(const char *path, void *reader)
 {
-	return make_room(reader) ?: add_lane(reader, evring_source_open(path));
+	return make_room(reader) ?: add_input(reader, evring_source_open(path));
 }
 
 int evring_reader_add(struct evring_reader *reader, const char *path)
 {
-	return evring_is_shelf(path) ? evring_shelf_each(path, add_trace, reader) :
+	return evring_is_trace_dir(path) ? evring_trace_dir_each(path, add_trace, reader) :
 				       add_trace(path, reader);
 }
 
 int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder *recorder)
 {
-	return make_room(reader) ?: add_lane(reader, evring_live_open(recorder));
+	return make_room(reader) ?: add_input(reader, evring_live_open(recorder));
 }
 
 bool evring_reader_is_encrypted(const struct evring_reader *reader)
 {
-	for (unsigned int i = 0; i < reader->nr_lanes; i++)
-		if (reader->lanes[i].source->encrypted)
+	for (unsigned int i = 0; i < reader->nr_inputs; i++)
+		if (reader->inputs[i].source->encrypted)
 			return true;
 	return false;
 }
@@ -174,38 +174,38 @@ int evring_reader_set_range(struct evring_reader *reader, int64_t begin, int64_t
 	return 0;
 }
 
-static inline int advance(struct lane *lane)
+static inline int advance(struct input *input)
 {
 	const struct evring_event *event;
-	int got = lane->source->ops->next(lane->source, &event);
+	int got = input->source->ops->next(input->source, &event);
 
 	if (got <= 0) {
-		lane->ended = !got || !lane->source->resumes;
+		input->ended = !got || !input->source->resumes;
 		return got;
 	}
-	lane->event = event;
-	lane->time = INT64_MIN;
+	input->event = event;
+	input->time = INT64_MIN;
 	if (event->has & EVRING_HAS_TIME) {
-		lane->time = evring_event_date(event, event->time);
-		lane->timed = true;
+		input->time = evring_event_date(event, event->time);
+		input->timed = true;
 	}
 	return 0;
 }
 
 int evring_reader_start(struct evring_reader *reader, int64_t *time, bool *wall_clock)
 {
-	const struct lane *first = NULL;
+	const struct input *first = NULL;
 
 	if (reader->started)
 		return too_late();
-	for (unsigned int i = 0; i < reader->nr_lanes; i++) {
-		struct lane *lane = &reader->lanes[i];
-		int err = lane->event || lane->ended ? 0 : advance(lane);
+	for (unsigned int i = 0; i < reader->nr_inputs; i++) {
+		struct input *input = &reader->inputs[i];
+		int err = input->event || input->ended ? 0 : advance(input);
 
 		if (err)
 			return err;
-		if (lane->timed && (!first || lane->time < first->time))
-			first = lane;
+		if (input->timed && (!first || input->time < first->time))
+			first = input;
 	}
 	if (!first)
 		return evring_fail(ENODATA, "no event in the input has a time");
@@ -214,23 +214,23 @@ int evring_reader_start(struct evring_reader *reader, int64_t *time, bool *wall_
 	return 0;
 }
 
-static int seek(struct lane *lane, int64_t begin)
+static int seek(struct input *input, int64_t begin)
 {
-	struct evring_source *source = lane->source;
+	struct evring_source *source = input->source;
 	__int128 time = (__int128)begin - (source->stepped ? source->most_offset :
 					   source->has_epoch ? source->epoch_offset : 0);
 
-	if (!source->ops->seek || lane->ended || time <= 0)
+	if (!source->ops->seek || input->ended || time <= 0)
 		return 0;
 	/* A source seeks only before it has been read. */
-	if (lane->event) {
-		if (lane->time >= begin || !source->input->directory)
+	if (input->event) {
+		if (input->time >= begin || !source->input->directory)
 			return 0;
 		source = evring_source_open(source->input->path);
 		if (!source)
 			return -EIO;
-		evring_source_close(lane->source);
-		*lane = (struct lane){ .source = source, .boot = lane->boot };
+		evring_source_close(input->source);
+		*input = (struct input){ .source = source, .boot = input->boot };
 	}
 	return source->ops->seek(source, time);
 }
@@ -239,12 +239,12 @@ static int start(struct evring_reader *reader)
 {
 	int err = 0;
 
-	reader->heap = calloc(reader->nr_lanes + 1, sizeof(struct lane *));
+	reader->heap = calloc(reader->nr_inputs + 1, sizeof(struct input *));
 	if (!reader->heap)
 		return evring_no_memory();
 	reader->started = true;
-	for (unsigned int i = 0; reader->ranged && !err && i < reader->nr_lanes; i++)
-		err = seek(&reader->lanes[i], reader->begin);
+	for (unsigned int i = 0; reader->ranged && !err && i < reader->nr_inputs; i++)
+		err = seek(&reader->inputs[i], reader->begin);
 	return err;
 }
 
@@ -266,29 +266,29 @@ static void *judge(struct evring_reader *reader, const struct evring_class *clas
 	if (!verdict)
 		return NULL;
 	verdict->names_tasks = reader->names_tasks && evring_scheduler_names_tasks(class);
-	verdict->sieve = evring_sieve_new(reader->rules, class);
-	if (verdict->sieve)
+	verdict->eval = evring_filter_eval_new(reader->rules, class);
+	if (verdict->eval)
 		return verdict;
 	free(verdict);
 	return NULL;
 }
 
-/* @event is past the range. End its lane, unless the wall clock may yet step back into it. */
-static void leave_range(const struct evring_reader *reader, struct lane *lane,
+/* @event is past the range. End its input, unless the wall clock may yet step back into it. */
+static void leave_range(const struct evring_reader *reader, struct input *input,
 			const struct evring_event *event)
 {
-	struct evring_source *source = lane->source;
+	struct evring_source *source = input->source;
 
 	if (source->stepped && (__int128)event->time + source->least_offset <= reader->end)
 		return;
 	if (source->ops->wind_down)
 		source->ops->wind_down(source);
 	else
-		lane->ended = event->class;
+		input->ended = event->class;
 }
 
-/* Return 1 if the event of @lane is to be given, 0 if not, or an error. */
-static inline int wanted(struct evring_reader *reader, struct lane *lane,
+/* Return 1 if the event of @input is to be given, 0 if not, or an error. */
+static inline int wanted(struct evring_reader *reader, struct input *input,
 			 const struct evring_event *event)
 {
 	const struct verdict *verdict = NULL;
@@ -301,21 +301,21 @@ static inline int wanted(struct evring_reader *reader, struct lane *lane,
 		verdict = slot ? *slot : NULL;
 		if (!verdict)
 			return evring_no_memory();
-		if (verdict->names_tasks && evring_scheduler_learn(&lane->tasks, event))
+		if (verdict->names_tasks && evring_scheduler_learn(&input->tasks, event))
 			return -ENOMEM;
 	}
 	if (reader->ranged) {
-		if (!(event->has & EVRING_HAS_TIME) || lane->time < reader->begin)
+		if (!(event->has & EVRING_HAS_TIME) || input->time < reader->begin)
 			return 0;
 		reader->reached = true;
 		/* Loss that began within the range may have struck within it. */
-		if (lane->time > reader->end) {
-			leave_range(reader, lane, event);
+		if (input->time > reader->end) {
+			leave_range(reader, input, event);
 			return !event->class &&
 			       evring_event_date(event, event->lost_since) <= reader->end;
 		}
 	}
-	return !verdict || evring_sieve_passes(verdict->sieve, event, &reader->keys_seen);
+	return !verdict || evring_filter_eval_passes(verdict->eval, event, &reader->keys_seen);
 }
 
 static const struct evring_class *class_at(void *reader, unsigned int index)
@@ -335,11 +335,11 @@ static int check_filters(struct evring_reader *reader)
 	return 0;
 }
 
-static const struct evring_event *with_name(struct evring_reader *reader, const struct lane *lane,
+static const struct evring_event *with_name(struct evring_reader *reader, const struct input *input,
 					    const struct evring_event *event)
 {
 	const char *comm = event->has & EVRING_CONTEXT_COMM ? NULL :
-			   evring_scheduler_name(&lane->tasks, event);
+			   evring_scheduler_name(&input->tasks, event);
 
 	if (!comm)
 		return event;
@@ -350,7 +350,7 @@ static const struct evring_event *with_name(struct evring_reader *reader, const 
 }
 
 /* Of events with one time, those of the earlier input come first. */
-static bool is_before(const struct lane *a, const struct lane *b)
+static bool is_before(const struct input *a, const struct input *b)
 {
 	/* Their shared clock knows the order, even where the wall clock was stepped back. */
 	if (a->boot == b->boot)
@@ -360,7 +360,7 @@ static bool is_before(const struct lane *a, const struct lane *b)
 
 static void sift_down(struct evring_reader *reader)
 {
-	struct lane **heap = reader->heap, *moving = heap[0];
+	struct input **heap = reader->heap, *moving = heap[0];
 	unsigned int at = 0;
 
 	for (unsigned int child = 1; child < reader->heap_size; at = child, child = 2 * at + 1) {
@@ -373,36 +373,36 @@ static void sift_down(struct evring_reader *reader)
 	heap[at] = moving;
 }
 
-static void push(struct evring_reader *reader, struct lane *lane)
+static void push(struct evring_reader *reader, struct input *input)
 {
 	unsigned int at = reader->heap_size++;
 
-	for (; at && is_before(lane, reader->heap[(at - 1) / 2]); at = (at - 1) / 2)
+	for (; at && is_before(input, reader->heap[(at - 1) / 2]); at = (at - 1) / 2)
 		reader->heap[at] = reader->heap[(at - 1) / 2];
-	reader->heap[at] = lane;
+	reader->heap[at] = input;
 }
 
-/* Have the heap's first lane hold the next event. After an error, this goes on from there. */
+/* Have the heap's first input hold the next event. After an error, this goes on from there. */
 static inline int fill_heap(struct evring_reader *reader)
 {
-	struct lane *lane;
+	struct input *input;
 	int err;
 
-	for (; reader->nr_begun < reader->nr_lanes; reader->nr_begun++) {
-		lane = &reader->lanes[reader->nr_begun];
-		err = lane->event || lane->ended ? 0 : advance(lane);
+	for (; reader->nr_begun < reader->nr_inputs; reader->nr_begun++) {
+		input = &reader->inputs[reader->nr_begun];
+		err = input->event || input->ended ? 0 : advance(input);
 		if (err)
 			return err;
-		if (lane->event)
-			push(reader, lane);
+		if (input->event)
+			push(reader, input);
 	}
-	lane = reader->heap_size ? reader->heap[0] : NULL;
-	if (!lane || lane->event)
+	input = reader->heap_size ? reader->heap[0] : NULL;
+	if (!input || input->event)
 		return 0;
-	err = lane->ended ? 0 : advance(lane);
+	err = input->ended ? 0 : advance(input);
 	if (err)
 		return err;
-	if (!lane->event)
+	if (!input->event)
 		reader->heap[0] = reader->heap[--reader->heap_size];
 	if (reader->heap_size > 1)
 		sift_down(reader);
@@ -410,16 +410,16 @@ static inline int fill_heap(struct evring_reader *reader)
 }
 
 /* Give the source of @event the steady offset of its boot, which the first event decides. */
-static void anchor(struct evring_reader *reader, const struct lane *lane,
+static void anchor(struct evring_reader *reader, const struct input *input,
 		   const struct evring_event *event)
 {
 	struct evring_source *source = (struct evring_source *)event->source;
-	struct lane *boot = &reader->lanes[lane->boot];
+	struct input *boot = &reader->inputs[input->boot];
 
 	if (!(event->has & EVRING_HAS_TIME))
 		return;
 	if (!boot->anchored)
-		boot->steady_offset = (int64_t)(lane->time - event->time);
+		boot->steady_offset = (int64_t)(input->time - event->time);
 	boot->anchored = true;
 	source->steady_shift = (uint64_t)boot->steady_offset - source->epoch_offset;
 }
@@ -429,7 +429,7 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 	int result = reader->started ? 0 : start(reader);
 
 	while (!result) {
-		struct lane *first;
+		struct input *first;
 
 		result = fill_heap(reader);
 		if (result)
@@ -459,15 +459,15 @@ const struct evring_class *evring_reader_class(const struct evring_reader *reade
 const struct evring_source *evring_reader_source(const struct evring_reader *reader,
 						 unsigned int index)
 {
-	return index < reader->nr_lanes ? reader->lanes[index].source : NULL;
+	return index < reader->nr_inputs ? reader->inputs[index].source : NULL;
 }
 
 const char *evring_reader_warning(struct evring_reader *reader, unsigned int index)
 {
 	char *text = reader->warning;
 
-	for (unsigned int i = 0; i < reader->nr_lanes; i++) {
-		const struct evring_source *source = reader->lanes[i].source;
+	for (unsigned int i = 0; i < reader->nr_inputs; i++) {
+		const struct evring_source *source = reader->inputs[i].source;
 
 		if (source->incomplete && !evring_is_unsure(source->incomplete) && !index--) {
 			snprintf(text, sizeof(reader->warning), "%s is incomplete: %s",
@@ -479,7 +479,7 @@ const char *evring_reader_warning(struct evring_reader *reader, unsigned int ind
 				 source->warning);
 			return text;
 		}
-		if (reader->nr_lanes > 1 && reader->lanes[i].timed && !source->has_epoch &&
+		if (reader->nr_inputs > 1 && reader->inputs[i].timed && !source->has_epoch &&
 		    !index--) {
 			snprintf(text, sizeof(reader->warning),
 				 "%s has no wall clock, so it is merged by its own times",

@@ -256,9 +256,9 @@ static int count(struct summary *summary)
 
 	if (evring_ctf_dir_of(source))
 		return count_dir(source, summary);
-	if (!evring_pieces_trace(source))
+	if (!evring_series_source_trace(source))
 		return count_source(summary);
-	err = evring_pieces_each(source, count_dir, summary, &damage);
+	err = evring_series_source_each(source, count_dir, summary, &damage);
 	if (damage)
 		keep_error(summary);
 	return err;

@@ -16,7 +16,7 @@
 static int fail_to_write(const struct evring_output *output)
 {
 	if (evring_is_url(output->path))
-		return evring_plug_fail(output->path);
+		return evring_socket_file_fail(output->path);
 	return evring_fail(errno, "cannot write %s: %m", output->path);
 }
 
@@ -119,7 +119,7 @@ int evring_output_open(struct evring_output *output, const char *path, bool forc
 		fd = evring_no_memory();
 	else if (!evring_is_url(path))
 		fd = open_descriptor(output, path);
-	else if (evring_plug_open(path, &output->file, &output->datagrams))
+	else if (evring_socket_file_open(path, &output->file, &output->datagrams))
 		fd = -errno;
 	else
 		return 0;

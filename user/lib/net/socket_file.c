@@ -14,7 +14,7 @@
 /* Datagrams between two looks for a refusal */
 #define LOOK_PERIOD	64
 
-struct plug {
+struct socket_file {
 	int fd;
 	bool datagrams;
 	uint64_t pace;
@@ -24,80 +24,80 @@ struct plug {
 };
 
 /* A refusal is -ECONNRESET, which is how it comes over TCP. */
-static int read_replies(struct plug *plug)
+static int read_replies(struct socket_file *sender)
 {
 	struct net_reply reply;
 	ssize_t got;
 
-	while ((got = recv(plug->fd, &reply, sizeof(reply), MSG_DONTWAIT)) >= 0) {
+	while ((got = recv(sender->fd, &reply, sizeof(reply), MSG_DONTWAIT)) >= 0) {
 		if (got != sizeof(reply) || reply.magic != NET_MAGIC)
 			continue;
 		if (reply.answer != NET_STORED)
 			return -ECONNRESET;
-		plug->nr_stored = reply.events;
+		sender->nr_stored = reply.events;
 	}
 	return errno == EAGAIN ? 0 : -errno;
 }
 
-static int send_data(struct plug *plug, const char *data, size_t size)
+static int send_data(struct socket_file *sender, const char *data, size_t size)
 {
-	int err = evring_send_all(plug->fd, &(struct iovec){ (void *)data, size }, 1);
+	int err = evring_send_all(sender->fd, &(struct iovec){ (void *)data, size }, 1);
 
-	if (err || !plug->datagrams)
+	if (err || !sender->datagrams)
 		return err;
-	evring_pace(&plug->pace, size + DATAGRAM_COST);
-	return ++plug->nr_sent % LOOK_PERIOD ? 0 : read_replies(plug);
+	evring_pace(&sender->pace, size + DATAGRAM_COST);
+	return ++sender->nr_sent % LOOK_PERIOD ? 0 : read_replies(sender);
 }
 
-static ssize_t plug_write(void *cookie, const char *data, size_t size)
+static ssize_t socket_file_write(void *cookie, const char *data, size_t size)
 {
-	struct plug *plug = cookie;
+	struct socket_file *sender = cookie;
 
-	if (!plug->error)
-		plug->error = send_data(plug, data, size);
-	errno = -plug->error;
-	return plug->error ? 0 : (ssize_t)size;
+	if (!sender->error)
+		sender->error = send_data(sender, data, size);
+	errno = -sender->error;
+	return sender->error ? 0 : (ssize_t)size;
 }
 
-static int await_receipt(struct plug *plug)
+static int await_receipt(struct socket_file *sender)
 {
 	uint64_t now = evring_monotonic_ns(), deadline = now + RECEIPT_NS;
-	struct pollfd wait = { plug->fd, POLLIN, 0 };
-	int err = plug->error;
+	struct pollfd wait = { sender->fd, POLLIN, 0 };
+	int err = sender->error;
 
-	for (; !err && plug->nr_stored < plug->nr_sent; now = evring_monotonic_ns()) {
+	for (; !err && sender->nr_stored < sender->nr_sent; now = evring_monotonic_ns()) {
 		if (now >= deadline)
 			return -ECOMM;
 		poll(&wait, 1, (int)((deadline - now) / NS_PER_MS) + 1);
-		err = read_replies(plug);
+		err = read_replies(sender);
 	}
 	return err;
 }
 
-static int await_hangup(struct plug *plug)
+static int await_hangup(struct socket_file *sender)
 {
-	struct pollfd wait = { plug->fd, POLLIN, 0 };
+	struct pollfd wait = { sender->fd, POLLIN, 0 };
 	char byte;
 
-	if (shutdown(plug->fd, SHUT_WR))
+	if (shutdown(sender->fd, SHUT_WR))
 		return -errno;
 	if (poll(&wait, 1, PATIENCE_MS) <= 0)
 		return -ETIMEDOUT;
-	return recv(plug->fd, &byte, 1, 0) < 0 ? -errno : 0;
+	return recv(sender->fd, &byte, 1, 0) < 0 ? -errno : 0;
 }
 
-static int plug_close(void *cookie)
+static int socket_file_close(void *cookie)
 {
-	struct plug *plug = cookie;
-	int err = plug->datagrams ? await_receipt(plug) : await_hangup(plug);
+	struct socket_file *sender = cookie;
+	int err = sender->datagrams ? await_receipt(sender) : await_hangup(sender);
 
-	close(plug->fd);
-	free(plug);
+	close(sender->fd);
+	free(sender);
 	errno = -err;
 	return err ? -1 : 0;
 }
 
-int evring_plug_fail(const char *url)
+int evring_socket_file_fail(const char *url)
 {
 	switch (errno) {
 	case ECONNRESET:
@@ -115,26 +115,27 @@ int evring_plug_fail(const char *url)
 	return evring_fail(errno, "cannot write %s: %m", url);
 }
 
-int evring_plug_open(const char *url, FILE **file, bool *datagrams)
+int evring_socket_file_open(const char *url, FILE **file, bool *datagrams)
 {
-	const cookie_io_functions_t functions = { .write = plug_write, .close = plug_close };
+	const cookie_io_functions_t functions = { .write = socket_file_write,
+						  .close = socket_file_close };
 	struct evring_address address;
 	int fd = evring_address_resolve(&address, url, false) ?:
 		 evring_address_connect(&address, PATIENCE_MS);
-	struct plug *plug = fd < 0 ? NULL : calloc(1, sizeof(*plug));
+	struct socket_file *sender = fd < 0 ? NULL : calloc(1, sizeof(*sender));
 
 	evring_address_release(&address);
 	if (fd < 0)
 		return fd;
-	*file = plug ? fopencookie(plug, "w", functions) : NULL;
+	*file = sender ? fopencookie(sender, "w", functions) : NULL;
 	if (!*file) {
-		free(plug);
+		free(sender);
 		close(fd);
 		return evring_no_memory();
 	}
-	plug->fd = fd;
-	plug->datagrams = address.datagrams;
+	sender->fd = fd;
+	sender->datagrams = address.datagrams;
 	*datagrams = address.datagrams;
-	setvbuf(*file, plug->buffer, _IOFBF, sizeof(plug->buffer));
+	setvbuf(*file, sender->buffer, _IOFBF, sizeof(sender->buffer));
 	return 0;
 }

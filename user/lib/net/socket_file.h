@@ -7,8 +7,8 @@
 #include "net/address.h"
 
 /* Closing *@file fails unless a relay confirms all of it: over TCP, by hanging up only then. */
-int evring_plug_open(const char *url, FILE **file, bool *datagrams);
+int evring_socket_file_open(const char *url, FILE **file, bool *datagrams);
 /* Fail with errno, as writing or closing that file has left it. */
-int evring_plug_fail(const char *url);
+int evring_socket_file_fail(const char *url);
 
 #endif

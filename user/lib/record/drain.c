@@ -16,7 +16,7 @@ struct worker {
 
 struct evring_drain {
 	struct evring_session *session;
-	struct evring_spool *spool;
+	struct evring_rotation *rotation;
 	int alarm;
 	struct worker *first_failed;
 	unsigned int nr_workers;
@@ -34,7 +34,7 @@ static void report(struct worker *worker, int error)
 	eventfd_write(worker->drain->alarm, 1);
 }
 
-/* After a failed write this goes on, so that the spool can count what it drops. */
+/* After a failed write this goes on, so that the rotation can count what it drops. */
 static void drain_batch(struct worker *worker, struct evring_tap *tap)
 {
 	int error = evring_tap_take(tap);
@@ -43,7 +43,7 @@ static void drain_batch(struct worker *worker, struct evring_tap *tap)
 		tap->count = 0;
 		tap->ended = true;
 	} else if (tap->count) {
-		error = evring_spool_write(worker->drain->spool, tap);
+		error = evring_rotation_write(worker->drain->rotation, tap);
 	}
 	if (error)
 		report(worker, error);
@@ -90,7 +90,7 @@ static int start_workers(struct evring_drain *drain, unsigned int count)
 }
 
 struct evring_drain *evring_drain_start(struct evring_session *session,
-					struct evring_spool *spool, int alarm)
+					struct evring_rotation *rotation, int alarm)
 {
 	unsigned int count = session->nr_taps / session->desc.nr_channels;
 	struct evring_drain *drain = calloc(1, sizeof(*drain) + count * sizeof(struct worker));
@@ -101,7 +101,7 @@ struct evring_drain *evring_drain_start(struct evring_session *session,
 		return NULL;
 	}
 	drain->session = session;
-	drain->spool = spool;
+	drain->rotation = rotation;
 	drain->alarm = alarm;
 	error = start_workers(drain, count);
 	if (!error)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The threads that move packets from the rings to a spool: one for each CPU. */
+/* The threads that move packets from the rings to a rotation: one for each CPU. */
 #ifndef EVRING_LIB_RECORD_DRAIN_H
 #define EVRING_LIB_RECORD_DRAIN_H
 
@@ -9,7 +9,7 @@ struct evring_drain;
 
 /* A thread that fails signals the eventfd @alarm. */
 struct evring_drain *evring_drain_start(struct evring_session *session,
-					struct evring_spool *spool, int alarm);
+					struct evring_rotation *rotation, int alarm);
 /* The first error of any thread, with its text for evring_error(); or 0. */
 int evring_drain_error(const struct evring_drain *drain);
 /* After the session has stopped: wait for the last packet, and free @drain. */

@@ -8,8 +8,8 @@ bool evring_flight_is_due(const struct evring_session *session)
 	return poll(&(struct pollfd){ session->fd, POLLIN, 0 }, 1, 0) > 0;
 }
 
-/* A failed write is the outlet's to count and to report when it is closed. */
-static int drain(struct evring_session *session, struct evring_outlet *outlet)
+/* A failed write is the trace writer's to count and to report when it is closed. */
+static int drain(struct evring_session *session, struct evring_trace_writer *writer)
 {
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_tap *tap = &session->taps[i];
@@ -20,17 +20,17 @@ static int drain(struct evring_session *session, struct evring_outlet *outlet)
 			if (error)
 				return error;
 			if (tap->count)
-				evring_outlet_write(outlet, tap, 0, tap->count);
+				evring_trace_writer_write(writer, tap, 0, tap->count);
 		} while (tap->count);
 	}
 	return 0;
 }
 
 /* Flushing opens a packet in place of the oldest, so the oldest is taken first. */
-static int drain_frozen(struct evring_session *session, struct evring_outlet *outlet)
+static int drain_frozen(struct evring_session *session, struct evring_trace_writer *writer)
 {
-	return drain(session, outlet) ?: evring_session_flush(session) ?: drain(session, outlet) ?:
-	       evring_outlet_seal(outlet) ?: evring_session_thaw(session, 0);
+	return drain(session, writer) ?: evring_session_flush(session) ?: drain(session, writer) ?:
+	       evring_trace_writer_seal(writer) ?: evring_session_thaw(session, 0);
 }
 
 /* There is nowhere to put what the stopped session holds. Return @error. */
@@ -51,16 +51,17 @@ int evring_flight_save(struct evring_flight *flight, struct evring_session *sess
 {
 	struct evring_store *store = evring_series_add(flight->series, flight->nr_saved,
 						       &session->desc);
-	struct evring_outlet *outlet = evring_outlet_open(session, store, &flight->handover);
+	struct evring_trace_writer *writer = evring_trace_writer_open(session, store,
+								      &flight->handover);
 	char reason[EVRING_ERROR_SIZE];
 	int error;
 
-	if (!outlet)
+	if (!writer)
 		return last ? abandon(session, totals, -errno) : -errno;
-	error = last ? drain(session, outlet) : drain_frozen(session, outlet);
+	error = last ? drain(session, writer) : drain_frozen(session, writer);
 	if (error)
 		snprintf(reason, sizeof(reason), "%s", evring_error());
-	error = evring_outlet_close(outlet, error ? reason : NULL, totals) ?: error;
+	error = evring_trace_writer_close(writer, error ? reason : NULL, totals) ?: error;
 	flight->nr_saved++;
 	return error || last ? error : evring_session_thaw(session, EVRING_THAW_SAVED);
 }

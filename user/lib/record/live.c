@@ -19,8 +19,8 @@
 /* An event waits for one flush, or for two if it came during the first. */
 #define PERIOD_NS 20000000
 
-struct live_lane {
-	struct ctf_lane lane;		/* with nothing @ready, it is at its watermark */
+struct live_input {
+	struct ctf_merge_input input;		/* with nothing @ready, it is at its watermark */
 	struct evring_tap *tap;
 	unsigned int next_packet;	/* of those that the tap holds */
 	struct evring_ioc_counters counters;
@@ -30,7 +30,7 @@ struct live {
 	struct evring_source source;
 	struct evring_recorder *recorder;
 	struct ctf_dir dir;		/* it has channels and classes, and no files */
-	struct live_lane *lanes;
+	struct live_input *inputs;
 	struct ctf_slot *heap;
 	uint32_t heap_size;
 	int timer;
@@ -52,7 +52,7 @@ static int learn_classes(struct live *live, unsigned int id)
 			evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
 	free(entries.data);
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
-		struct ctf_cursor *cursor = &live->lanes[i].lane.cursor;
+		struct ctf_cursor *cursor = &live->inputs[i].input.cursor;
 
 		cursor->by_id = cursor->channel->by_id;
 		cursor->nr_ids = cursor->channel->nr_ids;
@@ -70,9 +70,9 @@ static void keep_told_loss(struct ctf_cursor *cursor)
 
 static bool report_loss(struct ctf_slot *slot, unsigned int causes, uint64_t time)
 {
-	struct ctf_cursor *cursor = &slot->lane->cursor;
+	struct ctf_cursor *cursor = &slot->input->cursor;
 
-	/* A packet may have begun before the watermark that the lane stood at. */
+	/* A packet may have begun before the watermark that the input stood at. */
 	time = MAX(time, slot->time);
 	cursor->lost_since = MIN(cursor->lost_since, time);
 	return ctf_report_loss(slot, causes, time);
@@ -80,11 +80,11 @@ static bool report_loss(struct ctf_slot *slot, unsigned int causes, uint64_t tim
 
 static bool open_packet(struct ctf_slot *slot, const struct evring_packet *packet)
 {
-	struct ctf_cursor *cursor = &slot->lane->cursor;
+	struct ctf_cursor *cursor = &slot->input->cursor;
 
 	ctf_cursor_borrow(cursor, packet);
 	keep_told_loss(cursor);
-	slot->lane->loss_due = true;
+	slot->input->loss_due = true;
 	return report_loss(slot, CTF_CAUSES_BEFORE_PACKET, packet->timestamp_begin);
 }
 
@@ -92,23 +92,23 @@ static bool close_packet(struct ctf_slot *slot, uint64_t time)
 {
 	bool lost = report_loss(slot, ~CTF_CAUSES_BEFORE_PACKET, time);
 
-	slot->lane->cursor.lost_since = time;
-	slot->lane->loss_due = false;
+	slot->input->cursor.lost_since = time;
+	slot->input->loss_due = false;
 	return lost;
 }
 
-/* As of the lane's counters */
-static bool has_unread_events(const struct live_lane *lane)
+/* As of the input's counters */
+static bool has_unread_events(const struct live_input *input)
 {
-	const struct evring_packet *packet = &lane->lane.cursor.packet;
+	const struct evring_packet *packet = &input->input.cursor.packet;
 
-	return lane->counters.events > packet->first_event + packet->nr_events;
+	return input->counters.events > packet->first_event + packet->nr_events;
 }
 
-static bool has_untold_loss(const struct live_lane *lane)
+static bool has_untold_loss(const struct live_input *input)
 {
 	for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
-		if (lane->counters.lost[cause] > lane->lane.cursor.packet.lost[cause])
+		if (input->counters.lost[cause] > input->input.cursor.packet.lost[cause])
 			return true;
 	return false;
 }
@@ -116,24 +116,24 @@ static bool has_untold_loss(const struct live_lane *lane)
 /* Report loss that no packet will, because no event has followed it. */
 static bool report_counted_loss(struct ctf_slot *slot)
 {
-	struct live_lane *lane = (struct live_lane *)slot->lane;
-	struct ctf_cursor *cursor = &lane->lane.cursor;
+	struct live_input *input = (struct live_input *)slot->input;
+	struct ctf_cursor *cursor = &input->input.cursor;
 
-	if (has_unread_events(lane) || !has_untold_loss(lane))
+	if (has_unread_events(input) || !has_untold_loss(input))
 		return false;
 	cursor->previous = cursor->packet;
-	memcpy(cursor->packet.lost, lane->counters.lost, EVRING_LOSS_BY_CLASS * sizeof(uint64_t));
+	memcpy(cursor->packet.lost, input->counters.lost, EVRING_LOSS_BY_CLASS * sizeof(uint64_t));
 	keep_told_loss(cursor);
-	return close_packet(slot, lane->tap->watermark);
+	return close_packet(slot, input->tap->watermark);
 }
 
-static int take(struct live *live, struct live_lane *lane)
+static int take(struct live *live, struct live_input *input)
 {
-	struct evring_tap *tap = lane->tap;
+	struct evring_tap *tap = input->tap;
 	int error = evring_tap_take(tap);
 
-	lane->next_packet = 0;
-	if (!error && tap->count && tap->nr_classes > lane->lane.cursor.nr_ids)
+	input->next_packet = 0;
+	if (!error && tap->count && tap->nr_classes > input->input.cursor.nr_ids)
 		error = learn_classes(live, tap->channel);
 	if (!error && tap->count)
 		error = evring_kallsyms_parse(live->recorder->session.kallsyms,
@@ -141,16 +141,16 @@ static int take(struct live *live, struct live_lane *lane)
 	if (!error && tap->count)
 		error = evring_clock_update(&live->recorder->session.clock);
 	if (!error && tap->ended)
-		error = evring_session_counters(&live->recorder->session, tap, &lane->counters);
+		error = evring_session_counters(&live->recorder->session, tap, &input->counters);
 	return error;
 }
 
-/* Give the slot its lane's next event or report of loss, or else the lane's watermark. */
+/* Give the slot its input's next event or report of loss, or else the input's watermark. */
 static int advance(struct live *live, struct ctf_slot *slot)
 {
-	struct live_lane *lane = (struct live_lane *)slot->lane;
-	struct ctf_cursor *cursor = &lane->lane.cursor;
-	struct evring_tap *tap = lane->tap;
+	struct live_input *input = (struct live_input *)slot->input;
+	struct ctf_cursor *cursor = &input->input.cursor;
+	struct evring_tap *tap = input->tap;
 	struct ctf_record record;
 	int error;
 
@@ -161,21 +161,21 @@ static int advance(struct live *live, struct ctf_slot *slot)
 				ctf_offer_record(slot, &record);
 			if (error || record.class)
 				return error;
-		} else if (lane->lane.loss_due) {
+		} else if (input->input.loss_due) {
 			if (close_packet(slot, cursor->packet.timestamp_end))
 				return 0;
-		} else if (lane->next_packet < tap->count) {
-			if (open_packet(slot, tap->packets[lane->next_packet++]))
+		} else if (input->next_packet < tap->count) {
+			if (open_packet(slot, tap->packets[input->next_packet++]))
 				return 0;
 		} else {
-			error = take(live, lane);
+			error = take(live, input);
 			if (error || !tap->count)
 				break;
 		}
 	}
 	if (!error && !report_counted_loss(slot)) {
 		slot->time = tap->watermark;
-		slot->lane->ready = NULL;
+		slot->input->ready = NULL;
 	}
 	return error;
 }
@@ -189,20 +189,21 @@ static int flush_if_needed(struct live *live)
 
 	if (read(live->timer, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
 		return evring_fail(errno, "cannot read the timer: %m");
-	for (struct live_lane *lane = live->lanes; lane < live->lanes + session->nr_taps; lane++) {
-		int error = evring_session_counters(session, lane->tap, &lane->counters);
+	for (struct live_input *input = live->inputs; input < live->inputs + session->nr_taps;
+	     input++) {
+		int error = evring_session_counters(session, input->tap, &input->counters);
 
 		if (error)
 			return error;
-		if (lane->lane.ready || has_unread_events(lane) || has_untold_loss(lane))
+		if (input->input.ready || has_unread_events(input) || has_untold_loss(input))
 			needed = true;
 		else
-			lane->lane.cursor.lost_since = now;
+			input->input.cursor.lost_since = now;
 	}
 	return needed ? evring_session_flush(session) ?: 1 : 0;
 }
 
-/* The first lane holds up the rest. Return 0 if it is worth another try. */
+/* The first input holds up the rest. Return 0 if it is worth another try. */
 static int unblock(struct live *live)
 {
 	int flushed = live->flushed ? 0 : flush_if_needed(live);
@@ -219,8 +220,8 @@ static int live_next(struct evring_source *source, const struct evring_event **e
 	struct ctf_slot *first = live->heap;
 	int error = 0;
 
-	while (!error && live->heap_size && (live->given || !first->lane->ready)) {
-		const struct live_lane *lane = (struct live_lane *)first->lane;
+	while (!error && live->heap_size && (live->given || !first->input->ready)) {
+		const struct live_input *input = (struct live_input *)first->input;
 		bool was_waiting = !live->given;
 		uint64_t before = first->time;
 
@@ -228,9 +229,9 @@ static int live_next(struct evring_source *source, const struct evring_event **e
 		error = advance(live, first);
 		if (error)
 			break;
-		if (!lane->lane.ready && lane->tap->ended)
+		if (!input->input.ready && input->tap->ended)
 			*first = live->heap[--live->heap_size];
-		else if (!lane->lane.ready && was_waiting && first->time == before)
+		else if (!input->input.ready && was_waiting && first->time == before)
 			error = unblock(live);
 		ctf_sift_down(live->heap, live->heap_size, 0);
 	}
@@ -238,7 +239,7 @@ static int live_next(struct evring_source *source, const struct evring_event **e
 	if (error || !live->heap_size)
 		return error;
 	live->given = true;
-	*event = first->lane->ready;
+	*event = first->input->ready;
 	live->recorder->closed.events += !!(*event)->class;
 	live->recorder->totals.events = live->recorder->closed.events;
 	return 1;
@@ -253,12 +254,12 @@ static void live_close(struct evring_source *source)
 	evring_ctf_trace_release(&live->dir.trace);
 	evring_symbols_free(live->source.symbols);
 	free(live->dir.streams);
-	free(live->lanes);
+	free(live->inputs);
 	free(live->heap);
 	free(live);
 }
 
-static int make_lanes(struct live *live, struct evring_session *session)
+static int make_inputs(struct live *live, struct evring_session *session)
 {
 	struct ctf_dir *dir = &live->dir;
 
@@ -272,20 +273,20 @@ static int make_lanes(struct live *live, struct evring_session *session)
 			return -ENOMEM;
 	}
 	dir->streams = calloc(session->nr_taps, sizeof(*dir->streams));
-	live->lanes = calloc(session->nr_taps, sizeof(*live->lanes));
+	live->inputs = calloc(session->nr_taps, sizeof(*live->inputs));
 	live->heap = calloc(session->nr_taps, sizeof(*live->heap));
-	if (!dir->streams || !live->lanes || !live->heap)
+	if (!dir->streams || !live->inputs || !live->heap)
 		return evring_no_memory();
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
-		struct live_lane *lane = &live->lanes[i];
+		struct live_input *input = &live->inputs[i];
 
-		lane->tap = &session->taps[i];
-		dir->streams[i].file = (struct ctf_file){ lane->tap->channel, lane->tap->cpu, 0 };
-		ctf_lane_init(&lane->lane, dir, &dir->streams[i], &live->source);
-		lane->lane.event.wall_clock = &session->clock.wall;
-		lane->lane.loss.wall_clock = &session->clock.wall;
-		lane->lane.cursor.lost_since = session->desc.begin;
-		live->heap[live->heap_size++].lane = &lane->lane;
+		input->tap = &session->taps[i];
+		dir->streams[i].file = (struct ctf_file){ input->tap->channel, input->tap->cpu, 0 };
+		ctf_merge_input_init(&input->input, dir, &dir->streams[i], &live->source);
+		input->input.event.wall_clock = &session->clock.wall;
+		input->input.loss.wall_clock = &session->clock.wall;
+		input->input.cursor.lost_since = session->desc.begin;
+		live->heap[live->heap_size++].input = &input->input;
 	}
 	return 0;
 }
@@ -333,7 +334,7 @@ struct evring_source *evring_live_open(struct evring_recorder *recorder)
 	live->recorder = recorder;
 	live->timer = -1;
 	live->dir.folder.path = EVRING_DEVICE;
-	error = evring_session_open(session) ?: make_lanes(live, session) ?: arm(live, recorder) ?:
+	error = evring_session_open(session) ?: make_inputs(live, session) ?: arm(live, recorder) ?:
 		evring_session_start(session) ?: evring_recorder_collect_classes(recorder);
 	if (error) {
 		live_close(&live->source);

@@ -5,7 +5,7 @@
 #include "model/source.h"
 #include "record/recorder.h"
 
-/* Start @recorder with no outlet. The source's next() gives -EAGAIN instead of waiting. */
+/* Start @recorder with no trace writer. The source's next() gives -EAGAIN instead of waiting. */
 struct evring_source *evring_live_open(struct evring_recorder *recorder);
 
 #endif

@@ -66,21 +66,21 @@ static int start_draining(struct evring_recorder *recorder, const char *path, bo
 	struct evring_session *session = &recorder->session;
 	int error;
 
-	recorder->spool = evring_spool_open(session, path, force, &recorder->rotation);
-	if (!recorder->spool)
+	recorder->rotation = evring_rotation_open(session, path, force, &recorder->limits);
+	if (!recorder->rotation)
 		return -errno;
 	error = evring_session_start(session);
 	if (!error) {
-		recorder->drain = evring_drain_start(session, recorder->spool, recorder->alarm);
+		recorder->drain = evring_drain_start(session, recorder->rotation, recorder->alarm);
 		error = recorder->drain ? 0 : -errno;
 	}
 	if (error) {
-		evring_spool_discard(recorder->spool);
-		recorder->spool = NULL;
+		evring_rotation_discard(recorder->rotation);
+		recorder->rotation = NULL;
 		return error;
 	}
 	recorder->running = true;
-	return evring_spool_describe(recorder->spool);
+	return evring_rotation_describe(recorder->rotation);
 }
 
 static int start_flight(struct evring_recorder *recorder, const char *path, bool force)
@@ -126,7 +126,7 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	if (flight)
 		prepare_flight(&recorder->session);
 	error = evring_schemes_choose(&recorder->session.desc.schemes, path, storage) ?:
-		evring_rotation_choose(&recorder->rotation, &recorder->session, path, storage);
+		evring_rotation_choose(&recorder->limits, &recorder->session, path, storage);
 	if (error)
 		return error;
 	/* An old trace goes only when all else has worked. */
@@ -146,8 +146,8 @@ static int update_totals(struct evring_recorder *recorder)
 	const struct evring_session *session = &recorder->session;
 	struct evring_store_totals totals = recorder->closed;
 
-	if (recorder->spool)
-		evring_spool_totals(recorder->spool, &totals);
+	if (recorder->rotation)
+		evring_rotation_totals(recorder->rotation, &totals);
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_ioc_counters counters;
 		int error = evring_session_counters(session, &session->taps[i], &counters);
@@ -218,8 +218,8 @@ static int finish_draining(struct evring_recorder *recorder)
 
 	if (error)
 		snprintf(reason, sizeof(reason), "%s", evring_error());
-	later = evring_spool_close(recorder->spool, error ? reason : NULL, &recorder->closed);
-	recorder->spool = NULL;
+	later = evring_rotation_close(recorder->rotation, error ? reason : NULL, &recorder->closed);
+	recorder->rotation = NULL;
 	recorder->drain = NULL;
 	return error ? evring_fail(-error, "%s", reason) : later;
 }

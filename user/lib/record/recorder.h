@@ -7,11 +7,11 @@
 
 struct evring_recorder {
 	struct evring_session session;
-	struct evring_rotation rotation;
+	struct evring_rotation_limits limits;
 	bool started, running;
 	int alarm;				/* an eventfd; when live, an epoll */
 	struct evring_flight flight;		/* or the next two */
-	struct evring_spool *spool;
+	struct evring_rotation *rotation;
 	struct evring_drain *drain;
 	struct evring_store_totals closed;	/* of the output that is finished */
 

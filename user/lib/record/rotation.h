@@ -6,24 +6,25 @@
 #include "record/trace_writer.h"
 
 /* Zeros stand for one trace. */
-struct evring_rotation {
+struct evring_rotation_limits {
 	uint64_t size, ns, max_size;
 };
 
 /* Check what a caller of the library asked for, and fit @session's flushes to it. */
-int evring_rotation_choose(struct evring_rotation *rotation, struct evring_session *session,
+int evring_rotation_choose(struct evring_rotation_limits *limits, struct evring_session *session,
 			   const char *path, const struct evring_storage_options *options);
 
-struct evring_spool;
+struct evring_rotation;
 
-/* The rest are as for an outlet. */
-struct evring_spool *evring_spool_open(struct evring_session *session, const char *path,
-				       bool force, const struct evring_rotation *rotation);
-int evring_spool_describe(struct evring_spool *spool);
-int evring_spool_write(struct evring_spool *spool, const struct evring_tap *tap);
-void evring_spool_totals(struct evring_spool *spool, struct evring_store_totals *totals);
-int evring_spool_close(struct evring_spool *spool, const char *incomplete,
-		       struct evring_store_totals *totals);
-void evring_spool_discard(struct evring_spool *spool);
+/* The rest are as for a trace writer. */
+struct evring_rotation *evring_rotation_open(struct evring_session *session, const char *path,
+					     bool force,
+					     const struct evring_rotation_limits *limits);
+int evring_rotation_describe(struct evring_rotation *rotation);
+int evring_rotation_write(struct evring_rotation *rotation, const struct evring_tap *tap);
+void evring_rotation_totals(struct evring_rotation *rotation, struct evring_store_totals *totals);
+int evring_rotation_close(struct evring_rotation *rotation, const char *incomplete,
+			  struct evring_store_totals *totals);
+void evring_rotation_discard(struct evring_rotation *rotation);
 
 #endif

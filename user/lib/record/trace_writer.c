@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "record/trace_writer.h"
 
-struct evring_outlet {
+struct evring_trace_writer {
 	struct evring_session *session;
 	struct evring_store *store;
 	pthread_mutex_t describing;
@@ -21,19 +21,19 @@ struct evring_outlet {
 	struct {
 		struct evring_stream *stream;
 		uint64_t overwritten;		/* when it was sealed */
-	} lanes[];				/* by tap */
+	} outputs[];				/* by tap */
 };
 
-static void free_outlet(struct evring_outlet *outlet)
+static void free_writer(struct evring_trace_writer *writer)
 {
-	pthread_mutex_destroy(&outlet->describing);
-	free(outlet);
+	pthread_mutex_destroy(&writer->describing);
+	free(writer);
 }
 
-void evring_outlet_discard(struct evring_outlet *outlet)
+void evring_trace_writer_discard(struct evring_trace_writer *writer)
 {
-	evring_store_discard(outlet->store);
-	free_outlet(outlet);
+	evring_store_discard(writer->store);
+	free_writer(writer);
 }
 
 void evring_handover_clear(struct evring_handover *handover)
@@ -43,30 +43,31 @@ void evring_handover_clear(struct evring_handover *handover)
 	*handover = (struct evring_handover){};
 }
 
-static int store_symbols(struct evring_outlet *outlet)
+static int store_symbols(struct evring_trace_writer *writer)
 {
-	return evring_kallsyms_store(outlet->session->kallsyms, outlet->store,
-				     &outlet->symbols_version);
+	return evring_kallsyms_store(writer->session->kallsyms, writer->store,
+				     &writer->symbols_version);
 }
 
-static int open_streams(struct evring_outlet *outlet)
+static int open_streams(struct evring_trace_writer *writer)
 {
-	const struct evring_handover *from = outlet->handover;
-	const struct evring_session *session = outlet->session;
+	const struct evring_handover *from = writer->handover;
+	const struct evring_session *session = writer->session;
 
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		const struct evring_tap *tap = &session->taps[i];
 
-		outlet->lanes[i].stream = from && from->bases ?
-			evring_store_stream_from(outlet->store, tap->channel, tap->cpu,
-						 &from->bases[i]) :
-			evring_store_stream(outlet->store, tap->channel, tap->cpu);
-		if (!outlet->lanes[i].stream)
+		writer->outputs[i].stream =
+			from && from->bases ?
+				evring_store_stream_from(writer->store, tap->channel, tap->cpu,
+							 &from->bases[i]) :
+				evring_store_stream(writer->store, tap->channel, tap->cpu);
+		if (!writer->outputs[i].stream)
 			return -errno;
 	}
 	if (!from || !from->entries.size)
 		return 0;
-	return evring_store_base_classes(outlet->store, from->entries.data, from->entries.size);
+	return evring_store_base_classes(writer->store, from->entries.data, from->entries.size);
 }
 
 /* No event of this trace is earlier. */
@@ -82,103 +83,106 @@ static uint64_t earliest_time(const struct evring_session *session,
 	return time;
 }
 
-struct evring_outlet *evring_outlet_open(struct evring_session *session, struct evring_store *store,
-					 struct evring_handover *handover)
+struct evring_trace_writer *evring_trace_writer_open(struct evring_session *session,
+						     struct evring_store *store,
+						     struct evring_handover *handover)
 {
-	struct evring_outlet *outlet;
+	struct evring_trace_writer *writer;
 	int error;
 
 	if (!store)
 		return NULL;
-	outlet = calloc(1, sizeof(*outlet) + session->nr_taps * sizeof(outlet->lanes[0]));
-	if (!outlet) {
+	writer = calloc(1, sizeof(*writer) + session->nr_taps * sizeof(writer->outputs[0]));
+	if (!writer) {
 		evring_no_memory();
 		evring_store_discard(store);
 		return NULL;
 	}
-	outlet->session = session;
-	outlet->store = store;
-	outlet->handover = handover;
-	outlet->begin = earliest_time(session, handover);
-	pthread_mutex_init(&outlet->describing, NULL);
-	error = open_streams(outlet) ?: store_symbols(outlet);
+	writer->session = session;
+	writer->store = store;
+	writer->handover = handover;
+	writer->begin = earliest_time(session, handover);
+	pthread_mutex_init(&writer->describing, NULL);
+	error = open_streams(writer) ?: store_symbols(writer);
 	if (!error)
-		return outlet;
-	evring_outlet_discard(outlet);
+		return writer;
+	evring_trace_writer_discard(writer);
 	errno = -error;
 	return NULL;
 }
 
-static int store_steps(struct evring_outlet *outlet)
+static int store_steps(struct evring_trace_writer *writer)
 {
-	return evring_clock_store(&outlet->session->clock, outlet->store, outlet->begin,
-				  &outlet->nr_steps);
+	return evring_clock_store(&writer->session->clock, writer->store, writer->begin,
+				  &writer->nr_steps);
 }
 
-static int describe_channel(struct evring_outlet *outlet, unsigned int channel)
+static int describe_channel(struct evring_trace_writer *writer, unsigned int channel)
 {
 	struct evring_ioc_classes request = { .channel = channel };
 	struct evring_entries entries = {};
 	int error;
 
-	pthread_mutex_lock(&outlet->describing);
-	request.next = outlet->described[channel];
-	error = evring_device_classes(outlet->session->fd, &request, &entries);
+	pthread_mutex_lock(&writer->describing);
+	request.next = writer->described[channel];
+	error = evring_device_classes(writer->session->fd, &request, &entries);
 	if (error)
-		evring_store_lacks_classes(outlet->store, error);
+		evring_store_lacks_classes(writer->store, error);
 	else if (entries.size)
-		error = evring_store_classes(outlet->store, entries.data, entries.size);
+		error = evring_store_classes(writer->store, entries.data, entries.size);
 	/* Whoever sees this may write packets: the files were replaced by system calls before. */
 	if (!error)
-		uatomic_set(&outlet->described[channel], request.next);
-	pthread_mutex_unlock(&outlet->describing);
+		uatomic_set(&writer->described[channel], request.next);
+	pthread_mutex_unlock(&writer->describing);
 	free(entries.data);
 	return error;
 }
 
-int evring_outlet_describe(struct evring_outlet *outlet)
+int evring_trace_writer_describe(struct evring_trace_writer *writer)
 {
 	int error = 0;
 
-	for (unsigned int id = 0; id < outlet->session->desc.nr_channels && !error; id++)
-		error = describe_channel(outlet, id);
+	for (unsigned int id = 0; id < writer->session->desc.nr_channels && !error; id++)
+		error = describe_channel(writer, id);
 	return error;
 }
 
-int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *tap,
-			unsigned int first, unsigned int count)
+int evring_trace_writer_write(struct evring_trace_writer *writer, const struct evring_tap *tap,
+			      unsigned int first, unsigned int count)
 {
-	struct evring_stream *stream = outlet->lanes[tap - outlet->session->taps].stream;
-	int error = store_symbols(outlet);
+	struct evring_stream *stream = writer->outputs[tap - writer->session->taps].stream;
+	int error = store_symbols(writer);
 
 	/* If either of these fails, so does the write, which then counts the loss. */
-	store_steps(outlet);
-	if (tap->nr_classes > uatomic_read(&outlet->described[tap->channel]))
-		describe_channel(outlet, tap->channel);
+	store_steps(writer);
+	if (tap->nr_classes > uatomic_read(&writer->described[tap->channel]))
+		describe_channel(writer, tap->channel);
 	return evring_stream_write(stream, tap->packets + first, count) ?: error;
 }
 
-uint64_t evring_outlet_bytes(const struct evring_outlet *outlet, const struct evring_tap *tap)
+uint64_t evring_trace_writer_bytes(const struct evring_trace_writer *writer,
+				   const struct evring_tap *tap)
 {
 	struct evring_stream_totals totals;
 
-	evring_stream_totals(outlet->lanes[tap - outlet->session->taps].stream, &totals);
+	evring_stream_totals(writer->outputs[tap - writer->session->taps].stream, &totals);
 	return totals.bytes;
 }
 
-uint64_t evring_outlet_disk_size(const struct evring_outlet *outlet)
+uint64_t evring_trace_writer_disk_size(const struct evring_trace_writer *writer)
 {
-	return evring_store_disk_size(outlet->store);
+	return evring_store_disk_size(writer->store);
 }
 
-void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_store_totals *totals)
+void evring_trace_writer_totals(const struct evring_trace_writer *writer,
+				struct evring_store_totals *totals)
 {
-	evring_store_totals(outlet->store, totals);
+	evring_store_totals(writer->store, totals);
 }
 
-int evring_outlet_seal(struct evring_outlet *outlet)
+int evring_trace_writer_seal(struct evring_trace_writer *writer)
 {
-	const struct evring_session *session = outlet->session;
+	const struct evring_session *session = writer->session;
 
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_ioc_counters counters;
@@ -186,25 +190,25 @@ int evring_outlet_seal(struct evring_outlet *outlet)
 
 		if (error)
 			return error;
-		outlet->lanes[i].overwritten = counters.lost[EVRING_LOSS_OVERWRITTEN];
+		writer->outputs[i].overwritten = counters.lost[EVRING_LOSS_OVERWRITTEN];
 	}
-	outlet->sealed_at = evring_clock_now(session->fd);
-	evring_store_set_frozen_at(outlet->store, evring_clock_frozen_at(session->fd));
-	evring_store_set_continued(outlet->store);
+	writer->sealed_at = evring_clock_now(session->fd);
+	evring_store_set_frozen_at(writer->store, evring_clock_frozen_at(session->fd));
+	evring_store_set_continued(writer->store);
 	return 0;
 }
 
-static int hand_over(struct evring_outlet *outlet, struct evring_entries *entries)
+static int hand_over(struct evring_trace_writer *writer, struct evring_entries *entries)
 {
-	struct evring_handover *to = outlet->handover;
+	struct evring_handover *to = writer->handover;
 
 	evring_handover_clear(to);
 	to->entries = *entries;
-	to->bases = calloc(outlet->session->nr_taps, sizeof(*to->bases));
+	to->bases = calloc(writer->session->nr_taps, sizeof(*to->bases));
 	if (!to->bases)
 		return evring_no_memory();
-	for (unsigned int i = 0; i < outlet->session->nr_taps; i++)
-		evring_stream_next_base(outlet->lanes[i].stream, &to->bases[i]);
+	for (unsigned int i = 0; i < writer->session->nr_taps; i++)
+		evring_stream_next_base(writer->outputs[i].stream, &to->bases[i]);
 	return 0;
 }
 
@@ -220,20 +224,20 @@ static bool has_new_loss(const struct evring_stream *stream, const uint64_t *los
 }
 
 /* Call it after reading the counters, so that it is later than all that they count. */
-static uint64_t end_time(const struct evring_outlet *outlet, unsigned int index)
+static uint64_t end_time(const struct evring_trace_writer *writer, unsigned int index)
 {
-	const struct evring_session *session = outlet->session;
-	uint64_t now = outlet->sealed_at ?: evring_clock_now(session->fd);
+	const struct evring_session *session = writer->session;
+	uint64_t now = writer->sealed_at ?: evring_clock_now(session->fd);
 
 	/* The drain threads may be moving the watermarks. */
-	if (outlet->passing_on)
+	if (writer->passing_on)
 		return now;
 	return MAX(now, session->taps[index].watermark);
 }
 
-static int end_streams(struct evring_outlet *outlet)
+static int end_streams(struct evring_trace_writer *writer)
 {
-	const struct evring_session *session = outlet->session;
+	const struct evring_session *session = writer->session;
 
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct evring_ioc_counters counters;
@@ -244,58 +248,59 @@ static int end_streams(struct evring_outlet *outlet)
 			return error;
 		memcpy(lost, counters.lost, sizeof(lost));
 		/* Those since were newer than this trace's last packet. */
-		if (outlet->sealed_at || outlet->passing_on)
-			lost[EVRING_LOSS_OVERWRITTEN] = outlet->lanes[i].overwritten;
+		if (writer->sealed_at || writer->passing_on)
+			lost[EVRING_LOSS_OVERWRITTEN] = writer->outputs[i].overwritten;
 		/* A piece ends with its last packet, unless events were lost after that. */
-		if (outlet->passing_on && !has_new_loss(outlet->lanes[i].stream, lost))
-			evring_stream_end(outlet->lanes[i].stream, 0, lost);
+		if (writer->passing_on && !has_new_loss(writer->outputs[i].stream, lost))
+			evring_stream_end(writer->outputs[i].stream, 0, lost);
 		else
-			evring_stream_end(outlet->lanes[i].stream, end_time(outlet, i), lost);
+			evring_stream_end(writer->outputs[i].stream, end_time(writer, i), lost);
 	}
 	return 0;
 }
 
-static int release_store(struct evring_outlet *outlet)
+static int release_store(struct evring_trace_writer *writer)
 {
 	int error;
 
 	/* This is a drain thread, which must not wait for the disk. */
-	if (outlet->passing_on)
-		return evring_store_retire(outlet->store);
-	error = evring_store_commit(outlet->store);
-	evring_store_free(outlet->store);
+	if (writer->passing_on)
+		return evring_store_retire(writer->store);
+	error = evring_store_commit(writer->store);
+	evring_store_free(writer->store);
 	return error;
 }
 
-int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
-			struct evring_store_totals *totals)
+int evring_trace_writer_close(struct evring_trace_writer *writer, const char *incomplete,
+			      struct evring_store_totals *totals)
 {
 	struct evring_entries entries = {};
 	int error;
 
-	error = end_streams(outlet) ?: evring_session_entries(outlet->session, &entries);
-	if (outlet->handover)
-		error = hand_over(outlet, &entries) ?: error;
+	error = end_streams(writer) ?: evring_session_entries(writer->session, &entries);
+	if (writer->handover)
+		error = hand_over(writer, &entries) ?: error;
 	if (error && !incomplete)
 		incomplete = "the final counts could not be read";
-	store_steps(outlet);
-	if (!incomplete && evring_clock_has_missed(&outlet->session->clock, outlet->begin))
+	store_steps(writer);
+	if (!incomplete && evring_clock_has_missed(&writer->session->clock, writer->begin))
 		incomplete = EVRING_LACKS_STEPS;
-	if (outlet->session->flight && !outlet->sealed_at)
-		evring_store_set_frozen_at(outlet->store,
-					   evring_clock_frozen_at(outlet->session->fd));
-	error = evring_store_finish(outlet->store, entries.data, entries.size, incomplete) ?: error;
-	evring_store_totals(outlet->store, totals);
-	error = release_store(outlet) ?: error;
-	if (!outlet->handover)
+	if (writer->session->flight && !writer->sealed_at)
+		evring_store_set_frozen_at(writer->store,
+					   evring_clock_frozen_at(writer->session->fd));
+	error = evring_store_finish(writer->store, entries.data, entries.size, incomplete) ?: error;
+	evring_store_totals(writer->store, totals);
+	error = release_store(writer) ?: error;
+	if (!writer->handover)
 		free(entries.data);
-	free_outlet(outlet);
+	free_writer(writer);
 	return error;
 }
 
-int evring_outlet_pass_on(struct evring_outlet *outlet, struct evring_store_totals *totals)
+int evring_trace_writer_pass_on(struct evring_trace_writer *writer,
+				struct evring_store_totals *totals)
 {
-	outlet->passing_on = true;
-	evring_store_set_continued(outlet->store);
-	return evring_outlet_close(outlet, NULL, totals);
+	writer->passing_on = true;
+	evring_store_set_continued(writer->store);
+	return evring_trace_writer_close(writer, NULL, totals);
 }

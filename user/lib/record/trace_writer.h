@@ -5,7 +5,7 @@
 
 #include "record/session.h"
 
-struct evring_outlet;
+struct evring_trace_writer;
 
 /* Where one trace of a session left off, for the next to go on from. Starts zeroed. */
 struct evring_handover {
@@ -17,31 +17,35 @@ void evring_handover_clear(struct evring_handover *handover);
 
 /*
  * Take @store, which is new; if it is NULL, pass on the error that made it so. @handover,
- * unless it is NULL, is read now and updated when the outlet is closed.
+ * unless it is NULL, is read now and updated when the writer is closed.
  */
-struct evring_outlet *evring_outlet_open(struct evring_session *session, struct evring_store *store,
-					 struct evring_handover *handover);
+struct evring_trace_writer *evring_trace_writer_open(struct evring_session *session,
+						     struct evring_store *store,
+						     struct evring_handover *handover);
 /* Store the classes that are bound by now. */
-int evring_outlet_describe(struct evring_outlet *outlet);
+int evring_trace_writer_describe(struct evring_trace_writer *writer);
 /* Store some of the packets that @tap holds. Threads may do this at once, for different taps. */
-int evring_outlet_write(struct evring_outlet *outlet, const struct evring_tap *tap,
-			unsigned int first, unsigned int count);
+int evring_trace_writer_write(struct evring_trace_writer *writer, const struct evring_tap *tap,
+			      unsigned int first, unsigned int count);
 /* Of @tap's stream, and of all files. */
-uint64_t evring_outlet_bytes(const struct evring_outlet *outlet, const struct evring_tap *tap);
-uint64_t evring_outlet_disk_size(const struct evring_outlet *outlet);
+uint64_t evring_trace_writer_bytes(const struct evring_trace_writer *writer,
+				   const struct evring_tap *tap);
+uint64_t evring_trace_writer_disk_size(const struct evring_trace_writer *writer);
 /* Once a snapshot's rings are drained: what is overwritten from now on is the next one's loss. */
-int evring_outlet_seal(struct evring_outlet *outlet);
+int evring_trace_writer_seal(struct evring_trace_writer *writer);
 /* Add to @totals. Any thread may ask, at any time. */
-void evring_outlet_totals(const struct evring_outlet *outlet, struct evring_store_totals *totals);
+void evring_trace_writer_totals(const struct evring_trace_writer *writer,
+				struct evring_store_totals *totals);
 /*
  * Once the rings are drained: store the final counts, add to @totals, and free
- * @outlet. The trace is incomplete if @incomplete gives a reason.
+ * @writer. The trace is incomplete if @incomplete gives a reason.
  */
-int evring_outlet_close(struct evring_outlet *outlet, const char *incomplete,
-			struct evring_store_totals *totals);
+int evring_trace_writer_close(struct evring_trace_writer *writer, const char *incomplete,
+			      struct evring_store_totals *totals);
 /* The same while the rings go on, for the next piece to take over. It is synced later. */
-int evring_outlet_pass_on(struct evring_outlet *outlet, struct evring_store_totals *totals);
-/* Free @outlet and remove its trace. */
-void evring_outlet_discard(struct evring_outlet *outlet);
+int evring_trace_writer_pass_on(struct evring_trace_writer *writer,
+				struct evring_store_totals *totals);
+/* Free @writer and remove its trace. */
+void evring_trace_writer_discard(struct evring_trace_writer *writer);
 
 #endif

@@ -41,23 +41,23 @@ static inline bool evring_field_is_wide_text(const struct evring_field *field)
 }
 
 /* What rules make of one class's events. */
-struct evring_sieve {
+struct evring_filter_eval {
 	bool passes_all;
 	unsigned int nr_programs;
 	const struct evring_filter_step *programs[];
 };
 
 /* One allocation, for free(). NULL @rules select everything. */
-struct evring_sieve *evring_sieve_new(const struct evring_rules *rules,
-				      const struct evring_class *class);
+struct evring_filter_eval *evring_filter_eval_new(const struct evring_rules *rules,
+						  const struct evring_class *class);
 /* Also note in *@keys which context fields @event has. */
-bool evring_sieve_run(const struct evring_sieve *sieve, const struct evring_event *event,
-		      uint32_t *keys);
+bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct evring_event *event,
+			    uint32_t *keys);
 
-static inline bool evring_sieve_passes(const struct evring_sieve *sieve,
-				       const struct evring_event *event, uint32_t *keys)
+static inline bool evring_filter_eval_passes(const struct evring_filter_eval *eval,
+					     const struct evring_event *event, uint32_t *keys)
 {
-	return sieve->passes_all || (sieve->nr_programs && evring_sieve_run(sieve, event, keys));
+	return eval->passes_all || (eval->nr_programs && evring_filter_eval_run(eval, event, keys));
 }
 
 #endif

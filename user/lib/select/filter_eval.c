@@ -29,28 +29,28 @@ static void compile_test(struct evring_filter_step *step, const struct evring_fi
 		step->source = FROM_WIDE_TEXT;
 }
 
-/* After the sieve's programs come their steps, then the tests that those point into. */
-static void compile(struct evring_sieve *sieve, size_t nr_tests, const struct evring_rules *rules,
-		    const struct evring_class *class)
+/* After the programs come their steps, then the tests that those point into. */
+static void compile(struct evring_filter_eval *eval, size_t nr_tests,
+		    const struct evring_rules *rules, const struct evring_class *class)
 {
-	struct evring_filter_step *step = (void *)&sieve->programs[sieve->nr_programs];
+	struct evring_filter_step *step = (void *)&eval->programs[eval->nr_programs];
 	struct evring_filter_test *test = (void *)(step + nr_tests);
 	const struct evring_filter_input input = describe_class(class);
 
-	for (unsigned int i = 0, program = 0; program < sieve->nr_programs; i++) {
+	for (unsigned int i = 0, program = 0; program < eval->nr_programs; i++) {
 		if (!evring_rules_match(rules, i, class))
 			continue;
-		sieve->programs[program++] = step;
+		eval->programs[program++] = step;
 		for (unsigned int left = evring_filters_program(rules, i, test); left; left--)
 			compile_test(step++, test++, class, &input);
 	}
 }
 
-struct evring_sieve *evring_sieve_new(const struct evring_rules *rules,
-				      const struct evring_class *class)
+struct evring_filter_eval *evring_filter_eval_new(const struct evring_rules *rules,
+						  const struct evring_class *class)
 {
 	size_t nr_programs = 0, nr_tests = 0;
-	struct evring_sieve *sieve;
+	struct evring_filter_eval *eval;
 	bool passes_all = !rules;
 
 	for (unsigned int i = 0; !passes_all && i < rules->count; i++) {
@@ -62,15 +62,15 @@ struct evring_sieve *evring_sieve_new(const struct evring_rules *rules,
 			nr_tests = count ? nr_tests + count : 0;
 		}
 	}
-	sieve = malloc(sizeof(*sieve) + nr_programs * sizeof(void *) +
-		       nr_tests * (sizeof(struct evring_filter_step) +
-				   sizeof(struct evring_filter_test)));
-	if (!sieve)
+	eval = malloc(
+		sizeof(*eval) + nr_programs * sizeof(void *) +
+		nr_tests * (sizeof(struct evring_filter_step) + sizeof(struct evring_filter_test)));
+	if (!eval)
 		return NULL;
-	sieve->passes_all = passes_all;
-	sieve->nr_programs = nr_programs;
-	compile(sieve, nr_tests, rules, class);
-	return sieve;
+	eval->passes_all = passes_all;
+	eval->nr_programs = nr_programs;
+	compile(eval, nr_tests, rules, class);
+	return eval;
 }
 
 /* As evring_filter_step(). */
@@ -112,8 +112,8 @@ static bool run(const struct evring_filter_step *steps, const struct evring_filt
 	return at == EVRING_FILTER_ACCEPT;
 }
 
-bool evring_sieve_run(const struct evring_sieve *sieve, const struct evring_event *event,
-		      uint32_t *keys)
+bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct evring_event *event,
+			    uint32_t *keys)
 {
 	static const uint32_t parts[EVRING_NR_KEYS] = {
 		[EVRING_KEY_TID] = EVRING_CONTEXT_TID,
@@ -139,8 +139,8 @@ bool evring_sieve_run(const struct evring_sieve *sieve, const struct evring_even
 	/* The extra bit says that some event has been tried. */
 	*keys |= input.has_keys | 1U << EVRING_NR_KEYS;
 
-	for (unsigned int i = 0; i < sieve->nr_programs; i++)
-		if (run(sieve->programs[i], &input))
+	for (unsigned int i = 0; i < eval->nr_programs; i++)
+		if (run(eval->programs[i], &input))
 			return true;
 	return false;
 }

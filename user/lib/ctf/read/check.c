@@ -478,9 +478,9 @@ static int check_pieces(struct check *check, struct evring_source *source)
 	char reason[EVRING_ERROR_SIZE];
 	int first = 0;
 
-	for (size_t i = 0; evring_pieces_path(source, i); i++) {
-		bool unwritten = evring_pieces_is_unwritten(source, i);
-		const char *path = evring_pieces_path(source, i);
+	for (size_t i = 0; evring_series_source_path(source, i); i++) {
+		bool unwritten = evring_series_source_is_unwritten(source, i);
+		const char *path = evring_series_source_path(source, i);
 		int err;
 
 		check->dir = (struct ctf_dir){};
@@ -523,7 +523,8 @@ static int check_source(struct check *check, struct evring_source *source)
 static bool is_single_trace(const char *path)
 {
 	struct evring_input input = { .fd = open(path, CTF_OPEN_FOLDER), .directory = true };
-	bool is_trace = input.fd >= 0 && !evring_pieces_probe(&input) && evring_ctf_probe(&input);
+	bool is_trace = input.fd >= 0 && !evring_series_source_probe(&input) &&
+			evring_ctf_probe(&input);
 
 	if (input.fd >= 0)
 		close(input.fd);
@@ -550,7 +551,7 @@ int evring_check(const char *path, unsigned int flags,
 	source = evring_source_open(path);
 	if (!source)
 		return errno > 0 ? -errno : -EIO;
-	if (evring_pieces_trace(source))
+	if (evring_series_source_trace(source))
 		err = check_pieces(&check, source);
 	else
 		err = check_source(&check, source);

@@ -9,7 +9,7 @@
 #define CTF_CAUSES_BEFORE_PACKET	(~0U << EVRING_LOSS_BY_CLASS)
 
 /* A stream, and what it has ready. */
-struct ctf_lane {
+struct ctf_merge_input {
 	struct ctf_cursor cursor;
 	const struct evring_event *ready;
 	struct evring_event event, loss;
@@ -20,23 +20,23 @@ struct ctf_lane {
 
 struct ctf_slot {
 	uint64_t time;
-	struct ctf_lane *lane;
+	struct ctf_merge_input *input;
 };
 
-static inline void ctf_lane_init(struct ctf_lane *lane, const struct ctf_dir *dir,
-				 const struct ctf_stream_file *stream,
-				 const struct evring_source *source)
+static inline void ctf_merge_input_init(struct ctf_merge_input *input, const struct ctf_dir *dir,
+					const struct ctf_stream_file *stream,
+					const struct evring_source *source)
 {
-	evring_ctf_cursor_init(&lane->cursor, dir, stream);
-	lane->event = (struct evring_event){
+	evring_ctf_cursor_init(&input->cursor, dir, stream);
+	input->event = (struct evring_event){
 		.source = source,
-		.has = lane->cursor.channel->has & ~CTF_WIDE_IDS,
-		.wall_clock = &lane->cursor.channel->wall_clock,
+		.has = input->cursor.channel->has & ~CTF_WIDE_IDS,
+		.wall_clock = &input->cursor.channel->wall_clock,
 		.cpu = stream->file.cpu,
-		.channel = lane->cursor.channel->origin,
+		.channel = input->cursor.channel->origin,
 	};
-	lane->loss = lane->event;
-	lane->loss.has &= EVRING_HAS_TIME | EVRING_HAS_CPU;
+	input->loss = input->event;
+	input->loss.has &= EVRING_HAS_TIME | EVRING_HAS_CPU;
 }
 
 static inline int64_t ctf_take_id(const uint8_t **at, uint32_t has)
@@ -89,15 +89,15 @@ static inline const uint8_t *ctf_take_counted(const uint8_t **at, bool present, 
 /* Make the event in @record the one that is ready. */
 static inline void ctf_offer_record(struct ctf_slot *slot, const struct ctf_record *record)
 {
-	struct ctf_lane *lane = slot->lane;
+	struct ctf_merge_input *input = slot->input;
 	const struct ctf_class *class = record->class;
-	struct evring_event *event = &lane->event;
+	struct evring_event *event = &input->event;
 	const uint8_t *at = record->payload_end;
 	uint32_t flags = class->class->flags;
 
 	event->class = class->class;
 	event->class_index = class->index;
-	event->time = event->has & EVRING_HAS_TIME ? lane->cursor.time : 0;
+	event->time = event->has & EVRING_HAS_TIME ? input->cursor.time : 0;
 	event->activity_ids = class->ids_size ? record->body : NULL;
 	event->payload = record->body + class->ids_size;
 	event->payload_size = at - event->payload;
@@ -105,16 +105,16 @@ static inline void ctf_offer_record(struct ctf_slot *slot, const struct ctf_reco
 	event->extensions = ctf_take_counted(&at, flags & EVRING_CLASS_EXTENSIONS,
 					     &event->extensions_size);
 	event->trailer = ctf_take_counted(&at, flags & EVRING_CLASS_TRAILER, &event->trailer_size);
-	ctf_fill_context(event, record->context, lane->cursor.channel->has);
-	slot->time = lane->cursor.time;
-	lane->ready = event;
+	ctf_fill_context(event, record->context, input->cursor.channel->has);
+	slot->time = input->cursor.time;
+	input->ready = event;
 }
 
 /* Make a report of the packet's new loss by @causes, if there is any. */
 static inline bool ctf_report_loss(struct ctf_slot *slot, unsigned int causes, uint64_t time)
 {
-	const struct ctf_cursor *cursor = &slot->lane->cursor;
-	struct evring_event *loss = &slot->lane->loss;
+	const struct ctf_cursor *cursor = &slot->input->cursor;
+	struct evring_event *loss = &slot->input->loss;
 	uint64_t any = 0;
 
 	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++) {
@@ -125,14 +125,14 @@ static inline bool ctf_report_loss(struct ctf_slot *slot, unsigned int causes, u
 	loss->time = loss->has & EVRING_HAS_TIME ? time : 0;
 	loss->lost_since = loss->has & EVRING_HAS_TIME ? cursor->lost_since : 0;
 	slot->time = time;
-	slot->lane->ready = loss;
+	slot->input->ready = loss;
 	return any;
 }
 
 /* Without a branch, since which CPU comes next cannot be predicted. Times have 63 bits. */
 static inline bool ctf_is_before(const struct ctf_slot *a, const struct ctf_slot *b)
 {
-	return a->time < b->time + (a->lane < b->lane);
+	return a->time < b->time + (a->input < b->input);
 }
 
 static inline void ctf_sift_down(struct ctf_slot *heap, uint32_t size, uint32_t at)

@@ -81,7 +81,7 @@ static const char *path_in(struct pieces *pieces, size_t index, const char *file
 	return pieces->path;
 }
 
-const char *evring_pieces_path(struct evring_source *source, size_t index)
+const char *evring_series_source_path(struct evring_source *source, size_t index)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
@@ -225,7 +225,7 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 	memmove(piece, piece + 1, (pieces->window + pieces->nr_open - piece) * sizeof(*piece));
 }
 
-bool evring_pieces_is_unwritten(struct evring_source *source, size_t index)
+bool evring_series_source_is_unwritten(struct evring_source *source, size_t index)
 {
 	struct ctf_folder piece = CTF_NO_FOLDER;
 	bool unwritten;
@@ -247,7 +247,7 @@ static void fill_window(struct pieces *pieces, unsigned int size)
 		*piece = (struct piece){ .number = pieces->numbers[pieces->next] };
 		err = open_piece(pieces, piece, path_in(pieces, pieces->next, ""));
 		if (err) {
-			if (!evring_pieces_is_unwritten(&pieces->source, pieces->next))
+			if (!evring_series_source_is_unwritten(&pieces->source, pieces->next))
 				note_error(pieces, err);
 			note_incomplete(pieces, piece->number, "it could not be read");
 			close_piece(pieces, piece);
@@ -278,7 +278,7 @@ static void give(struct pieces *pieces, struct piece *piece)
 	}
 }
 
-static int pieces_next(struct evring_source *source, const struct evring_event **event)
+static int series_next(struct evring_source *source, const struct evring_event **event)
 {
 	struct pieces *pieces = (struct pieces *)source;
 	struct piece *first = NULL, *piece = pieces->window;
@@ -307,9 +307,9 @@ static int pieces_next(struct evring_source *source, const struct evring_event *
 	return 1;
 }
 
-int evring_pieces_each(struct evring_source *source,
-		       int (*visit)(struct evring_source *piece, void *context), void *context,
-		       int *damage)
+int evring_series_source_each(struct evring_source *source,
+			      int (*visit)(struct evring_source *piece, void *context),
+			      void *context, int *damage)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
@@ -324,7 +324,7 @@ int evring_pieces_each(struct evring_source *source,
 	return 0;
 }
 
-static int pieces_seek(struct evring_source *source, uint64_t time)
+static int series_seek(struct evring_source *source, uint64_t time)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
@@ -333,7 +333,7 @@ static int pieces_seek(struct evring_source *source, uint64_t time)
 	return pieces->nr_open ? seek_piece(pieces, pieces->window) : 0;
 }
 
-static void pieces_wind_down(struct evring_source *source)
+static void series_wind_down(struct evring_source *source)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
@@ -347,7 +347,7 @@ static void keep(void *entry)
 	(void)entry;
 }
 
-static void pieces_close(struct evring_source *source)
+static void series_close(struct evring_source *source)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
@@ -362,19 +362,19 @@ static void pieces_close(struct evring_source *source)
 	free(pieces);
 }
 
-static const struct evring_source_ops pieces_ops = {
-	.next = pieces_next,
-	.seek = pieces_seek,
-	.wind_down = pieces_wind_down,
-	.close = pieces_close,
+static const struct evring_source_ops series_ops = {
+	.next = series_next,
+	.seek = series_seek,
+	.wind_down = series_wind_down,
+	.close = series_close,
 };
 
-const struct ctf_trace *evring_pieces_trace(const struct evring_source *source)
+const struct ctf_trace *evring_series_source_trace(const struct evring_source *source)
 {
-	return source->ops == &pieces_ops ? &((const struct pieces *)source)->trace : NULL;
+	return source->ops == &series_ops ? &((const struct pieces *)source)->trace : NULL;
 }
 
-bool evring_pieces_probe(const struct evring_input *input)
+bool evring_series_source_probe(const struct evring_input *input)
 {
 	return input->directory && !faccessat(input->fd, CTF_SERIES, F_OK, 0) &&
 	       !evring_ctf_has_replacement(input->fd);
@@ -470,7 +470,7 @@ static int list_pieces(struct pieces *pieces)
 	return 0;
 }
 
-struct evring_source *evring_pieces_open(struct evring_input *input)
+struct evring_source *evring_series_source_open(struct evring_input *input)
 {
 	struct pieces *pieces = calloc(1, sizeof(*pieces));
 	int err;
@@ -479,7 +479,7 @@ struct evring_source *evring_pieces_open(struct evring_input *input)
 		evring_no_memory();
 		return NULL;
 	}
-	pieces->source.ops = &pieces_ops;
+	pieces->source.ops = &series_ops;
 	err = evring_ctf_folder_open(&pieces->folder, NULL, input->path) ?: list_pieces(pieces);
 	if (!err) {
 		fill_window(pieces, 1);
@@ -489,7 +489,7 @@ struct evring_source *evring_pieces_open(struct evring_input *input)
 		err = evring_fail(ENODATA, "%s holds no numbered trace; none reached the disk",
 				  pieces->folder.path);
 	if (err) {
-		pieces_close(&pieces->source);
+		series_close(&pieces->source);
 		errno = -err;
 		return NULL;
 	}

@@ -6,22 +6,22 @@
 #include "ctf/trace.h"
 #include "model/format.h"
 
-bool evring_pieces_probe(const struct evring_input *input);
-struct evring_source *evring_pieces_open(struct evring_input *input);
+bool evring_series_source_probe(const struct evring_input *input);
+struct evring_source *evring_series_source_open(struct evring_input *input);
 
 /* The channels and classes of the pieces met so far, or NULL if @source is not a series. */
-const struct ctf_trace *evring_pieces_trace(const struct evring_source *source);
+const struct ctf_trace *evring_series_source_trace(const struct evring_source *source);
 /* NULL past the last. Valid until the next call on @source. */
-const char *evring_pieces_path(struct evring_source *source, size_t index);
+const char *evring_series_source_path(struct evring_source *source, size_t index);
 /* Whether a power cut came before the first sync of that piece, and left it empty. */
-bool evring_pieces_is_unwritten(struct evring_source *source, size_t index);
+bool evring_series_source_is_unwritten(struct evring_source *source, size_t index);
 
 /*
  * Instead of next(): call @visit with each piece, unread, until it fails, and return
  * that. Otherwise *@damage is 0, or an error for the first piece that did not open.
  */
-int evring_pieces_each(struct evring_source *source,
-		       int (*visit)(struct evring_source *piece, void *context), void *context,
-		       int *damage);
+int evring_series_source_each(struct evring_source *source,
+			      int (*visit)(struct evring_source *piece, void *context),
+			      void *context, int *damage);
 
 #endif

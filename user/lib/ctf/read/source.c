@@ -22,11 +22,11 @@ struct ctf_source {
 	struct view view;
 	struct view *channel_views;
 	struct ctf_dir dir;
-	struct ctf_lane *lanes;
+	struct ctf_merge_input *inputs;
 	struct ctf_slot *heap;
 	uint32_t heap_size;
 	bool started;
-	bool winding_down;		/* each lane ends with its packet */
+	bool winding_down;		/* each input ends with its packet */
 
 	int error;			/* the first, held back until all else is read */
 	char error_text[EVRING_ERROR_SIZE];
@@ -77,41 +77,41 @@ static bool next_packet(struct ctf_source *ctf, struct ctf_cursor *cursor)
 	return got > 0;
 }
 
-/* Return 1 with a report of loss, 0 with records to read, or -1 at the lane's end. */
+/* Return 1 with a report of loss, 0 with records to read, or -1 at the input's end. */
 static int between_packets(struct ctf_source *ctf, struct ctf_slot *slot)
 {
-	struct ctf_lane *lane = slot->lane;
-	struct ctf_cursor *cursor = &lane->cursor;
+	struct ctf_merge_input *input = slot->input;
+	struct ctf_cursor *cursor = &input->cursor;
 	unsigned int early = cursor->channel->converted ? 0 : CTF_CAUSES_BEFORE_PACKET;
 	uint64_t frozen_at = ctf->dir.trace.frozen_at, end = cursor->packet.timestamp_end;
 
-	if (lane->loss_due) {
-		lane->loss_due = false;
-		lane->frozen_due = frozen_at;
+	if (input->loss_due) {
+		input->loss_due = false;
+		input->frozen_due = frozen_at;
 		if (ctf_report_loss(slot, ~(early | (frozen_at ? FROZEN : 0)), end) ||
 		    (cursor->has_loss_record && !frozen_at))
 			return 1;
 	}
 	/* A quiet CPU's packet may have begun long before the freeze. */
-	if (lane->frozen_due) {
-		lane->frozen_due = false;
+	if (input->frozen_due) {
+		input->frozen_due = false;
 		cursor->lost_since = MAX(cursor->lost_since, MIN(frozen_at, end));
 		if (ctf_report_loss(slot, FROZEN, end))
 			return 1;
 	}
-	if (lane->error || ctf->winding_down || !next_packet(ctf, cursor)) {
+	if (input->error || ctf->winding_down || !next_packet(ctf, cursor)) {
 		evring_ctf_cursor_release(cursor);
 		return -1;
 	}
-	lane->loss_due = true;
+	input->loss_due = true;
 	return ctf_report_loss(slot, early, cursor->packet.timestamp_begin);
 }
 
-/* Return false if the slot's lane has nothing more. */
+/* Return false if the slot's input has nothing more. */
 static __always_inline bool advance(struct ctf_source *ctf, struct ctf_slot *slot)
 {
-	struct ctf_lane *lane = slot->lane;
-	struct ctf_cursor *cursor = &lane->cursor;
+	struct ctf_merge_input *input = slot->input;
+	struct ctf_cursor *cursor = &input->cursor;
 	struct ctf_record record;
 
 	for (;;) {
@@ -122,9 +122,9 @@ static __always_inline bool advance(struct ctf_source *ctf, struct ctf_slot *slo
 				return got > 0;
 			continue;
 		}
-		lane->error = ctf_cursor_record(cursor, &record);
-		if (lane->error) {
-			note_damage(ctf, lane->error, cursor->torn);
+		input->error = ctf_cursor_record(cursor, &record);
+		if (input->error) {
+			note_damage(ctf, input->error, cursor->torn);
 			cursor->end = cursor->at;
 		} else if (record.class) {
 			ctf_offer_record(slot, &record);
@@ -151,7 +151,7 @@ static void start(struct ctf_source *ctf)
 		ctf->channel_views[i].source.host = ctf->dir.trace.channels[i].host;
 	}
 	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
-		struct ctf_slot slot = { .lane = &ctf->lanes[i] };
+		struct ctf_slot slot = { .input = &ctf->inputs[i] };
 
 		if (advance(ctf, &slot))
 			ctf->heap[ctf->heap_size++] = slot;
@@ -176,7 +176,7 @@ static int ctf_next(struct evring_source *source, const struct evring_event **ev
 	}
 	if (!ctf->heap_size)
 		return final_result(ctf);
-	*event = ctf->heap[0].lane->ready;
+	*event = ctf->heap[0].input->ready;
 	return 1;
 }
 
@@ -186,7 +186,7 @@ static int ctf_seek(struct evring_source *source, uint64_t time)
 	int err = 0;
 
 	for (uint32_t i = 0; i < ctf->dir.nr_streams && !err; i++)
-		err = evring_ctf_cursor_seek(&ctf->lanes[i].cursor, time);
+		err = evring_ctf_cursor_seek(&ctf->inputs[i].cursor, time);
 	return err;
 }
 
@@ -229,7 +229,7 @@ int evring_ctf_count(struct evring_source *source, struct ctf_tally *tallies, ui
 	struct ctf_source *ctf = ctf_source_of(source);
 
 	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
-		struct ctf_cursor *cursor = &ctf->lanes[i].cursor;
+		struct ctf_cursor *cursor = &ctf->inputs[i].cursor;
 		struct ctf_tally tally = {};
 		int err = 0;
 
@@ -247,9 +247,9 @@ static void ctf_close(struct evring_source *source)
 {
 	struct ctf_source *ctf = ctf_source_of(source);
 
-	for (uint32_t i = 0; ctf->lanes && i < ctf->dir.nr_streams; i++)
-		evring_ctf_cursor_release(&ctf->lanes[i].cursor);
-	free(ctf->lanes);
+	for (uint32_t i = 0; ctf->inputs && i < ctf->dir.nr_streams; i++)
+		evring_ctf_cursor_release(&ctf->inputs[i].cursor);
+	free(ctf->inputs);
 	free(ctf->heap);
 	free(ctf->channel_views);
 	evring_symbols_free(ctf->view.source.symbols);
@@ -281,21 +281,22 @@ bool evring_ctf_probe(const struct evring_input *input)
 	return S_ISDIR(status.st_mode);
 }
 
-static int make_lanes(struct ctf_source *ctf)
+static int make_inputs(struct ctf_source *ctf)
 {
 	const struct ctf_dir *dir = &ctf->dir;
 
-	ctf->lanes = calloc(dir->nr_streams + 1, sizeof(*ctf->lanes));
+	ctf->inputs = calloc(dir->nr_streams + 1, sizeof(*ctf->inputs));
 	ctf->heap = calloc(dir->nr_streams + 1, sizeof(*ctf->heap));
 	ctf->channel_views = calloc(dir->trace.nr_channels + 1, sizeof(*ctf->channel_views));
-	if (!ctf->lanes || !ctf->heap || !ctf->channel_views)
+	if (!ctf->inputs || !ctf->heap || !ctf->channel_views)
 		return evring_no_memory();
 	for (uint32_t i = 0; i < dir->nr_streams; i++) {
 		uint32_t channel = dir->streams[i].file.channel;
 		bool guest = channel < dir->trace.nr_channels && dir->trace.channels[channel].host;
 
-		ctf_lane_init(&ctf->lanes[i], dir, &dir->streams[i],
-			      guest ? &ctf->channel_views[channel].source : &ctf->view.source);
+		ctf_merge_input_init(&ctf->inputs[i], dir, &dir->streams[i],
+				     guest ? &ctf->channel_views[channel].source :
+					     &ctf->view.source);
 	}
 	return 0;
 }
@@ -312,7 +313,7 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 	ctf->view.owner = ctf;
 	err = evring_ctf_dir_open(&ctf->dir, NULL, input->path, false);
 	if (!err)
-		err = evring_ctf_dir_trust(&ctf->dir) ?: make_lanes(ctf);
+		err = evring_ctf_dir_trust(&ctf->dir) ?: make_inputs(ctf);
 	if (err) {
 		ctf_close(&ctf->view.source);
 		errno = -err;

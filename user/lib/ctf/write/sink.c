@@ -63,7 +63,7 @@ static const struct ctf_trace *trace_of(const struct evring_source *source)
 {
 	const struct ctf_dir *dir = evring_ctf_dir_of(source);
 
-	return dir ? &dir->trace : evring_pieces_trace(source);
+	return dir ? &dir->trace : evring_series_source_trace(source);
 }
 
 static int describe_channel(struct ctf_sink *ctf, const struct channel *key)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* An event's fields as Perfetto's debug annotations, here called notes. */
+/* An event's fields as Perfetto's debug annotations. */
 #ifndef EVRING_LIB_FORMATS_PERFETTO_ANNOTATIONS_H
 #define EVRING_LIB_FORMATS_PERFETTO_ANNOTATIONS_H
 
@@ -9,32 +9,34 @@
 /* An event with more values is written without its fields. Perfetto takes 256 MiB a packet. */
 #define PERFETTO_MAX_VALUES	(1 << 20)
 
-/* The notes that stand for what is not a field. */
+/* The annotations that stand for what is not a field. */
 enum perfetto_label {
 	PERFETTO_CPU, PERFETTO_LEVEL, PERFETTO_OPCODE, PERFETTO_ACTIVITY, PERFETTO_RELATED,
 	PERFETTO_SUBSTREAM, PERFETTO_STACK, PERFETTO_TRAILER, PERFETTO_STOP, PERFETTO_STOP_EVENT,
 	PERFETTO_STOP_TID, PERFETTO_REASON, PERFETTO_LABELS
 };
 
-/* Starts zeroed, but for @writer. Notes point into the buffers, which are sized beforehand. */
-struct perfetto_notes {
+/* Starts zeroed, but for @writer. Annotations point into the buffers, so size those first. */
+struct perfetto_annotations {
 	struct perfetto_writer *writer;
 	uint64_t labels[PERFETTO_LABELS];
-	struct evring_buffer notes, links, text;
-	Evring__Pb__Note top;		/* the event's notes are its dict_entries */
+	struct evring_buffer all, links, text;
+	Evring__Pb__Annotation top;		/* the event's annotations are its dict_entries */
 	uint32_t dropped;
 };
 
-/* Replace the notes by those of @event. @iids has the name of each field. */
-void evring_perfetto_note_event(struct perfetto_notes *notes, const struct evring_event *event,
-				const uint64_t *iids, bool with_opcode);
+/* Replace the annotations by those of @event. @iids has the name of each field. */
+void evring_perfetto_annotate_event(struct perfetto_annotations *annotations,
+				    const struct evring_event *event, const uint64_t *iids,
+				    bool with_opcode);
 /* Move them into one, so that they do not hide those of the slice's start. */
-void evring_perfetto_note_stop(struct perfetto_notes *notes, const struct evring_event *event,
-			       bool with_tid);
-void evring_perfetto_note_loss(struct perfetto_notes *notes, const struct evring_event *event);
-void evring_perfetto_note_reason(struct perfetto_notes *notes, const char *reason);
-/* No packet with these notes is larger. */
-size_t evring_perfetto_notes_bound(const struct perfetto_notes *notes);
-void evring_perfetto_notes_clear(struct perfetto_notes *notes);
+void evring_perfetto_annotate_stop(struct perfetto_annotations *annotations,
+				   const struct evring_event *event, bool with_tid);
+void evring_perfetto_annotate_loss(struct perfetto_annotations *annotations,
+				   const struct evring_event *event);
+void evring_perfetto_annotate_reason(struct perfetto_annotations *annotations, const char *reason);
+/* No packet with these annotations is larger. */
+size_t evring_perfetto_annotations_bound(const struct perfetto_annotations *annotations);
+void evring_perfetto_annotations_clear(struct perfetto_annotations *annotations);
 
 #endif

@@ -23,7 +23,7 @@ struct kind {
 struct perfetto_sink {
 	struct evring_sink sink;
 	struct perfetto_writer writer;
-	struct perfetto_notes notes;
+	struct perfetto_annotations annotations;
 	struct perfetto_tracks tracks;
 	struct evring_class_map kinds;
 	uint64_t time;
@@ -44,25 +44,26 @@ static void put_event(struct perfetto_sink *perfetto, Evring__Pb__Event__Type ty
 		event.has_name_iid = true;
 		event.name_iid = kind->name;
 	}
-	event.n_debug_annotations = perfetto->notes.top.n_dict_entries;
-	event.debug_annotations = perfetto->notes.top.dict_entries;
+	event.n_debug_annotations = perfetto->annotations.top.n_dict_entries;
+	event.debug_annotations = perfetto->annotations.top.dict_entries;
 	evring_perfetto_put_event(&perfetto->writer, &event, time,
-				  evring_perfetto_notes_bound(&perfetto->notes));
-	perfetto->notes.top.n_dict_entries = 0;
+				  evring_perfetto_annotations_bound(&perfetto->annotations));
+	perfetto->annotations.top.n_dict_entries = 0;
 }
 
 static void put_span(struct perfetto_sink *perfetto, const struct kind *kind,
 		     struct perfetto_track *track, uint64_t begin, uint64_t end)
 {
-	struct perfetto_lane *lane = evring_perfetto_take_lane(&perfetto->tracks, track, begin);
+	struct perfetto_subtrack *subtrack = evring_perfetto_take_subtrack(&perfetto->tracks, track,
+									   begin);
 
-	if (!lane)
+	if (!subtrack)
 		return;
-	put_event(perfetto, begin < end ? TYPE(SLICE_BEGIN) : TYPE(INSTANT), kind, lane->uuid,
+	put_event(perfetto, begin < end ? TYPE(SLICE_BEGIN) : TYPE(INSTANT), kind, subtrack->uuid,
 		  begin);
 	if (begin < end)
-		put_event(perfetto, TYPE(SLICE_END), NULL, lane->uuid, end);
-	evring_perfetto_release_lane(&perfetto->tracks, lane, end);
+		put_event(perfetto, TYPE(SLICE_END), NULL, subtrack->uuid, end);
+	evring_perfetto_release_subtrack(&perfetto->tracks, subtrack, end);
 }
 
 static void put_loss(struct perfetto_sink *perfetto, const struct evring_event *event)
@@ -76,7 +77,7 @@ static void put_loss(struct perfetto_sink *perfetto, const struct evring_event *
 		begin = since;
 	kind.category = evring_perfetto_intern(writer, PERFETTO_CATEGORY, "evring");
 	kind.name = evring_perfetto_intern(writer, PERFETTO_EVENT, "lost");
-	evring_perfetto_note_loss(&perfetto->notes, event);
+	evring_perfetto_annotate_loss(&perfetto->annotations, event);
 	put_span(perfetto, &kind, &perfetto->tracks.loss, begin, perfetto->time);
 	evring_perfetto_put_cpu_loss(writer, event);
 }
@@ -87,7 +88,7 @@ static void put_incomplete(struct perfetto_sink *perfetto, const char *reason)
 
 	kind.category = evring_perfetto_intern(&perfetto->writer, PERFETTO_CATEGORY, "evring");
 	kind.name = evring_perfetto_intern(&perfetto->writer, PERFETTO_EVENT, "incomplete");
-	evring_perfetto_note_reason(&perfetto->notes, reason);
+	evring_perfetto_annotate_reason(&perfetto->annotations, reason);
 	put_span(perfetto, &kind, &perfetto->tracks.loss, perfetto->time, perfetto->time);
 }
 
@@ -120,28 +121,29 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 	uint64_t duration = event->has & EVRING_HAS_DURATION ? event->duration : 0;
 	uint8_t opcode = duration ? EVENTHEADER_OPCODE_INFO : event->class->header.opcode;
 	struct perfetto_tracks *tracks = &perfetto->tracks;
-	struct perfetto_lane *lane = NULL;
+	struct perfetto_subtrack *subtrack = NULL;
 	uint64_t time = perfetto->time;
 
 	if (opcode == EVENTHEADER_OPCODE_START)
-		lane = evring_perfetto_take_lane(tracks, track, time);
+		subtrack = evring_perfetto_take_subtrack(tracks, track, time);
 	else if (opcode == EVENTHEADER_OPCODE_STOP)
-		lane = evring_perfetto_stop(tracks, event, kind->category);
-	if (opcode == EVENTHEADER_OPCODE_STOP && !lane && tracks->forgot_starts)
+		subtrack = evring_perfetto_stop(tracks, event, kind->category);
+	if (opcode == EVENTHEADER_OPCODE_STOP && !subtrack && tracks->forgot_starts)
 		perfetto->sink.dropped |= EVRING_DROPPED_PAIRS;
-	evring_perfetto_note_event(&perfetto->notes, event, kind->fields, !lane);
+	evring_perfetto_annotate_event(&perfetto->annotations, event, kind->fields, !subtrack);
 
 	if (duration) {
 		put_span(perfetto, kind, track, time, time + duration);
-	} else if (!lane) {
+	} else if (!subtrack) {
 		put_event(perfetto, TYPE(INSTANT), kind, track->uuid, time);
 	} else if (opcode == EVENTHEADER_OPCODE_START) {
-		put_event(perfetto, TYPE(SLICE_BEGIN), kind, lane->uuid, time);
-		evring_perfetto_start(tracks, lane, event, kind->category);
+		put_event(perfetto, TYPE(SLICE_BEGIN), kind, subtrack->uuid, time);
+		evring_perfetto_start(tracks, subtrack, event, kind->category);
 	} else {
-		evring_perfetto_note_stop(&perfetto->notes, event, lane->track != track);
-		put_event(perfetto, TYPE(SLICE_END), NULL, lane->uuid, time);
-		evring_perfetto_release_lane(tracks, lane, time);
+		evring_perfetto_annotate_stop(&perfetto->annotations, event,
+					      subtrack->track != track);
+		put_event(perfetto, TYPE(SLICE_END), NULL, subtrack->uuid, time);
+		evring_perfetto_release_subtrack(tracks, subtrack, time);
 	}
 }
 
@@ -173,7 +175,7 @@ static int write_event(struct perfetto_sink *perfetto, const struct evring_event
 		if (track)
 			put_on_track(perfetto, kind, track, event);
 	}
-	*dropped |= perfetto->notes.dropped;
+	*dropped |= perfetto->annotations.dropped;
 	return perfetto->writer.err;
 }
 
@@ -210,7 +212,7 @@ static void perfetto_close(struct evring_sink *sink)
 
 	evring_class_map_clear(&perfetto->kinds, free);
 	evring_perfetto_tracks_clear(&perfetto->tracks);
-	evring_perfetto_notes_clear(&perfetto->notes);
+	evring_perfetto_annotations_clear(&perfetto->annotations);
 	evring_perfetto_close(&perfetto->writer);
 	free(perfetto);
 }
@@ -235,7 +237,7 @@ struct evring_sink *evring_perfetto_open_sink(const char *path,
 		return NULL;
 	}
 	perfetto->sink.ops = &ops;
-	perfetto->notes.writer = &perfetto->writer;
+	perfetto->annotations.writer = &perfetto->writer;
 	evring_perfetto_tracks_init(&perfetto->tracks, &perfetto->writer);
 	return &perfetto->sink;
 }

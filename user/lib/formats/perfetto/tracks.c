@@ -16,7 +16,7 @@ struct activity_key {
 
 void evring_perfetto_tracks_init(struct perfetto_tracks *tracks, struct perfetto_writer *writer)
 {
-	*tracks = (struct perfetto_tracks){ .writer = writer, .loss.lane_name = "Lost events" };
+	*tracks = (struct perfetto_tracks){ .writer = writer, .loss.subtrack_name = "Lost events" };
 	evring_activities_init(&tracks->open);
 }
 
@@ -78,7 +78,7 @@ static void update_thread(struct perfetto_tracks *tracks, struct perfetto_track 
 		return;
 	/* A track cannot move to another process. */
 	if (!track->uuid || pid != track->pid) {
-		evring_sorter_clear(&track->lanes);
+		evring_sorter_clear(&track->subtracks);
 		track->uuid = tracks->last_uuid + 1;
 		tracks->last_uuid += 2;
 		track->pid = pid;
@@ -110,7 +110,7 @@ struct perfetto_track *evring_perfetto_track(struct perfetto_tracks *tracks,
 		tracks->writer->err = -ENOMEM;
 		return NULL;
 	}
-	track->lane_name = "Activities";
+	track->subtrack_name = "Activities";
 	if (key > 0) {
 		update_thread(tracks, track, event);
 	} else if (!track->uuid) {
@@ -120,30 +120,30 @@ struct perfetto_track *evring_perfetto_track(struct perfetto_tracks *tracks,
 	return track;
 }
 
-struct perfetto_lane *evring_perfetto_take_lane(struct perfetto_tracks *tracks,
-						struct perfetto_track *track, uint64_t time)
+struct perfetto_subtrack *evring_perfetto_take_subtrack(struct perfetto_tracks *tracks,
+							struct perfetto_track *track, uint64_t time)
 {
-	struct perfetto_lane *lane = evring_sorter_pop(&track->lanes, time);
+	struct perfetto_subtrack *subtrack = evring_sorter_pop(&track->subtracks, time);
 
-	if (lane)
-		return lane;
-	lane = calloc(1, sizeof(*lane));
-	if (!lane) {
+	if (subtrack)
+		return subtrack;
+	subtrack = calloc(1, sizeof(*subtrack));
+	if (!subtrack) {
 		tracks->writer->err = evring_no_memory();
 		return NULL;
 	}
-	lane->uuid = add_named(tracks, track->lane_name, track->uuid);
-	lane->track = track;
-	return lane;
+	subtrack->uuid = add_named(tracks, track->subtrack_name, track->uuid);
+	subtrack->track = track;
+	return subtrack;
 }
 
-void evring_perfetto_release_lane(struct perfetto_tracks *tracks, struct perfetto_lane *lane,
-				  uint64_t time)
+void evring_perfetto_release_subtrack(struct perfetto_tracks *tracks,
+				      struct perfetto_subtrack *subtrack, uint64_t time)
 {
 	/* If it is older than its track, it belongs to an earlier thread with that id. */
-	if (lane->uuid < lane->track->uuid)
-		free(lane);
-	else if (evring_sorter_push(&lane->track->lanes, time, lane, 0))
+	if (subtrack->uuid < subtrack->track->uuid)
+		free(subtrack);
+	else if (evring_sorter_push(&subtrack->track->subtracks, time, subtrack, 0))
 		tracks->writer->err = -ENOMEM;
 }
 
@@ -156,35 +156,35 @@ static struct activity_key activity_key(const struct evring_event *event, uint64
 	return key;
 }
 
-void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_lane *lane,
+void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_subtrack *subtrack,
 			   const struct evring_event *event, uint64_t provider)
 {
 	struct activity_key key = activity_key(event, provider);
 	struct evring_activities *open = &tracks->open;
 	const char *name = event->class->names.event;
 
-	if (evring_activities_add(open, &lane->started, &key, sizeof(key), name)) {
+	if (evring_activities_add(open, &subtrack->started, &key, sizeof(key), name)) {
 		tracks->writer->err = -ENOMEM;
-		free(lane);
+		free(subtrack);
 	} else if (open->count > MAX_OPEN) {
 		free(evring_activities_remove(open, TAILQ_FIRST(&open->by_age)));
 		tracks->forgot_starts = true;
 	}
 }
 
-struct perfetto_lane *evring_perfetto_stop(struct perfetto_tracks *tracks,
-					   const struct evring_event *event, uint64_t provider)
+struct perfetto_subtrack *evring_perfetto_stop(struct perfetto_tracks *tracks,
+					       const struct evring_event *event, uint64_t provider)
 {
 	struct activity_key key = activity_key(event, provider);
-	struct perfetto_lane *lane =
+	struct perfetto_subtrack *subtrack =
 		evring_activities_find(&tracks->open, &key, sizeof(key), event->class->names.event);
 
-	return lane ? evring_activities_remove(&tracks->open, &lane->started) : NULL;
+	return subtrack ? evring_activities_remove(&tracks->open, &subtrack->started) : NULL;
 }
 
 static void clear_track(void *track)
 {
-	evring_sorter_clear(&((struct perfetto_track *)track)->lanes);
+	evring_sorter_clear(&((struct perfetto_track *)track)->subtracks);
 }
 
 void evring_perfetto_tracks_clear(struct perfetto_tracks *tracks)

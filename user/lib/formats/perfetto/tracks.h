@@ -3,8 +3,8 @@
  * The tracks that events are shown on.
  *
  * Slices of one track must nest, and a stream cannot know whether two will. So each
- * slice gets a lane to itself: a child track, which is used again once the slice has
- * ended. Perfetto shows lanes of one name and parent as one track.
+ * slice gets a subtrack to itself: a child track, which is used again once the slice has
+ * ended. Perfetto shows subtracks of one name and parent as one track.
  */
 #ifndef EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 #define EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
@@ -15,15 +15,15 @@
 #include "model/source.h"
 
 struct perfetto_track {
-	uint64_t uuid;			/* 0 for the top level, which has only lanes */
-	const char *lane_name;
-	struct evring_sorter lanes;	/* those without an open slice, by when they are free */
+	uint64_t uuid;			/* 0 for the top level, which has only subtracks */
+	const char *subtrack_name;
+	struct evring_sorter subtracks;	/* those without an open slice, by when they are free */
 	int32_t pid;			/* of a thread; 0 if unknown */
 	char comm[EVRING_COMM_SIZE];
 };
 
 /* For free(). */
-struct perfetto_lane {
+struct perfetto_subtrack {
 	struct evring_started started;	/* while an activity is open on it */
 	uint64_t uuid;
 	struct perfetto_track *track;
@@ -44,16 +44,17 @@ void evring_perfetto_tracks_clear(struct perfetto_tracks *tracks);
 /* Those that return a pointer give NULL after setting the writer's error. */
 struct perfetto_track *evring_perfetto_track(struct perfetto_tracks *tracks,
 					     const struct evring_event *event);
-struct perfetto_lane *evring_perfetto_take_lane(struct perfetto_tracks *tracks,
-						struct perfetto_track *track, uint64_t time);
-void evring_perfetto_release_lane(struct perfetto_tracks *tracks, struct perfetto_lane *lane,
-				  uint64_t time);
+struct perfetto_subtrack *evring_perfetto_take_subtrack(struct perfetto_tracks *tracks,
+							struct perfetto_track *track,
+							uint64_t time);
+void evring_perfetto_release_subtrack(struct perfetto_tracks *tracks,
+				      struct perfetto_subtrack *subtrack, uint64_t time);
 
-/* Keep @lane until the stop of @event comes. @provider is any number that stands for its own. */
-void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_lane *lane,
+/* Keep @subtrack until the stop of @event comes. @provider is a number that stands for its own. */
+void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_subtrack *subtrack,
 			   const struct evring_event *event, uint64_t provider);
-/* The lane of the activity that @event stops, or NULL if none is open. */
-struct perfetto_lane *evring_perfetto_stop(struct perfetto_tracks *tracks,
-					   const struct evring_event *event, uint64_t provider);
+/* The subtrack of the activity that @event stops, or NULL if none is open. */
+struct perfetto_subtrack *evring_perfetto_stop(struct perfetto_tracks *tracks,
+					       const struct evring_event *event, uint64_t provider);
 
 #endif

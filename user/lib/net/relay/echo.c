@@ -78,12 +78,12 @@ static int print_line(struct net_echo *echo, const struct evring_event *event)
 static int print_loss(struct net_echo *echo, struct ctf_slot *slot, unsigned int causes,
 		      uint64_t time)
 {
-	return ctf_report_loss(slot, causes, time) ? print_line(echo, slot->lane->ready) : 0;
+	return ctf_report_loss(slot, causes, time) ? print_line(echo, slot->input->ready) : 0;
 }
 
 static int print_records(struct net_echo *echo, struct ctf_slot *slot)
 {
-	struct ctf_cursor *cursor = &slot->lane->cursor;
+	struct ctf_cursor *cursor = &slot->input->cursor;
 	struct ctf_record record;
 	int err = 0;
 
@@ -96,22 +96,22 @@ static int print_records(struct net_echo *echo, struct ctf_slot *slot)
 		if (err || !record.class)
 			continue;
 		ctf_offer_record(slot, &record);
-		err = print_line(echo, slot->lane->ready);
+		err = print_line(echo, slot->input->ready);
 	}
 	return err;
 }
 
-static int print_packet(struct net_echo *echo, struct ctf_lane *lane)
+static int print_packet(struct net_echo *echo, struct ctf_merge_input *input)
 {
-	struct ctf_slot slot = { .lane = lane };
-	int err = print_loss(echo, &slot, CTF_CAUSES_BEFORE_PACKET, lane->cursor.time);
+	struct ctf_slot slot = { .input = input };
+	int err = print_loss(echo, &slot, CTF_CAUSES_BEFORE_PACKET, input->cursor.time);
 
 	if (!err)
 		err = print_records(echo, &slot);
 	if (err)
 		return err;
 	return print_loss(echo, &slot, ~CTF_CAUSES_BEFORE_PACKET,
-			  lane->cursor.packet.timestamp_end);
+			  input->cursor.packet.timestamp_end);
 }
 
 int evring_net_echo(struct net_echo *echo, const struct evring_relay_options *options,
@@ -120,16 +120,16 @@ int evring_net_echo(struct net_echo *echo, const struct evring_relay_options *op
 {
 	const struct ctf_dir dir = { .folder = store->folder, .trace = store->trace };
 	const struct ctf_stream_file stream = { .file = { packet->channel, packet->cpu, 0 } };
-	struct ctf_lane lane;
+	struct ctf_merge_input input;
 	int err = prepare(echo, options, store);
 
 	if (err)
 		return err;
-	ctf_lane_init(&lane, &dir, &stream, &echo->source);
-	lane.cursor.packet = *before;
-	ctf_cursor_borrow(&lane.cursor, packet);
-	lane.cursor.lost_since = before->timestamp_end;
-	err = print_packet(echo, &lane);
+	ctf_merge_input_init(&input, &dir, &stream, &echo->source);
+	input.cursor.packet = *before;
+	ctf_cursor_borrow(&input.cursor, packet);
+	input.cursor.lost_since = before->timestamp_end;
+	err = print_packet(echo, &input);
 	return post(echo) ?: err;
 }
 

@@ -28,13 +28,13 @@ size_t evring_net_heph_size(const void *start)
 
 static int create(struct net_peer *peer, struct net_heph *heph)
 {
-	const struct ctf_folder *folder = evring_shelf_folder(peer->relay->shelf);
+	const struct ctf_folder *folder = evring_trace_dir_folder(peer->relay->trace_dir);
 	bool known;
 	int fd;
 
 	if (evring_lease_start_trace(&peer->intake.lease, 0))
 		return -EDQUOT;
-	heph->path = evring_shelf_place(peer->relay->shelf, peer->name, NULL, &known);
+	heph->path = evring_trace_dir_place(peer->relay->trace_dir, peer->name, NULL, &known);
 	if (!heph->path)
 		return -ENOMEM;
 	fd = evring_ctf_folder_open_file(folder, basename(heph->path), O_WRONLY | O_CREAT | O_EXCL);
@@ -150,7 +150,7 @@ void evring_net_heph_close(struct net_peer *peer, struct net_heph *heph, const c
 				evring_spell_count(count, heph->written.nr_packets));
 	/* An empty file is in no format, and would keep the folder from being read. */
 	if (heph->file && !heph->written.size)
-		evring_ctf_folder_unlink(evring_shelf_folder(peer->relay->shelf),
+		evring_ctf_folder_unlink(evring_trace_dir_folder(peer->relay->trace_dir),
 					 basename(heph->path));
 	peer->receipt.events = heph->written.nr_packets;
 	free(heph->path);

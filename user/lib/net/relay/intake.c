@@ -45,7 +45,7 @@ static uint32_t count_streams(const struct ctf_trace *told)
 
 static int resume(struct net_intake *intake, const struct ctf_trace *told)
 {
-	const struct ctf_folder *parent = evring_shelf_folder(intake->shelf);
+	const struct ctf_folder *parent = evring_trace_dir_folder(intake->trace_dir);
 	struct ctf_trace before;
 	int err = evring_ctf_peek(parent, basename(intake->path), &before);
 
@@ -56,7 +56,7 @@ static int resume(struct net_intake *intake, const struct ctf_trace *told)
 	intake->store = evring_ctf_store_resume(parent, basename(intake->path));
 	if (!intake->store)
 		return -errno;
-	evring_syncer_add(evring_shelf_syncer(intake->shelf), intake->store);
+	evring_syncer_add(evring_trace_dir_syncer(intake->trace_dir), intake->store);
 	intake->store->nr_expected = count_streams(told);
 	/* If the disk is that full, the next packet will tell. */
 	evring_ctf_store_reserve(intake->store);
@@ -72,8 +72,8 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 	struct evring_trace_desc desc = {
 		.schemes = told->seal.schemes,
 		.version = told->version,
-		.parent = evring_shelf_folder(intake->shelf),
-		.syncer = evring_shelf_syncer(intake->shelf),
+		.parent = evring_trace_dir_folder(intake->trace_dir),
+		.syncer = evring_trace_dir_syncer(intake->trace_dir),
 	};
 	struct evring_store *store;
 	int err;
@@ -83,11 +83,11 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 	desc.schemes.key = intake->options->key;
 	if (desc.schemes.of[EVRING_ENCRYPTION] && !desc.schemes.key)
 		return evring_fail(ENOKEY, "%s", evring_net_refusal(NET_HAS_NO_KEY));
-	if (!evring_shelf_knows(intake->shelf, intake->uuid) &&
+	if (!evring_trace_dir_knows(intake->trace_dir, intake->uuid) &&
 	    evring_lease_start_trace(&intake->lease, (uint64_t)count_streams(told) * STREAM_COST))
 		return -EDQUOT;
-	intake->path = evring_shelf_place(intake->shelf, intake->address, intake->uuid,
-					  &intake->resumed);
+	intake->path = evring_trace_dir_place(intake->trace_dir, intake->address, intake->uuid,
+					      &intake->resumed);
 	if (!intake->path)
 		return -ENOMEM;
 	if (intake->resumed)

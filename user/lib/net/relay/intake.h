@@ -14,7 +14,7 @@
 /* Starts zeroed, but for the first six. */
 struct net_intake {
 	const struct evring_relay_options *options;
-	struct evring_shelf *shelf;
+	struct evring_trace_dir *trace_dir;
 	const char *address;
 	uint8_t uuid[16];
 	struct net_lease lease;

@@ -20,11 +20,12 @@
 /* Anyone can ask for a new trace, and counting reads the whole folder. */
 #define RECOUNT_NS	NS_PER_SECOND
 
-void evring_quota_init(struct net_quota *quota, struct evring_shelf *shelf, uint64_t keep_free)
+void evring_quota_init(struct net_quota *quota, struct evring_trace_dir *trace_dir,
+		       uint64_t keep_free)
 {
 	/* Starting at the limit leaves the counting to the first sender. */
 	*quota = (struct net_quota){
-		.shelf = shelf,
+		.trace_dir = trace_dir,
 		.keep_free = keep_free,
 		.nr_traces = NET_MAX_TRACES,
 	};
@@ -49,7 +50,7 @@ static int find_room(const struct net_quota *quota, uint64_t size, uint64_t *roo
 
 	/* A file system with no limit has no blocks. If it cannot be asked, a write will tell. */
 	*room = UINT64_MAX;
-	if (fstatvfs(evring_shelf_folder(quota->shelf)->fd, &disk) || !disk.f_blocks)
+	if (fstatvfs(evring_trace_dir_folder(quota->trace_dir)->fd, &disk) || !disk.f_blocks)
 		return 0;
 	if (lacks_inodes(quota, &disk))
 		return evring_fail(ENOSPC, "the disk is nearly out of inodes; delete old traces");
@@ -70,7 +71,7 @@ static enum net_answer check_new_trace(struct net_quota *quota, uint64_t size)
 	uint64_t room, now = evring_monotonic_ns();
 
 	if (quota->nr_traces >= NET_MAX_TRACES && now >= quota->next_count) {
-		int count = evring_shelf_count(quota->shelf);
+		int count = evring_trace_dir_count(quota->trace_dir);
 
 		if (count < 0)
 			return NET_FAILED;
@@ -89,7 +90,7 @@ enum net_answer evring_quota_check(struct net_quota *quota, const uint8_t *uuid)
 	enum net_answer answer;
 
 	/* Its counts are stored in any case. */
-	if (evring_shelf_knows(quota->shelf, uuid))
+	if (evring_trace_dir_knows(quota->trace_dir, uuid))
 		return NET_WELCOME;
 	pthread_mutex_lock(&quota->lock);
 	answer = check_new_trace(quota, 0);

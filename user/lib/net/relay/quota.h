@@ -13,7 +13,7 @@
 #define NET_MAX_TRACES	65536
 
 struct net_quota {
-	struct evring_shelf *shelf;
+	struct evring_trace_dir *trace_dir;
 	uint64_t keep_free;		/* as in struct evring_relay_options */
 
 	pthread_mutex_t lock;
@@ -29,7 +29,8 @@ struct net_lease {
 	enum net_answer refusal;	/* the last, or NET_WELCOME */
 };
 
-void evring_quota_init(struct net_quota *quota, struct evring_shelf *shelf, uint64_t keep_free);
+void evring_quota_init(struct net_quota *quota, struct evring_trace_dir *trace_dir,
+		       uint64_t keep_free);
 void evring_quota_release(struct net_quota *quota);
 /* NET_WELCOME if the recording @uuid may start or go on. evring_error() explains any other. */
 enum net_answer evring_quota_check(struct net_quota *quota, const uint8_t *uuid);

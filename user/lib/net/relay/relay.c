@@ -65,13 +65,13 @@ static int close_backlogs(struct evring_relay *relay)
 	return err;
 }
 
-static void close_shelf(struct evring_relay *relay)
+static void close_trace_dir(struct evring_relay *relay)
 {
-	if (!relay->shelf)
+	if (!relay->trace_dir)
 		return;
 	evring_quota_release(&relay->quota);
-	evring_shelf_close(relay->shelf);
-	relay->shelf = NULL;
+	evring_trace_dir_close(relay->trace_dir);
+	relay->trace_dir = NULL;
 }
 
 void evring_relay_free(struct evring_relay *relay)
@@ -81,7 +81,7 @@ void evring_relay_free(struct evring_relay *relay)
 	for (unsigned int i = 0; i < relay->nr_listeners; i++)
 		close(relay->listeners[i].fd);
 	close_backlogs(relay);
-	close_shelf(relay);
+	close_trace_dir(relay);
 	close(relay->ending);
 	pthread_cond_destroy(&relay->peer_finished);
 	pthread_mutex_destroy(&relay->lock);
@@ -134,7 +134,7 @@ struct net_peer *evring_peer_new(struct evring_relay *relay, int fd, bool datagr
 	evring_net_name_origin(origin, peer->name);
 	cds_wfcq_init(&peer->head, &peer->tail);
 	peer->intake.options = &relay->options;
-	peer->intake.shelf = relay->shelf;
+	peer->intake.trace_dir = relay->trace_dir;
 	peer->intake.address = peer->name;
 	peer->intake.lease.quota = &relay->quota;
 	peer->intake.echo.backlog = relay->events;
@@ -375,16 +375,16 @@ int evring_relay_open(struct evring_relay *relay, const char *path)
 {
 	int err;
 
-	if (relay->shelf)
+	if (relay->trace_dir)
 		return evring_fail(EBUSY, "the relay has a folder already");
-	relay->shelf = evring_shelf_open(path);
-	if (!relay->shelf)
+	relay->trace_dir = evring_trace_dir_open(path);
+	if (!relay->trace_dir)
 		return -errno;
-	evring_quota_init(&relay->quota, relay->shelf, relay->options.keep_free);
+	evring_quota_init(&relay->quota, relay->trace_dir, relay->options.keep_free);
 	err = open_backlogs(relay);
 	if (err) {
 		close_backlogs(relay);
-		close_shelf(relay);
+		close_trace_dir(relay);
 	}
 	return err;
 }
@@ -394,7 +394,7 @@ int evring_relay_run(struct evring_relay *relay, int stop_fd)
 	struct pollfd waits[NET_MAX_LISTENERS + 1] = { { stop_fd, POLLIN, 0 } };
 	uint64_t next_reap = 0;
 
-	if (!relay->shelf)
+	if (!relay->trace_dir)
 		return evring_fail(EINVAL, "the relay has no folder; call evring_relay_open()");
 	for (unsigned int i = 0; i < relay->nr_listeners; i++)
 		waits[i + 1] = (struct pollfd){ relay->listeners[i].fd, POLLIN, 0 };

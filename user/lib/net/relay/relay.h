@@ -53,8 +53,8 @@ struct evring_relay {
 	struct evring_relay_options options;
 	struct net_listener listeners[NET_MAX_LISTENERS];
 	unsigned int nr_listeners;
-	struct evring_shelf *shelf;
-	struct net_quota quota;		/* if it has a shelf */
+	struct evring_trace_dir *trace_dir;
+	struct net_quota quota;		/* if it has a @trace_dir */
 	struct net_backlog *reports, *events;	/* NULL if nobody wants them */
 	int ending;			/* an eventfd, readable once the relay stops */
 	uint64_t next_complaint;

@@ -16,7 +16,7 @@
 #define HEPH_SUFFIX	".heph"
 #define UUID_SIZE	16
 
-struct evring_shelf {
+struct evring_trace_dir {
 	struct ctf_folder folder;
 	int marker_fd;			/* its lock keeps other relays out */
 	pthread_mutex_t lock;
@@ -32,7 +32,7 @@ struct walk {
 	unsigned int count;
 };
 
-/* 0 unless @name ends as the shelf's own do. */
+/* 0 unless @name ends as the names that are given here do. */
 static unsigned long number_of(const char *name)
 {
 	const char *dash = strrchr(name, '-');
@@ -60,9 +60,10 @@ static int walk_folder(const struct ctf_folder *folder, struct walk *walk)
 	return evring_ctf_folder_list(folder, visit_name, walk);
 }
 
-static int remember(struct evring_shelf *shelf, const uint8_t *uuid, const char *name)
+static int remember(struct evring_trace_dir *trace_dir, const uint8_t *uuid, const char *name)
 {
-	char **slot = evring_table_get(&shelf->names, uuid, UUID_SIZE, sizeof(*slot), "recordings");
+	char **slot = evring_table_get(&trace_dir->names, uuid, UUID_SIZE, sizeof(*slot),
+				       "recordings");
 
 	return slot ? evring_ctf_set_text(slot, name) : -errno;
 }
@@ -70,29 +71,29 @@ static int remember(struct evring_shelf *shelf, const uint8_t *uuid, const char 
 /* What cannot be read is not continued, and keeps its number. */
 static int learn(const char *path, void *data)
 {
-	struct evring_shelf *shelf = data;
+	struct evring_trace_dir *trace_dir = data;
 	const char *name = basename(path);
 	struct ctf_trace trace;
-	int err = evring_ctf_peek(&shelf->folder, name, &trace) || !trace.relayed ? 0 :
-		  remember(shelf, trace.uuid, name);
+	int err = evring_ctf_peek(&trace_dir->folder, name, &trace) || !trace.relayed ? 0 :
+		  remember(trace_dir, trace.uuid, name);
 
-	shelf->last_number = MAX(shelf->last_number, number_of(path));
+	trace_dir->last_number = MAX(trace_dir->last_number, number_of(path));
 	evring_ctf_trace_release(&trace);
 	return err;
 }
 
-static int claim(struct evring_shelf *shelf)
+static int claim(struct evring_trace_dir *trace_dir)
 {
-	const struct ctf_folder *folder = &shelf->folder;
+	const struct ctf_folder *folder = &trace_dir->folder;
 
 	if (!faccessat(folder->fd, CTF_METADATA, F_OK, 0) ||
 	    !faccessat(folder->fd, CTF_SERIES, F_OK, 0))
 		return evring_fail(EEXIST, "%s is a trace; choose another folder", folder->path);
-	shelf->marker_fd = openat(folder->fd, MARKER, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
-				  0600);
-	if (shelf->marker_fd < 0)
+	trace_dir->marker_fd = openat(folder->fd, MARKER, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
+				      0600);
+	if (trace_dir->marker_fd < 0)
 		return evring_ctf_folder_fail(folder, MARKER, "create");
-	if (flock(shelf->marker_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+	if (flock(trace_dir->marker_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return evring_fail(EBUSY, "another relay is writing %s; %s", folder->path,
 				   "stop it first, or choose another folder");
 	return evring_ctf_folder_sync_names(folder);
@@ -103,96 +104,96 @@ static void free_name(void *slot)
 	free(*(char **)slot);
 }
 
-void evring_shelf_close(struct evring_shelf *shelf)
+void evring_trace_dir_close(struct evring_trace_dir *trace_dir)
 {
-	if (!shelf)
+	if (!trace_dir)
 		return;
-	if (shelf->marker_fd >= 0)
-		close(shelf->marker_fd);
-	evring_syncer_stop(shelf->syncer);
-	evring_ctf_folder_close(&shelf->folder);
-	evring_table_clear(&shelf->names, free_name);
-	pthread_mutex_destroy(&shelf->lock);
-	free(shelf);
+	if (trace_dir->marker_fd >= 0)
+		close(trace_dir->marker_fd);
+	evring_syncer_stop(trace_dir->syncer);
+	evring_ctf_folder_close(&trace_dir->folder);
+	evring_table_clear(&trace_dir->names, free_name);
+	pthread_mutex_destroy(&trace_dir->lock);
+	free(trace_dir);
 }
 
-struct evring_shelf *evring_shelf_open(const char *path)
+struct evring_trace_dir *evring_trace_dir_open(const char *path)
 {
-	struct evring_shelf *shelf = calloc(1, sizeof(*shelf));
+	struct evring_trace_dir *trace_dir = calloc(1, sizeof(*trace_dir));
 	int err;
 
-	if (!shelf) {
+	if (!trace_dir) {
 		evring_no_memory();
 		return NULL;
 	}
-	shelf->marker_fd = -1;
-	pthread_mutex_init(&shelf->lock, NULL);
-	err = evring_ctf_folder_make(&shelf->folder, NULL, path) ?: claim(shelf) ?:
-	      walk_folder(&shelf->folder, &(struct walk){ .visit = learn, .data = shelf });
-	shelf->syncer = err ? NULL : evring_syncer_start();
-	if (shelf->syncer)
-		return shelf;
+	trace_dir->marker_fd = -1;
+	pthread_mutex_init(&trace_dir->lock, NULL);
+	err = evring_ctf_folder_make(&trace_dir->folder, NULL, path) ?: claim(trace_dir) ?:
+	      walk_folder(&trace_dir->folder, &(struct walk){ .visit = learn, .data = trace_dir });
+	trace_dir->syncer = err ? NULL : evring_syncer_start();
+	if (trace_dir->syncer)
+		return trace_dir;
 	err = err ?: -errno;
-	evring_shelf_close(shelf);
+	evring_trace_dir_close(trace_dir);
 	errno = -err;
 	return NULL;
 }
 
-char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const uint8_t *uuid,
-			 bool *known)
+char *evring_trace_dir_place(struct evring_trace_dir *trace_dir, const char *address,
+			     const uint8_t *uuid, bool *known)
 {
 	char **slot, *path, name[NAME_MAX + 1];
 	int err;
 
-	pthread_mutex_lock(&shelf->lock);
-	slot = uuid ? evring_table_find(&shelf->names, uuid, UUID_SIZE) : NULL;
-	*known = slot && *slot && evring_ctf_folder_has(&shelf->folder, *slot);
+	pthread_mutex_lock(&trace_dir->lock);
+	slot = uuid ? evring_table_find(&trace_dir->names, uuid, UUID_SIZE) : NULL;
+	*known = slot && *slot && evring_ctf_folder_has(&trace_dir->folder, *slot);
 	if (*known)
 		snprintf(name, sizeof(name), "%s", *slot);
 	else
-		snprintf(name, sizeof(name), "%s-%04lu%s", address, ++shelf->last_number,
+		snprintf(name, sizeof(name), "%s-%04lu%s", address, ++trace_dir->last_number,
 			 uuid ? "" : HEPH_SUFFIX);
-	err = uuid ? remember(shelf, uuid, name) : 0;
-	pthread_mutex_unlock(&shelf->lock);
+	err = uuid ? remember(trace_dir, uuid, name) : 0;
+	pthread_mutex_unlock(&trace_dir->lock);
 	if (err)
 		return NULL;
-	if (asprintf(&path, "%s/%s", shelf->folder.path, name) >= 0)
+	if (asprintf(&path, "%s/%s", trace_dir->folder.path, name) >= 0)
 		return path;
 	evring_no_memory();
 	return NULL;
 }
 
-const struct ctf_folder *evring_shelf_folder(const struct evring_shelf *shelf)
+const struct ctf_folder *evring_trace_dir_folder(const struct evring_trace_dir *trace_dir)
 {
-	return &shelf->folder;
+	return &trace_dir->folder;
 }
 
-struct evring_syncer *evring_shelf_syncer(const struct evring_shelf *shelf)
+struct evring_syncer *evring_trace_dir_syncer(const struct evring_trace_dir *trace_dir)
 {
-	return shelf->syncer;
+	return trace_dir->syncer;
 }
 
-bool evring_shelf_knows(struct evring_shelf *shelf, const uint8_t *uuid)
+bool evring_trace_dir_knows(struct evring_trace_dir *trace_dir, const uint8_t *uuid)
 {
 	char **slot;
 	bool known;
 
-	pthread_mutex_lock(&shelf->lock);
-	slot = evring_table_find(&shelf->names, uuid, UUID_SIZE);
-	known = slot && *slot && evring_ctf_folder_has(&shelf->folder, *slot);
-	pthread_mutex_unlock(&shelf->lock);
+	pthread_mutex_lock(&trace_dir->lock);
+	slot = evring_table_find(&trace_dir->names, uuid, UUID_SIZE);
+	known = slot && *slot && evring_ctf_folder_has(&trace_dir->folder, *slot);
+	pthread_mutex_unlock(&trace_dir->lock);
 	return known;
 }
 
 /* A listing in order would take many times as long. */
-int evring_shelf_count(const struct evring_shelf *shelf)
+int evring_trace_dir_count(const struct evring_trace_dir *trace_dir)
 {
-	int fd = openat(shelf->folder.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), count = 0;
+	int fd = openat(trace_dir->folder.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), count = 0;
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 
 	if (!dir) {
-		count = evring_fail(errno, "cannot list %s: %m", shelf->folder.path);
+		count = evring_fail(errno, "cannot list %s: %m", trace_dir->folder.path);
 		if (fd >= 0)
 			close(fd);
 		return count;
@@ -203,7 +204,7 @@ int evring_shelf_count(const struct evring_shelf *shelf)
 	return count;
 }
 
-bool evring_is_shelf(const char *path)
+bool evring_is_trace_dir(const char *path)
 {
 	char marker[PATH_MAX];
 
@@ -211,7 +212,7 @@ bool evring_is_shelf(const char *path)
 	       !access(marker, F_OK);
 }
 
-int evring_shelf_each(const char *path, int (*visit)(const char *path, void *data), void *data)
+int evring_trace_dir_each(const char *path, int (*visit)(const char *path, void *data), void *data)
 {
 	struct ctf_folder folder = { .path = (char *)path };
 	struct walk walk = { .visit = visit, .data = data };

@@ -10,26 +10,26 @@
 #include <stdint.h>
 
 struct ctf_folder;
-struct evring_shelf;
+struct evring_trace_dir;
 
-struct evring_shelf *evring_shelf_open(const char *path);
-void evring_shelf_close(struct evring_shelf *shelf);
+struct evring_trace_dir *evring_trace_dir_open(const char *path);
+void evring_trace_dir_close(struct evring_trace_dir *trace_dir);
 /*
  * The path for the recording @uuid, for free(); *@known tells whether it had one
  * already. With no @uuid, a new path that ends in ".heph".
  */
-char *evring_shelf_place(struct evring_shelf *shelf, const char *address, const uint8_t *uuid,
-			 bool *known);
+char *evring_trace_dir_place(struct evring_trace_dir *trace_dir, const char *address,
+			     const uint8_t *uuid, bool *known);
 /* A place's path is for messages. Open its last part in this folder, which may have moved. */
-const struct ctf_folder *evring_shelf_folder(const struct evring_shelf *shelf);
-struct evring_syncer *evring_shelf_syncer(const struct evring_shelf *shelf);
+const struct ctf_folder *evring_trace_dir_folder(const struct evring_trace_dir *trace_dir);
+struct evring_syncer *evring_trace_dir_syncer(const struct evring_trace_dir *trace_dir);
 /* Whether the recording @uuid has a trace already. */
-bool evring_shelf_knows(struct evring_shelf *shelf, const uint8_t *uuid);
+bool evring_trace_dir_knows(struct evring_trace_dir *trace_dir, const uint8_t *uuid);
 /* How many traces and Heph files are there now, or an error. */
-int evring_shelf_count(const struct evring_shelf *shelf);
+int evring_trace_dir_count(const struct evring_trace_dir *trace_dir);
 
-bool evring_is_shelf(const char *path);
+bool evring_is_trace_dir(const char *path);
 /* Call @visit with the path of each trace, until it gives an error. */
-int evring_shelf_each(const char *path, int (*visit)(const char *path, void *data), void *data);
+int evring_trace_dir_each(const char *path, int (*visit)(const char *path, void *data), void *data);
 
 #endif
