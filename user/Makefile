@@ -26,8 +26,8 @@ objects = $(patsubst %.c,$(out)/%.o,$(sort $(shell find $(1) -name '*.c')))
 schema := $(out)/schema/perfetto.pb-c
 lib_objects := $(call objects,lib) $(schema).o
 cli_objects := $(call objects,cli)
-# Programs keep working with later releases, so this never changes.
-soname := libevring.so.0
+# Raise this in a release that changes a public structure or function.
+soname := libevring.so.1
 
 all: $(out)/evring $(if $(O),,evring libevring.a $(out)/$(soname))
 library: $(out)/libevring.a
@@ -45,9 +45,9 @@ $(out)/libevring.a: $(lib_objects) $(out)/objects
 	$(RM) $@
 	$(AR) rcs $@ $(lib_objects)
 
-$(out)/$(soname): $(lib_objects) libevring.map $(out)/objects
+$(out)/$(soname): $(lib_objects) $(out)/objects
 	$(CC) $(EVRING_CFLAGS) -shared -o $@ $(lib_objects) $(EVRING_LIBS) \
-		-Wl,-soname,$(soname),--version-script,libevring.map,-z,defs
+		-Wl,-soname,$(soname),-z,defs
 
 $(lib_objects): private_headers := -I$(top)/user/lib
 $(cli_objects): private_headers := -I$(top)/user/cli

@@ -97,9 +97,8 @@ const struct evring_key *evring_key_load(const char *path);
 
 #define EVRING_STORAGE_ENCRYPT	0x1
 
-/* Start from EVRING_STORAGE_DEFAULTS. Later releases may add members at the end. */
+/* Start from EVRING_STORAGE_DEFAULTS. */
 struct evring_storage_options {
-	uint32_t size;
 	uint32_t flags;
 	const char *compression;	/* "zstd", "gzip", "bzip2", "xz" or NULL */
 	const char *checksum;		/* "md5", "sha1", "none", or NULL for "crc32" */
@@ -111,8 +110,7 @@ struct evring_storage_options {
 	uint64_t max_size;		/* of all together; the oldest are deleted */
 };
 
-#define EVRING_STORAGE_DEFAULTS \
-	{ sizeof(struct evring_storage_options), 0, NULL, NULL, NULL, 0, 0, 0 }
+#define EVRING_STORAGE_DEFAULTS { 0, NULL, NULL, NULL, 0, 0, 0 }
 
 /*
  * Recording
@@ -133,9 +131,8 @@ const struct evring_class *evring_catalog_class(const struct evring_catalog *cat
 						unsigned int index);
 void evring_catalog_free(struct evring_catalog *catalog);
 
-/* Start from EVRING_CHANNEL_DEFAULTS. Later releases may add members at the end. */
+/* Start from EVRING_CHANNEL_DEFAULTS. */
 struct evring_channel_options {
-	uint32_t size;
 	uint32_t flags;		/* EVRING_CHANNEL_OVERWRITE */
 	uint32_t context;	/* EVRING_CONTEXT_* */
 	uint32_t flush_ms;	/* how long events may wait in a ring; 0 for no limit */
@@ -144,8 +141,7 @@ struct evring_channel_options {
 	const char *name;	/* or NULL */
 };
 
-#define EVRING_CHANNEL_DEFAULTS \
-	{ sizeof(struct evring_channel_options), 0, EVRING_CONTEXT_TID, 1000, 0, 0, NULL }
+#define EVRING_CHANNEL_DEFAULTS { 0, EVRING_CONTEXT_TID, 1000, 0, 0, NULL }
 
 struct evring_recorder;
 
@@ -329,7 +325,7 @@ enum evring_item_type {
 	EVRING_ITEM_STRUCT_END,
 };
 
-/* One step through an event's fields. Later releases may add members at the end. */
+/* One step through an event's fields. */
 struct evring_item {
 	enum evring_item_type type;
 	enum eventheader_format format;	/* the one that applies to a value */
@@ -358,8 +354,7 @@ size_t evring_event_encode(const struct evring_event *event, void *buffer, size_
 /*
  * Summaries and checks
  *
- * The library allocates these structures, and later releases may add members
- * at their ends. All that they point to lives as long as the summary.
+ * The library allocates these structures. All that they point to lives as long as the summary.
  */
 
 struct evring_counts {
@@ -426,7 +421,7 @@ int evring_check(const char *path, unsigned int flags,
  * Crash dumps
  */
 
-/* Valid during the report. Later releases may add members at the end. */
+/* Valid during the report. */
 struct evring_recovered {
 	const char *path, *host, *kernel;
 	const char *panic;		/* the kernel's message, or NULL */
@@ -500,9 +495,8 @@ void evring_sink_free(struct evring_sink *sink);
 
 #define EVRING_RELAY_INSECURE	0x1	/* take any sender, on any address */
 
-/* Start from EVRING_RELAY_DEFAULTS. Later releases may add members at the end. */
+/* Start from EVRING_RELAY_DEFAULTS. */
 struct evring_relay_options {
-	uint32_t size;
 	uint32_t flags;
 	const struct evring_key *key;	/* that senders must have, or NULL */
 	uint64_t max_size;		/* of one trace; 0 for no limit */
@@ -517,10 +511,7 @@ struct evring_relay_options {
 /* As @keep_free: a twentieth of the file system, and at most 1 GiB. */
 #define EVRING_RELAY_KEEP_AUTO	UINT64_MAX
 
-#define EVRING_RELAY_DEFAULTS { \
-	sizeof(struct evring_relay_options), 0, NULL, 0, NULL, 0, NULL, NULL, \
-	EVRING_RELAY_KEEP_AUTO \
-}
+#define EVRING_RELAY_DEFAULTS { 0, NULL, 0, NULL, 0, NULL, NULL, EVRING_RELAY_KEEP_AUTO }
 
 struct evring_relay;
 

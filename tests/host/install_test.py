@@ -72,14 +72,13 @@ class Installed(unittest.TestCase):
         self.assertIn("evring_reader_next", declared)
         symbols = run("nm", "-D", "--defined-only", self.prefix / "lib/libevring.so")
         exported = re.findall(r" [^A] (\S+)$", symbols, re.M)
-        self.assertEqual({name.split("@@EVRING_")[0] for name in exported}, set(declared))
-        self.assertEqual([name for name in exported if "@@" not in name], [])
+        self.assertEqual(set(exported), set(declared))
 
     def test_the_example_program(self):
         flags = shlex.split(self.shell("pkg-config", "--cflags", "--libs", "evring"))
         self.shell("gcc", "-Wall", "-Wextra", "-Werror", "-o", "sum",
                    self.prefix / "share/doc/evring/examples/sum.c", *flags)
-        self.assertIn("[libevring.so.0]", self.shell("readelf", "-d", "sum"))
+        self.assertIn("[libevring.so.1]", self.shell("readelf", "-d", "sum"))
         self.assertEqual(self.shell("./sum", "ticks.dat", "Hello:Tick", "count"),
                          "events=2 sum=7 lost=0\n")
         lossy = SOURCE / "tests/fuzz/seeds/heph/recording"
@@ -153,7 +152,7 @@ class Installed(unittest.TestCase):
         variables = f"DESTDIR={stage}", "PREFIX=/usr", "LIBDIR=/usr/lib64"
         make("install-user", "install-dkms", *variables, umask=0o077)
         installed = files(stage)
-        self.assertIn("usr/lib64/libevring.so.0", installed)
+        self.assertIn("usr/lib64/libevring.so.1", installed)
         self.assertEqual([path for path in stage.rglob("*") if not path.stat().st_mode & 4], [])
         self.assertIn("libdir=/usr/lib64\n", (stage / "usr/lib64/pkgconfig/evring.pc").read_text())
         (stage / "usr/bin/other").touch()

@@ -51,9 +51,8 @@ int evring_schemes_choose(struct evring_schemes *schemes, const char *path,
 	*schemes = (struct evring_schemes){};
 	if (!options)
 		return 0;
-	if (options->size != sizeof(*options) || options->flags & ~EVRING_STORAGE_ENCRYPT)
-		return evring_fail(EINVAL, "unknown storage options; start from "
-				   "EVRING_STORAGE_DEFAULTS, and link the matching library");
+	if (options->flags & ~EVRING_STORAGE_ENCRYPT)
+		return evring_fail(EINVAL, "unknown storage flags; start from EVRING_STORAGE_DEFAULTS");
 	if (encrypt && !options->key)
 		return evring_fail(EINVAL, "encryption needs a key; give --key-file FILE");
 	if (options->key && !encrypt && !evring_is_url(path))

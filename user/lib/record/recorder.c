@@ -32,9 +32,8 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 				struct evring_channel_options *options,
 				const struct evring_rules *rules)
 {
-	if (options->size != sizeof(*options) || options->flags & ~EVRING_CHANNEL_OVERWRITE)
-		return evring_fail(EINVAL, "unknown channel options; start from "
-				   "EVRING_CHANNEL_DEFAULTS, and link the matching library");
+	if (options->flags & ~EVRING_CHANNEL_OVERWRITE)
+		return evring_fail(EINVAL, "unknown channel flags; start from EVRING_CHANNEL_DEFAULTS");
 	return check_new(recorder) ?:
 	       evring_session_add_channel(&recorder->session, options, rules);
 }

@@ -21,9 +21,8 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 {
 	struct evring_relay *relay;
 
-	if (options->size != sizeof(*options) || options->flags & ~EVRING_RELAY_INSECURE) {
-		evring_fail(EINVAL, "unknown relay options; start from EVRING_RELAY_DEFAULTS, "
-			    "and link the matching library");
+	if (options->flags & ~EVRING_RELAY_INSECURE) {
+		evring_fail(EINVAL, "unknown relay flags; start from EVRING_RELAY_DEFAULTS");
 		return NULL;
 	}
 	relay = calloc(1, sizeof(*relay));
