@@ -3,7 +3,10 @@
  * libevring: record, read and convert traces.
  *
  * A function that fails returns a negative errno value or NULL, and leaves one
- * line for evring_error() that names the cause and the remedy.
+ * line for evring_error() that names the cause and the remedy. The comments name
+ * the errors that a caller can act on; others, such as -ENOMEM, may come too.
+ *
+ * Each function's man page is made from its comment.
  */
 #ifndef _EVRING_EVRING_H
 #define _EVRING_EVRING_H
@@ -21,13 +24,29 @@ extern "C" {
 
 #define EVRING_VERSION "0.1.0"
 
-/* Why this thread's last failed call failed. */
+/**
+ * evring_error() - tell why this thread's last failed call failed
+ *
+ * Return: One line that names the cause and the remedy; empty if there has been none. It belongs to
+ * the thread, and later calls into the library may overwrite it.
+ */
 const char *evring_error(void);
 
-/* "full", "too_big" and so on, or NULL past the last cause. */
+/**
+ * evring_loss_name() - name a cause of loss
+ * @cause: the cause
+ *
+ * Return: A static string: "full", "too_big" and so on. NULL past the last cause.
+ */
 const char *evring_loss_name(enum evring_loss cause);
 
-/* Write @text with its control characters escaped, so that it is safe on a terminal. */
+/**
+ * evring_put_text() - write text so that it is safe on a terminal
+ * @text: UTF-8 text
+ * @file: where to write
+ *
+ * Control characters are escaped. A failed write shows only in ferror().
+ */
 void evring_put_text(const char *text, FILE *file);
 
 /*
@@ -37,18 +56,62 @@ void evring_put_text(const char *text, FILE *file);
 /* What is constant about an event. It lives as long as whatever gave it. */
 struct evring_class;
 
+/**
+ * evring_class_provider() - get a class's provider
+ * @cls: the class
+ *
+ * Return: The provider's name, which lives as long as @cls.
+ */
 const char *evring_class_provider(const struct evring_class *cls);
-/* The event's name, without attributes. */
+
+/**
+ * evring_class_name() - get a class's event name
+ * @cls: the class
+ *
+ * Return: The event's name, without attributes. It lives as long as @cls.
+ */
 const char *evring_class_name(const struct evring_class *cls);
-/* Such as "Acme_Nic_L4K2". */
+
+/**
+ * evring_class_tracepoint() - get a class's tracepoint name
+ * @cls: the class
+ *
+ * Return: A name such as "Acme_Nic_L4K2", which lives as long as @cls.
+ */
 const char *evring_class_tracepoint(const struct evring_class *cls);
+
+/**
+ * evring_class_keyword() - get a class's keyword
+ * @cls: the class
+ *
+ * Return: The keyword's bits.
+ */
 uint64_t evring_class_keyword(const struct evring_class *cls);
-/* Level, opcode, id, version and tag, in this machine's byte order. */
+
+/**
+ * evring_class_header() - get a class's level, opcode, id, version and tag
+ * @cls: the class
+ *
+ * Return: A copy of the header, in this machine's byte order.
+ */
 struct eventheader evring_class_header(const struct evring_class *cls);
-/* The fields on one line, safe on a terminal: "queue:u32 dev:str". For free(). */
+
+/**
+ * evring_class_describe() - list a class's fields and their types
+ * @cls: the class
+ *
+ * Return: One line that is safe on a terminal, such as "queue:u32 dev:str", for the caller to
+ * free(). NULL if out of memory.
+ */
 char *evring_class_describe(const struct evring_class *cls);
 
-/* "critical" to "verbose", or NULL for a level that has no name. */
+/**
+ * evring_level_name() - name a level
+ * @level: the level
+ *
+ * Return: A static string, from "critical" for 1 to "verbose" for 5. NULL for a level that has no
+ * name.
+ */
 const char *evring_level_name(unsigned int level);
 
 /*
@@ -58,29 +121,109 @@ const char *evring_level_name(unsigned int level);
 /* A list of rules. It selects the classes that any one of them does. */
 struct evring_rules;
 
+/**
+ * evring_rules_new() - make an empty list of rules
+ *
+ * A list selects the classes that any one of its rules does, so an empty one selects none.
+ *
+ * Return: The list, for evring_rules_free(). NULL if out of memory.
+ */
 struct evring_rules *evring_rules_new(void);
+
+/**
+ * evring_rules_free() - free a list of rules and its filters
+ * @rules: the list, or NULL
+ */
 void evring_rules_free(struct evring_rules *rules);
-/* @pattern is PROVIDER[:EVENT], EVENT or a tracepoint name, with globs. Return its index. */
+
+/**
+ * evring_rules_add() - append a rule
+ * @rules: the list
+ * @pattern: PROVIDER[:EVENT], EVENT or a tracepoint name, with globs; it is copied
+ *
+ * Return: The rule's index, from 0, or a negative errno value: -EINVAL if @pattern is empty; -E2BIG
+ * if it has EVRING_MAX_PATTERN bytes or more, or the list has EVRING_MAX_RULES rules.
+ */
 int evring_rules_add(struct evring_rules *rules, const char *pattern);
-/* Narrow a rule to @level and the more severe ones; 0 stands for all. */
+
+/**
+ * evring_rules_set_level() - narrow a rule to a level and the more severe ones
+ * @rules: the list
+ * @index: the rule
+ * @level: the least severe level to select; 0 stands for all
+ *
+ * Return: 0, or -ENOENT if there is no such rule.
+ */
 int evring_rules_set_level(struct evring_rules *rules, unsigned int index, uint8_t level);
-/* Narrow a rule to keywords that are 0 or have any bit of @keyword; 0 stands for all. */
+
+/**
+ * evring_rules_set_keyword() - narrow a rule by keyword
+ * @rules: the list
+ * @index: the rule
+ * @keyword: select the keywords that are 0 or have any of these bits; 0 stands for all
+ *
+ * Return: 0, or -ENOENT if there is no such rule.
+ */
 int evring_rules_set_keyword(struct evring_rules *rules, unsigned int index, uint64_t keyword);
-/* Have what a rule selects take a snapshot, in a flight recording. */
+
+/**
+ * evring_rules_set_trigger() - have what a rule selects take a snapshot, in a flight recording
+ * @rules: the list
+ * @index: the rule
+ *
+ * Return: 0, or -ENOENT if there is no such rule.
+ */
 int evring_rules_set_trigger(struct evring_rules *rules, unsigned int index);
-/* Narrow the @count rules from @first on to the events for which @filter is true. */
+
+/**
+ * evring_rules_add_filter() - narrow rules to the events for which a filter is true
+ * @rules: the list
+ * @first: the index of the first rule to narrow
+ * @count: how many rules, from @first on
+ * @filter: an expression, as for "evring record --filter"; it is copied
+ *
+ * An event must pass all the filters of a rule.
+ *
+ * Return: 0, or a negative errno value: -ENOENT if one of the rules does not exist; -EINVAL if
+ * @filter is malformed or too long, or a rule would have more than EVRING_MAX_FILTER_TESTS tests.
+ */
 int evring_rules_add_filter(struct evring_rules *rules, unsigned int first, unsigned int count,
 			    const char *filter);
-/*
- * Fail with -EINVAL if a filter has a test that cannot work for any selected class
- * of those that @class_at gives before it returns NULL.
+
+/**
+ * evring_rules_check() - find filters that cannot work in a recording
+ * @rules: the list
+ * @class_at: gives the classes to check against, by index from 0, and NULL past the last
+ * @from: passed to @class_at
+ *
+ * @class_at may be asked for an index more than once. A field that no class has is no error while
+ * one of the filter's rules selects no class.
+ *
+ * Return: 0, or -EINVAL if a filter has a test that cannot work for any selected class.
  */
 int evring_rules_check(const struct evring_rules *rules,
 		       const struct evring_class *(*class_at)(void *from, unsigned int index),
 		       void *from);
-/* NULL past the last rule. */
+
+/**
+ * evring_rules_pattern() - get a rule's pattern
+ * @rules: the list
+ * @index: the rule, from 0
+ *
+ * Return: The pattern, which lives as long as @rules. NULL past the last rule.
+ */
 const char *evring_rules_pattern(const struct evring_rules *rules, unsigned int index);
-/* Whether the rule at @index selects @cls. */
+
+/**
+ * evring_rules_match() - test whether a rule selects a class
+ * @rules: the list
+ * @index: the rule
+ * @cls: the class
+ *
+ * The rule's pattern, level and keyword count; its filters do not.
+ *
+ * Return: Whether the rule selects @cls; false if there is no such rule.
+ */
 bool evring_rules_match(const struct evring_rules *rules, unsigned int index,
 			const struct evring_class *cls);
 
@@ -92,7 +235,15 @@ bool evring_rules_match(const struct evring_rules *rules, unsigned int index,
 
 struct evring_key;
 
-/* It lasts as long as the process, and from now on opens the traces that it encrypted. */
+/**
+ * evring_key_load() - load a key from a file
+ * @path: a file of at most 4096 bytes, with a secret of at least 32 bytes or characters
+ *
+ * The key lasts as long as the process, and from now on opens the traces that it encrypted.
+ *
+ * Return: The key, or NULL with errno set: EINVAL if the secret is too short or the file too long,
+ * or the error of reading @path.
+ */
 const struct evring_key *evring_key_load(const char *path);
 
 #define EVRING_STORAGE_ENCRYPT	0x1
@@ -121,14 +272,32 @@ struct evring_storage_options {
 /* The classes that can be recorded now, sorted by name. */
 struct evring_catalog;
 
-/*
- * The kernel's tracepoints are slow to look into, so unless @rules is NULL, those
- * that it does not select are given by name only.
+/**
+ * evring_catalog_new() - list the classes that can be recorded now
+ * @rules: the kernel's tracepoints to look into, or NULL for all; it is not kept
+ *
+ * The kernel's tracepoints are slow to look into, so those that @rules does not select are given by
+ * name only. This needs evring.ko and CAP_SYS_ADMIN.
+ *
+ * Return: The catalog, for evring_catalog_free(), or NULL with errno set. libevring(3) lists the
+ * errors of reaching the module.
  */
 struct evring_catalog *evring_catalog_new(const struct evring_rules *rules);
-/* NULL past the last. */
+
+/**
+ * evring_catalog_class() - get a class of a catalog
+ * @catalog: the catalog
+ * @index: from 0; the classes are sorted by provider, then by event name
+ *
+ * Return: The class, which lives as long as @catalog. NULL past the last.
+ */
 const struct evring_class *evring_catalog_class(const struct evring_catalog *catalog,
 						unsigned int index);
+
+/**
+ * evring_catalog_free() - free a catalog and its classes
+ * @catalog: the catalog, or NULL
+ */
 void evring_catalog_free(struct evring_catalog *catalog);
 
 /* Start from EVRING_CHANNEL_DEFAULTS. */
@@ -145,13 +314,35 @@ struct evring_channel_options {
 
 struct evring_recorder;
 
+/**
+ * evring_recorder_new() - make a recorder
+ *
+ * Add channels, then call evring_recorder_start() or evring_reader_add_live(). One thread at a time
+ * may use a recorder.
+ *
+ * Return: The recorder, for evring_recorder_free(), or NULL with errno set.
+ */
 struct evring_recorder *evring_recorder_new(void);
-/* This stops it first. */
+
+/**
+ * evring_recorder_free() - stop a recorder and free it
+ * @recorder: the recorder, or NULL
+ *
+ * To learn whether the trace was finished, call evring_recorder_stop() first.
+ */
 void evring_recorder_free(struct evring_recorder *recorder);
 
-/*
- * Set the sizes in @options to those that will be used, which are powers of two.
- * @rules must outlive the recorder. Options that cannot work are -EINVAL.
+/**
+ * evring_recorder_add_channel() - add a ring on each CPU, and the rules that fill them
+ * @recorder: a recorder that has not been started
+ * @options: start from EVRING_CHANNEL_DEFAULTS; it is copied, with its name
+ * @rules: what to record; it must outlive @recorder
+ *
+ * This sets the sizes in @options to those that will be used, which are powers of two. A channel
+ * without a name is called "default".
+ *
+ * Return: 0, or a negative errno value: -EINVAL for options that cannot work, a name that is taken,
+ * or more than EVRING_MAX_CHANNELS channels; -EBUSY if @recorder has been started.
  */
 int evring_recorder_add_channel(struct evring_recorder *recorder,
 				struct evring_channel_options *options,
@@ -161,41 +352,165 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 /* Overwrite in every channel, and write only snapshots: to numbered folders under the path. */
 #define EVRING_RECORD_FLIGHT	0x2
 
-/*
- * On return tracing is on, and threads drain the rings to a trace at @path. @storage
- * may be NULL. Options that cannot work are -EINVAL.
+/**
+ * evring_recorder_start() - start recording to a trace
+ * @recorder: a recorder with at least one channel
+ * @path: the trace's folder, or a relay's tcp://HOST:PORT or udp://HOST:PORT
+ * @flags: EVRING_RECORD_FORCE and EVRING_RECORD_FLIGHT, or 0
+ * @storage: how to keep the packets, or NULL for the defaults
+ *
+ * On success tracing is on, and threads drain the rings to the trace. A flight recording instead
+ * writes only snapshots, to numbered folders under @path. This needs evring.ko and CAP_SYS_ADMIN.
+ *
+ * A recorder starts only once. After a failure, free it and make another.
+ *
+ * Return: 0, or a negative errno value: -EINVAL for options that cannot work; -EEXIST if @path
+ * holds a trace, without EVRING_RECORD_FORCE; -ENOTEMPTY if it holds other files; -EBUSY if it is
+ * being written, or @recorder has been started; -EUSERS if EVRING_MAX_SESSIONS recordings are
+ * running; -ENOMEM if the buffers are too large. libevring(3) lists the errors of reaching the
+ * module.
  */
 int evring_recorder_start(struct evring_recorder *recorder, const char *path, unsigned int flags,
 			  const struct evring_storage_options *storage);
-/* Readable when evring_recorder_update() has something to do or to report. */
+
+/**
+ * evring_recorder_fd() - get the descriptor to poll for a recorder
+ * @recorder: a recorder that has been started
+ *
+ * It is readable when evring_recorder_update() has something to do or to report. After
+ * evring_reader_add_live(), it is readable when evring_reader_next() is worth another try.
+ *
+ * Return: The descriptor, which belongs to @recorder. Do not read or close it.
+ */
 int evring_recorder_fd(const struct evring_recorder *recorder);
-/*
- * Save a snapshot if one is due, and refresh the counts. After an error, such as a
- * full disk, stop the recorder.
+
+/**
+ * evring_recorder_update() - save a snapshot if one is due, and refresh the counts
+ * @recorder: the recorder
+ *
+ * This does nothing unless @recorder is running. After an error, such as a full disk, stop it.
+ *
+ * Return: 0, or a negative errno value.
  */
 int evring_recorder_update(struct evring_recorder *recorder);
-/* Freeze a flight recording's rings, for the next update to save. */
+
+/**
+ * evring_recorder_snapshot() - freeze a flight recording's rings
+ * @recorder: the recorder
+ *
+ * The next evring_recorder_update() saves them.
+ *
+ * Return: 0, also if they are frozen already. A negative errno value if @recorder is not a running
+ * flight recording.
+ */
 int evring_recorder_snapshot(struct evring_recorder *recorder);
-/* The folder of a snapshot that has been saved; NULL past the last. Valid until the next call. */
+
+/**
+ * evring_recorder_snapshot_path() - get the folder of a snapshot that has been saved
+ * @recorder: the recorder
+ * @index: from 0, in the order of saving
+ *
+ * Return: The path, valid until the next call on @recorder. NULL past the last.
+ */
 const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsigned int index);
-/* Lines on what cannot be recorded; NULL past the last, and after the stop. */
+
+/**
+ * evring_recorder_warning() - get a line on what cannot be recorded
+ * @recorder: the recorder
+ * @index: from 0
+ *
+ * Return: The line, which belongs to @recorder. NULL past the last, and after the stop.
+ */
 const char *evring_recorder_warning(const struct evring_recorder *recorder, unsigned int index);
-/* Turn tracing off and finish the trace. Even after an error, the counts are final. */
+
+/**
+ * evring_recorder_stop() - turn tracing off and finish the trace
+ * @recorder: the recorder
+ *
+ * A flight recording saves a last snapshot. Even after an error in writing, the counts are final.
+ * This does nothing unless @recorder is running.
+ *
+ * Return: 0, or a negative errno value, such as that of a write that failed during the recording.
+ */
 int evring_recorder_stop(struct evring_recorder *recorder);
 
+/**
+ * evring_recorder_events() - count the events that have been recorded
+ * @recorder: the recorder
+ *
+ * Return: The count as of the last evring_recorder_update() or evring_recorder_stop(). With a live
+ * reader, the events that it has taken so far.
+ */
 uint64_t evring_recorder_events(const struct evring_recorder *recorder);
+
+/**
+ * evring_recorder_bytes() - count the bytes that have been written
+ * @recorder: the recorder
+ *
+ * Return: The count as of the last evring_recorder_update() or evring_recorder_stop().
+ */
 uint64_t evring_recorder_bytes(const struct evring_recorder *recorder);
+
+/**
+ * evring_recorder_lost() - count the events that have been lost for one cause
+ * @recorder: the recorder
+ * @cause: the cause
+ *
+ * Return: The count as of the last evring_recorder_update() or evring_recorder_stop(); 0 for an
+ * unknown cause.
+ */
 uint64_t evring_recorder_lost(const struct evring_recorder *recorder, enum evring_loss cause);
-/* The classes that the rules had selected at the start, or at the stop; NULL past the last. */
+
+/**
+ * evring_recorder_class() - get a class that the rules selected
+ * @recorder: the recorder
+ * @index: from 0
+ *
+ * The list is made at the start, and again at the stop.
+ *
+ * Return: The class, valid until @recorder is stopped or freed, whichever comes next. NULL past the
+ * last.
+ */
 const struct evring_class *evring_recorder_class(const struct evring_recorder *recorder,
 						 unsigned int index);
-/* 0 for a cause that is not counted by class. */
+
+/**
+ * evring_recorder_class_lost() - count the lost events of one class
+ * @recorder: the recorder
+ * @index: the class, as for evring_recorder_class()
+ * @cause: the cause; only the first EVRING_LOSS_BY_CLASS are counted by class
+ *
+ * These counts are taken at the start and at the stop, not at an update.
+ *
+ * Return: The count; 0 past the last class, and for a cause that is not counted by class.
+ */
 uint64_t evring_recorder_class_lost(const struct evring_recorder *recorder, unsigned int index,
 				    enum evring_loss cause);
 
-/* The running session of any process with the lowest id from @id on. Return 1, or 0 if none. */
+/**
+ * evring_get_status() - get the status of a running session of any process
+ * @id: find the session with the lowest id from this one on
+ * @status: receives the status, with the session's id
+ * @size: the size of *@status
+ *
+ * This needs evring.ko and CAP_SYS_ADMIN.
+ *
+ * Return: 1, 0 if there is no such session, or a negative errno value: -EINVAL if @size is too
+ * small. libevring(3) lists the errors of reaching the module.
+ */
 int evring_get_status(uint64_t id, struct evring_ioc_status *status, size_t size);
-/* Have that session take a snapshot, and wait until it is saved. Return its number, from 1. */
+
+/**
+ * evring_take_snapshot() - have a flight recording of any process take a snapshot
+ * @id: the session, as evring_get_status() gives it
+ *
+ * This waits, with no time limit, until the session's recorder has saved the snapshot. It needs
+ * evring.ko and CAP_SYS_ADMIN.
+ *
+ * Return: The snapshot's number, from 1, or a negative errno value: -ENOENT if the session is not
+ * running, or ends first; -EOPNOTSUPP if it is not a flight recording. libevring(3) lists the
+ * errors of reaching the module.
+ */
 long evring_take_snapshot(uint64_t id);
 
 /*
@@ -205,26 +520,116 @@ long evring_take_snapshot(uint64_t id);
 /* An event being built. Once a call on it has failed, so does writing it. */
 struct evring_mark;
 
+/**
+ * evring_mark_new() - begin building an event
+ * @provider: the provider's name, with no space or colon; it is copied
+ * @event: the event's name; it is copied
+ * @level: 1 (critical) to 255
+ * @keyword: the keyword's bits
+ *
+ * Once a call on a mark has failed, so does writing it, so it is enough to check
+ * evring_emitter_write().
+ *
+ * Return: The mark, for evring_mark_free(), or NULL with errno set: EINVAL for an empty name, a bad
+ * or overlong @provider, or level 0; E2BIG for an overlong @event.
+ */
 struct evring_mark *evring_mark_new(const char *provider, const char *event, uint8_t level,
 				    uint64_t keyword);
+
+/**
+ * evring_mark_free() - free a mark
+ * @mark: the mark, or NULL
+ */
 void evring_mark_free(struct evring_mark *mark);
-/* The ids have 16 bytes, or are NULL. */
+
+/**
+ * evring_mark_set_activity() - set a mark's opcode and activity ids
+ * @mark: the mark
+ * @opcode: such as that of an activity's start or stop
+ * @id: the activity's 16 bytes, which are copied; or NULL
+ * @related: the related activity's 16 bytes, which are copied; or NULL
+ *
+ * Return: 0, or -EINVAL for @related without @id.
+ */
 int evring_mark_set_activity(struct evring_mark *mark, uint8_t opcode, const uint8_t *id,
 			     const uint8_t *related);
-/* A number has this machine's byte order; a port, address or UUID has the network's. */
+
+/**
+ * evring_mark_add() - append a field to a mark
+ * @mark: the mark
+ * @name: the field's name; it is copied
+ * @format: what the value is
+ * @value: the value; it is copied
+ * @size: its size in bytes, without a NUL for text
+ *
+ * A number has this machine's byte order; a port, address or UUID has the network's.
+ *
+ * Return: 0, or a negative errno value: -EINVAL if no value of @format has @size bytes; -E2BIG if
+ * the event, with its names, would exceed EVRING_MAX_EMIT bytes.
+ */
 int evring_mark_add(struct evring_mark *mark, const char *name, enum eventheader_format format,
 		    const void *value, size_t size);
+
+/**
+ * evring_mark_add_integer() - append a signed 64-bit field to a mark
+ * @mark: the mark
+ * @name: the field's name; it is copied
+ * @value: the value
+ *
+ * Return: 0, or a negative errno value: -E2BIG if the event would exceed EVRING_MAX_EMIT bytes.
+ */
 int evring_mark_add_integer(struct evring_mark *mark, const char *name, int64_t value);
+
+/**
+ * evring_mark_add_text() - append a text field to a mark
+ * @mark: the mark
+ * @name: the field's name; it is copied
+ * @text: UTF-8 text, which is copied; NULL stands for ""
+ *
+ * Return: 0, or a negative errno value: -E2BIG if the event would exceed EVRING_MAX_EMIT bytes.
+ */
 int evring_mark_add_text(struct evring_mark *mark, const char *name, const char *text);
 
 /* This needs evring.ko and CAP_SYS_ADMIN. Threads may share one. */
 struct evring_emitter;
 
+/**
+ * evring_emitter_new() - open the module for writing a program's own events
+ *
+ * This needs evring.ko and CAP_SYS_ADMIN. Threads may share an emitter.
+ *
+ * Return: The emitter, for evring_emitter_free(), or NULL with errno set. libevring(3) lists the
+ * errors of reaching the module.
+ */
 struct evring_emitter *evring_emitter_new(void);
+
+/**
+ * evring_emitter_free() - close and free an emitter
+ * @emitter: the emitter, or NULL
+ */
 void evring_emitter_free(struct evring_emitter *emitter);
-/* Return 1 if a recording selects the event, 0 if none does, or an error. */
+
+/**
+ * evring_emitter_write() - write a mark to the recordings that select it
+ * @emitter: the emitter
+ * @mark: the event; it stays the caller's, and may be written again
+ *
+ * Return: 1 if a recording selects the event, 0 if none does, or a negative errno value: that of
+ * the first failed call on @mark, or one of evring_emitter_write_raw().
+ */
 int evring_emitter_write(struct evring_emitter *emitter, const struct evring_mark *mark);
-/* The same for a ready-made EventHeader event, such as evring_event_encode() gives. */
+
+/**
+ * evring_emitter_write_raw() - write a ready-made event to the recordings that select it
+ * @emitter: the emitter
+ * @tracepoint: its tracepoint name, such as "Acme_Nic_L4K2"
+ * @event: an EventHeader event, such as evring_event_encode() gives; it is not kept
+ * @size: its size in bytes
+ *
+ * Return: 1 if a recording selects the event, 0 if none does, or a negative errno value: -E2BIG if
+ * @size exceeds EVRING_MAX_EMIT; -EINVAL for a malformed name or event; -ELOOP if its structs nest
+ * too deep; -ENOSPC if the module has no room for another class.
+ */
 int evring_emitter_write_raw(struct evring_emitter *emitter, const char *tracepoint,
 			     const void *event, size_t size);
 
@@ -241,45 +646,145 @@ struct evring_reader;
 /* An event or a report of loss, valid until the next one is read. */
 struct evring_event;
 
+/**
+ * evring_reader_new() - make a reader
+ *
+ * A reader gives the events of any number of inputs, merged by time. Add the inputs and say what to
+ * select before the first evring_reader_next(). One thread at a time may use a reader.
+ *
+ * Return: The reader, for evring_reader_free(). NULL if out of memory.
+ */
 struct evring_reader *evring_reader_new(void);
+
+/**
+ * evring_reader_free() - close a reader's inputs and free it
+ * @reader: the reader, or NULL
+ *
+ * Its events and classes go with it.
+ */
 void evring_reader_free(struct evring_reader *reader);
 
-/*
- * These come before the first evring_reader_next(). A @path of "-" is stdin, and
- * a relay's folder stands for all its traces.
+/**
+ * evring_reader_add() - add a trace to a reader's inputs
+ * @reader: the reader
+ * @path: a trace in any format; "-" is stdin, and a relay's folder stands for all its traces
+ *
+ * If one of a relay's traces fails, those before it stay added.
+ *
+ * Return: 0, or a negative errno value: -EINVAL if @path is not a trace; -EBADMSG if it is too
+ * damaged to open; -ENOKEY or -EKEYREJECTED if it is encrypted and evring_key_load() has loaded no
+ * key, or only others; -ENODATA if a relay's folder has no trace; -EBUSY after the first
+ * evring_reader_next(); or the error of opening @path.
  */
 int evring_reader_add(struct evring_reader *reader, const char *path);
-/*
- * Start @recorder, which must outlive the reader, with no trace: its events come
- * here. Where it would have to wait, evring_reader_next() gives -EAGAIN; poll
- * evring_recorder_fd() then. The last events follow evring_recorder_stop().
+
+/**
+ * evring_reader_add_live() - start a recorder with no trace, and read its events
+ * @reader: the reader
+ * @recorder: a recorder with at least one channel; it must outlive @reader
+ *
+ * Where it would have to wait, evring_reader_next() gives -EAGAIN; poll evring_recorder_fd() then.
+ * The last events follow evring_recorder_stop(). This needs evring.ko and CAP_SYS_ADMIN.
+ *
+ * Return: 0, or a negative errno value: -EBUSY if @recorder has been started, or after the first
+ * evring_reader_next(); otherwise as for evring_recorder_start().
  */
 int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder *recorder);
-/* Whether any input is encrypted. */
+
+/**
+ * evring_reader_is_encrypted() - test whether any input is encrypted
+ * @reader: the reader
+ *
+ * Return: Whether any input that has been added is encrypted.
+ */
 bool evring_reader_is_encrypted(const struct evring_reader *reader);
-/* @rules must outlive the reader. Reports of loss are always given. */
+
+/**
+ * evring_reader_set_rules() - give only the events that rules select
+ * @reader: the reader
+ * @rules: the rules, which must outlive @reader; or NULL for all events
+ *
+ * Reports of loss are given whatever the rules.
+ *
+ * Return: 0, or -EBUSY after the first evring_reader_next().
+ */
 int evring_reader_set_rules(struct evring_reader *reader, const struct evring_rules *rules);
-/* Give an event with a thread id but no comm the name that scheduler events have told of. */
+
+/**
+ * evring_reader_name_tasks() - name tasks from the scheduler's events
+ * @reader: the reader
+ *
+ * An event with a thread id but no comm gets the name that earlier scheduler events of its input
+ * have told of, whether or not those are selected.
+ *
+ * Return: 0, or -EBUSY after the first evring_reader_next().
+ */
 int evring_reader_name_tasks(struct evring_reader *reader);
-/* Give only what has a time from @begin to @end, both included. */
+
+/**
+ * evring_reader_set_range() - give only what has a time within a range
+ * @reader: the reader
+ * @begin: the first time to give, on the scale of evring_reader_start()
+ * @end: the last time to give
+ *
+ * A report of loss after @end is given too, if the loss may have begun by then.
+ *
+ * Return: 0, or -EBUSY after the first evring_reader_next().
+ */
 int evring_reader_set_range(struct evring_reader *reader, int64_t begin, int64_t end);
-/* The first time in any input, whatever is selected. -ENODATA if there is none. */
+
+/**
+ * evring_reader_start() - get the first time in any input, whatever is selected
+ * @reader: the reader
+ * @time: receives the time, in nanoseconds
+ * @wall_clock: receives true if @time counts from 1970, false if it is on its input's own clock
+ *
+ * Return: 0, or a negative errno value: -ENODATA if no input begins with a time; -EBUSY after the
+ * first evring_reader_next(); or an error of reading, as from that function.
+ */
 int evring_reader_start(struct evring_reader *reader, int64_t *time, bool *wall_clock);
 
-/*
- * Return 1 and the next event, 0 at the end, or an error. After an error,
- * further calls go on with whatever can still be read. -ENOMSG, which comes
- * last, means that a filter has a test that fits no event.
+/**
+ * evring_reader_next() - read the next event or report of loss
+ * @reader: the reader
+ * @event: receives the event, valid until the next call or evring_reader_free()
+ *
+ * The inputs are merged by time, and events without a time come first. After an error, further
+ * calls go on with whatever can still be read.
+ *
+ * Return: 1 with an event, 0 at the end, or a negative errno value: -EBADMSG for damage; -EAGAIN if
+ * a live input has nothing yet; -ENOMSG, which comes last, if a filter has a test that fits no
+ * event.
  */
 int evring_reader_next(struct evring_reader *reader, const struct evring_event **event);
 
-/* The classes met so far, selected or not; NULL past the last. */
+/**
+ * evring_reader_class() - get one of the classes met so far, selected or not
+ * @reader: the reader
+ * @index: from 0, in the order of meeting
+ *
+ * Return: The class, which lives as long as @reader. NULL past the last.
+ */
 const struct evring_class *evring_reader_class(const struct evring_reader *reader,
 					       unsigned int index);
-/* Lines on what to know of the inputs, such as that one is incomplete; NULL past the last. */
+
+/**
+ * evring_reader_warning() - get a line on what to know of the inputs
+ * @reader: the reader
+ * @index: from 0
+ *
+ * A line says, for example, that an input is incomplete. Some are known only at the end.
+ *
+ * Return: The line, valid until the next call on @reader. NULL past the last.
+ */
 const char *evring_reader_warning(struct evring_reader *reader, unsigned int index);
 
-/* NULL for a report of loss. */
+/**
+ * evring_event_class() - get an event's class
+ * @event: the event
+ *
+ * Return: The class, which lives as long as the event's reader. NULL for a report of loss.
+ */
 const struct evring_class *evring_event_class(const struct evring_event *event);
 
 enum evring_property {
@@ -296,19 +801,83 @@ enum evring_property {
 	EVRING_PROPERTY_LOST_SINCE,	/* the loss lies between this and the time */
 };
 
-/* Return false, and leave @value alone, if @event does not have @property. */
+/**
+ * evring_event_get() - get an event's time, CPU or other numeric property
+ * @event: an event or a report of loss
+ * @property: which property
+ * @value: receives it
+ *
+ * Times are nanoseconds since 1970, or, for an input that does not know the wall clock, on its own
+ * clock.
+ *
+ * Return: Whether @event has @property. If not, @value is left alone.
+ */
 bool evring_event_get(const struct evring_event *event, enum evring_property property,
 		      int64_t *value);
-/* How many events a report of loss counts for @cause. All are 0 if their number is unknown. */
+
+/**
+ * evring_event_lost() - count the events that a report of loss stands for
+ * @event: the report
+ * @cause: the cause
+ *
+ * Return: The count for @cause. It is 0 for all causes if the number is unknown, or if @event is
+ * not a report of loss.
+ */
 uint64_t evring_event_lost(const struct evring_event *event, enum evring_loss cause);
-/* Each of these gives NULL or false where the event has none. Ids have 16 bytes. */
+
+/**
+ * evring_event_host() - get the name of the host that an event came from
+ * @event: an event or a report of loss
+ *
+ * Return: The name, which lasts as @event does. NULL if it has none.
+ */
 const char *evring_event_host(const struct evring_event *event);
+
+/**
+ * evring_event_comm() - get the name of an event's task
+ * @event: the event
+ * @comm: receives the name, with a NUL
+ *
+ * Return: Whether @event has one. If not, @comm is left alone.
+ */
 bool evring_event_comm(const struct evring_event *event, char comm[EVRING_COMM_SIZE + 1]);
+
+/**
+ * evring_event_activity() - get an event's activity id
+ * @event: the event
+ *
+ * Return: 16 bytes, which last as @event does. NULL if it has none.
+ */
 const uint8_t *evring_event_activity(const struct evring_event *event);
+
+/**
+ * evring_event_related_activity() - get the id of an event's related activity
+ * @event: the event
+ *
+ * Return: 16 bytes, which last as @event does. NULL if it has none.
+ */
 const uint8_t *evring_event_related_activity(const struct evring_event *event);
-/* Frame 0 is the innermost. */
+
+/**
+ * evring_event_frame() - get a frame of an event's stack
+ * @event: the event
+ * @index: the frame; 0 is the innermost
+ * @address: receives its address
+ *
+ * Return: Whether @event has that frame. If not, @address is left alone.
+ */
 bool evring_event_frame(const struct evring_event *event, unsigned int index, uint64_t *address);
-/* A frame's function, its @offset there, and its @module or NULL. They last as @event does. */
+
+/**
+ * evring_event_symbol() - name the function of a stack frame
+ * @event: the event
+ * @index: the frame; 0 is the innermost
+ * @offset: receives the frame's offset in the function
+ * @module: receives the name of the function's module, or NULL if it is in none
+ *
+ * Return: The function's name. It and *@module last as @event does. NULL if there is no such frame
+ * or no symbol for it; @offset and @module are then left alone.
+ */
 const char *evring_event_symbol(const struct evring_event *event, unsigned int index,
 				uint64_t *offset, const char **module);
 
@@ -341,13 +910,26 @@ struct evring_item {
 	size_t size;
 };
 
-/* Call @visit for each item, until it returns other than 0. Return that, or an error. */
+/**
+ * evring_event_walk() - visit an event's fields in order
+ * @event: the event; a report of loss has no fields
+ * @visit: called for each item, until it returns other than 0
+ * @context: passed to @visit
+ *
+ * An item and its data are valid only during that call of @visit.
+ *
+ * Return: 0 after the last item, the result of @visit that ended the walk, or -ENOMEM.
+ */
 int evring_event_walk(const struct evring_event *event,
 		      int (*visit)(const struct evring_item *item, void *context), void *context);
 
-/*
- * Rebuild the EventHeader form of @event, from its flags byte on. Return its
- * size; if that exceeds @size, nothing is written.
+/**
+ * evring_event_encode() - rebuild the EventHeader form of an event, from its flags byte on
+ * @event: the event
+ * @buffer: receives the form; may be NULL if @size is 0
+ * @size: the room in @buffer
+ *
+ * Return: The form's size; if that exceeds @size, nothing is written. 0 for a report of loss.
  */
 size_t evring_event_encode(const struct evring_event *event, void *buffer, size_t size);
 
@@ -390,13 +972,41 @@ struct evring_stream_summary {
 	uint32_t channel;
 };
 
-/* Count a trace of any format. A damaged one is counted as far as it can be read. */
+/**
+ * evring_summary_read() - count what a trace holds and what it lost
+ * @path: one trace of any format; "-" is stdin
+ *
+ * A damaged trace is counted as far as it can be read, and the summary's error says where the first
+ * damage is.
+ *
+ * Return: The summary, for evring_summary_free(), or NULL with errno set: as for
+ * evring_reader_add(), but a relay's folder is EINVAL.
+ */
 const struct evring_summary *evring_summary_read(const char *path);
+
+/**
+ * evring_summary_free() - free a summary and all that it points to
+ * @summary: the summary, or NULL
+ */
 void evring_summary_free(const struct evring_summary *summary);
-/* The events that were recorded or lost, by name; NULL past the last. */
+
+/**
+ * evring_summary_event() - get the counts of the events of one name
+ * @summary: the summary
+ * @index: from 0; the events that were recorded or lost are sorted by provider, then by name
+ *
+ * Return: The counts, which live as long as @summary. NULL past the last.
+ */
 const struct evring_event_summary *evring_summary_event(const struct evring_summary *summary,
 							unsigned int index);
-/* By channel, then CPU; NULL past the last. */
+
+/**
+ * evring_summary_stream() - get the counts of one channel on one CPU
+ * @summary: the summary
+ * @index: from 0; the streams are sorted by channel, then by CPU
+ *
+ * Return: The counts, which live as long as @summary. NULL past the last.
+ */
 const struct evring_stream_summary *evring_summary_stream(const struct evring_summary *summary,
 							  unsigned int index);
 
@@ -409,9 +1019,18 @@ enum evring_finding {
 
 #define EVRING_CHECK_REPAIR	0x1
 
-/*
- * Verify a trace, and give each finding to @report, unless that is NULL. Return
- * how many places were damaged, or an error. A repair mends them all, or fails.
+/**
+ * evring_check() - verify a trace, and repair it if asked
+ * @path: one trace of any format
+ * @flags: EVRING_CHECK_REPAIR, or 0
+ * @report: gets each finding, whose text is valid during the call; or NULL
+ * @context: passed to @report
+ *
+ * A repair mends all damaged places, or fails.
+ *
+ * Return: How many places were damaged, or a negative errno value: -EINVAL for unknown flags or a
+ * relay's folder; -ENOTSUP for a repair of anything but evring's own CTF; -EBUSY for a repair of a
+ * trace that is being written; otherwise as for evring_reader_add().
  */
 int evring_check(const char *path, unsigned int flags,
 		 void (*report)(enum evring_finding finding, const char *text, void *context),
@@ -435,10 +1054,19 @@ struct evring_recovered {
 
 #define EVRING_RECOVER_FORCE	0x1	/* replace the trace at the path */
 
-/*
- * Make a trace at @path from the rings in a memory dump, or, of several recordings,
- * traces at @path/1 and so on. Give each to @report, unless that is NULL, and return
- * how many there are. -ENODATA if none. A compressed dump is read by a child process.
+/**
+ * evring_recover() - make traces from the rings in a memory dump
+ * @dump: the dump's file
+ * @path: the trace's folder; several recordings go to @path/1 and so on
+ * @flags: EVRING_RECOVER_FORCE, or 0
+ * @report: gets each trace, in a structure that is valid during the call; or NULL
+ * @context: passed to @report
+ *
+ * A compressed dump is read by a child process. After an error, the traces already reported remain.
+ *
+ * Return: How many traces there are, or a negative errno value: -ENODATA if the dump has no rings;
+ * -EBADMSG if it is not a memory dump; -ENOTSUP if its rings have another release's layout; -EEXIST
+ * if @path holds a trace that may not be replaced; -EINVAL for unknown flags or an empty @path.
  */
 int evring_recover(const char *dump, const char *path, unsigned int flags,
 		   void (*report)(const struct evring_recovered *trace, void *context),
@@ -454,39 +1082,105 @@ struct evring_sink;
 #define EVRING_PRINT_JSON	0x1
 #define EVRING_PRINT_COLOR	0x2
 
-/* One line an event, to @file, which stays open. */
+/**
+ * evring_sink_print() - make a sink that prints one line an event
+ * @file: where to print; it stays open, and is the caller's to close
+ * @flags: EVRING_PRINT_JSON and EVRING_PRINT_COLOR, or 0
+ *
+ * The sink holds lines back. Those that evring_sink_flush() or evring_sink_finish() has not passed
+ * on are lost when it is freed. It also prints the events of encrypted traces.
+ *
+ * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for unknown flags.
+ */
 struct evring_sink *evring_sink_print(FILE *file, unsigned int flags);
 
 #define EVRING_SINK_FORCE	0x1	/* replace what is at the path */
 /* Without this, only a sink that encrypts takes the events of an encrypted trace. */
 #define EVRING_SINK_DECRYPT	0x2
 
-/* The formats that can be written; NULL past the last. */
+/**
+ * evring_format_name() - name a format that can be written
+ * @index: from 0
+ *
+ * Return: A static string for evring_sink_open(), such as "ctf". NULL past the last.
+ */
 const char *evring_format_name(unsigned int index);
-/*
- * A trace at @path ("-" is stdout). A NULL @format is taken from the name of @path.
- * @storage is for CTF, or NULL. Options that cannot work are EINVAL.
+
+/**
+ * evring_sink_open() - make a sink that writes a trace
+ * @path: the trace; "-" is stdout, and tcp://HOST:PORT or udp://HOST:PORT is a relay
+ * @format: one that evring_format_name() gives, or NULL to take it from the name of @path
+ * @flags: EVRING_SINK_FORCE and EVRING_SINK_DECRYPT, or 0
+ * @storage: for CTF, how to keep the packets, without rotation; or NULL
+ *
+ * A relay takes "ctf", which is its default, or "heph". EVRING_SINK_FORCE replaces a trace at
+ * @path. Without EVRING_SINK_DECRYPT, only a sink that encrypts takes the events of an encrypted
+ * trace.
+ *
+ * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for options that cannot
+ * work; ENOTSUP if the format is unknown, or @path does not tell it; EEXIST if something at @path
+ * may not be replaced.
  */
 struct evring_sink *evring_sink_open(const char *path, const char *format, unsigned int flags,
 				     const struct evring_storage_options *storage);
 
-/*
- * Before the first event: say where the events come from. The trace is then incomplete if
- * any input of @reader is, even one that gives no event, or shows it only at its end.
+/**
+ * evring_sink_set_reader() - say where a sink's events come from
+ * @sink: a sink that has had no event yet
+ * @reader: the reader, which must live until evring_sink_finish() has returned
+ *
+ * The trace is then incomplete if any input of @reader is, even one that gives no event, or shows
+ * it only at its end.
  */
 void evring_sink_set_reader(struct evring_sink *sink, const struct evring_reader *reader);
-/*
- * The readers of the events must live until evring_sink_finish() has returned. A format
- * that cannot keep hosts apart fails with -EXDEV from the first event of a second host on.
+
+/**
+ * evring_sink_write() - write an event or a report of loss
+ * @sink: the sink
+ * @event: the event, whose reader must live until evring_sink_finish() has returned
+ *
+ * Return: 0, or a negative errno value: -EXDEV from the first event of a second host on, if the
+ * format cannot keep hosts apart; -EPERM for an event of an encrypted trace, if a sink from
+ * evring_sink_open() neither encrypts nor has EVRING_SINK_DECRYPT; or the error of writing.
  */
 int evring_sink_write(struct evring_sink *sink, const struct evring_event *event);
-/* Pass on the lines that a printing sink holds back. */
+
+/**
+ * evring_sink_flush() - pass on the lines that a printing sink holds back
+ * @sink: the sink; for any but a printing one, this does nothing
+ *
+ * Return: 0, or the negative errno value of a failed write.
+ */
 int evring_sink_flush(struct evring_sink *sink);
-/* On success the trace is at its path, and on the disk. */
+
+/**
+ * evring_sink_finish() - complete a sink's output
+ * @sink: the sink
+ *
+ * On success the trace is at its path, and on the disk; a printing sink is only flushed. Write no
+ * more events afterwards. The sink must still be freed.
+ *
+ * Return: 0, or a negative errno value: -EXDEV if evring_sink_write() gave it, or the error of
+ * writing.
+ */
 int evring_sink_finish(struct evring_sink *sink);
-/* What the format could not hold, such as "times" or "loss counts"; NULL past the last. */
+
+/**
+ * evring_sink_dropped() - name something that the format could not hold
+ * @sink: the sink; ask after evring_sink_finish() for the whole list
+ * @index: from 0
+ *
+ * Return: A static string, such as "times" or "loss counts". NULL past the last.
+ */
 const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int index);
-/* Without a successful evring_sink_finish(), this removes the trace. */
+
+/**
+ * evring_sink_free() - free a sink
+ * @sink: the sink, or NULL
+ *
+ * Without a successful evring_sink_finish(), this removes the trace. What has gone to a pipe or a
+ * relay stays there.
+ */
 void evring_sink_free(struct evring_sink *sink);
 
 /*
@@ -515,17 +1209,58 @@ struct evring_relay_options {
 
 struct evring_relay;
 
+/**
+ * evring_relay_new() - make a relay, which stores what other machines send
+ * @options: start from EVRING_RELAY_DEFAULTS; it is copied, but its file and context are not
+ *
+ * Call evring_relay_listen() and evring_relay_open(), then evring_relay_run().
+ *
+ * Return: The relay, for evring_relay_free(), or NULL with errno set: EINVAL for unknown flags.
+ */
 struct evring_relay *evring_relay_new(const struct evring_relay_options *options);
+
+/**
+ * evring_relay_free() - close a relay's sockets and folder, and free it
+ * @relay: a relay that is not running, or NULL
+ */
 void evring_relay_free(struct evring_relay *relay);
-/* Return the URL with the port that it got, which lives as long as @relay. */
+
+/**
+ * evring_relay_listen() - add an address for a relay to listen on
+ * @relay: the relay
+ * @url: tcp://HOST:PORT or udp://HOST:PORT; port 0 stands for any free one
+ *
+ * A relay takes up to 8 addresses. Any but a loopback one needs a key or EVRING_RELAY_INSECURE.
+ *
+ * Return: The URL with the port that it got, which lives as long as @relay; or NULL with errno set:
+ * EINVAL if @url is malformed, not allowed or one too many; EHOSTUNREACH if its host is unknown; or
+ * the socket's error, such as EADDRINUSE.
+ */
 const char *evring_relay_listen(struct evring_relay *relay, const char *url);
-/* Each recording gets a trace under @path, or goes on in the one that it has there. */
+
+/**
+ * evring_relay_open() - give a relay its folder
+ * @relay: the relay
+ * @path: the folder, which is made if need be
+ *
+ * Each recording gets a trace under @path, or goes on in the one that it has there.
+ *
+ * Return: 0, or a negative errno value: -EEXIST if @path is itself a trace; -EBUSY if another relay
+ * is writing it, or @relay has a folder already.
+ */
 int evring_relay_open(struct evring_relay *relay, const char *path);
-/*
- * Serve senders until @stop_fd is readable. It runs only once. Printing and report()
- * each have a thread, so storing never waits for them: lines that they fall too far
- * behind on are skipped and counted. A write or a call that is stuck at the end is
- * left to return by itself, and none follows it.
+
+/**
+ * evring_relay_run() - serve senders until told to stop
+ * @relay: a relay that has a folder; it runs only once
+ * @stop_fd: a descriptor that becomes readable when it is to stop; it is neither read nor closed
+ *
+ * Printing and the options' report() each have a thread, so storing never waits for them: lines
+ * that they fall too far behind on are skipped and counted. A write or a call that is stuck at the
+ * end is left to return by itself, and none follows it.
+ *
+ * Return: 0, or a negative errno value: -EINVAL without evring_relay_open(), or the error of
+ * printing. A sender's fault goes to report(), and is no error here.
  */
 int evring_relay_run(struct evring_relay *relay, int stop_fd);
 
@@ -540,13 +1275,51 @@ struct evring_report;
 
 #define EVRING_REPORT_MAX_SLOWEST 100
 
-/* It lists @nr_slowest of each kind. @flags are EVRING_PRINT_*. */
+/**
+ * evring_report_new() - make a report on activities
+ * @nr_slowest: how many of the slowest of each kind to list, at most EVRING_REPORT_MAX_SLOWEST
+ * @flags: EVRING_PRINT_JSON and EVRING_PRINT_COLOR, or 0
+ *
+ * A report keeps no events, so it needs several passes over the same ones, each from a new reader.
+ * A pass gives them to evring_report_add(), then calls evring_report_end_pass().
+ *
+ * Return: The report, for evring_report_free(), or NULL with errno set: EINVAL for unknown flags or
+ * too large a @nr_slowest.
+ */
 struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int flags);
+
+/**
+ * evring_report_free() - free a report
+ * @report: the report, or NULL
+ */
 void evring_report_free(struct evring_report *report);
-/* Return 0, 1 if the pass needs no more events, or an error. */
+
+/**
+ * evring_report_add() - give a report the next event of this pass
+ * @report: the report
+ * @event: an event or a report of loss; it is not kept
+ *
+ * Return: 0, 1 if the pass needs no more events, or a negative errno value: -EBUSY if the report is
+ * complete.
+ */
 int evring_report_add(struct evring_report *report, const struct evring_event *event);
-/* Return 1 if it needs another pass, 0 if it can be written, or an error. */
+
+/**
+ * evring_report_end_pass() - end a pass over the events
+ * @report: the report
+ *
+ * Return: 1 if it needs another pass, 0 if it can be written, or a negative errno value.
+ */
 int evring_report_end_pass(struct evring_report *report);
+
+/**
+ * evring_report_write() - write a complete report
+ * @report: the report
+ * @file: where to write; it is flushed, and stays open
+ *
+ * Return: 0, or a negative errno value: -EBUSY if the report needs another pass, or the error of
+ * writing.
+ */
 int evring_report_write(const struct evring_report *report, FILE *file);
 
 #pragma GCC visibility pop

@@ -38,6 +38,19 @@ def files(folder):
             if not path.is_dir()}
 
 
+def render(page):
+    result = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou", page],
+                            capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, ""), f"{page}: {result.stderr}"
+    return result.stdout
+
+
+def sections(text):
+    """The sections of a rendered page by title, each on one line."""
+    return {title: " ".join(body.split())
+            for title, body in re.findall(r"^([A-Z][A-Z ]+)\n((?: .*\n|\n)*)", text, re.M)}
+
+
 class Installed(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -64,15 +77,38 @@ class Installed(unittest.TestCase):
         script = self.prefix / "share/bash-completion/completions/evring"
         return set(self.shell("bash", "-c", COMPLETE, script, line, *words).split("\n")) - {""}
 
-    def test_the_library_exports_what_its_header_declares(self):
+    def declared(self):
         self.shell("gcc", "-fsyntax-only", "-aux-info", "declared", f"-I{self.prefix}/include",
                    "-xc", self.prefix / "include/evring/evring.h")
         declared = re.findall(r"evring/evring\.h:.* extern [^(]*?(\w+) \(",
                               (self.scratch / "declared").read_text())
         self.assertIn("evring_reader_next", declared)
+        return set(declared)
+
+    def test_the_library_exports_what_its_header_declares(self):
         symbols = run("nm", "-D", "--defined-only", self.prefix / "lib/libevring.so")
         exported = re.findall(r" [^A] (\S+)$", symbols, re.M)
-        self.assertEqual(set(exported), set(declared))
+        self.assertEqual(set(exported), self.declared())
+
+    def test_each_function_has_a_man_page_with_its_prototype(self):
+        folder, declared = self.prefix / "share/man/man3", self.declared()
+        header = (self.prefix / "include/evring/evring.h").read_text()
+        self.assertEqual({page.stem for page in folder.iterdir()}, declared | {"libevring"})
+        for name in declared:
+            page = sections(render(folder / f"{name}.3"))
+            prototype = " ".join(re.search(rf"^\w.*\b{name}\([^;]*;", header, re.M)[0].split())
+            self.assertEqual(page["SYNOPSIS"].replace("( ", "("),
+                             f"#include <evring/evring.h> {prototype}")
+            self.assertRegex(page["NAME"], rf"^{name} - \w")
+            self.assertEqual("ARGUMENTS" in page, not prototype.endswith("(void);"), name)
+            self.assertTrue(page["DESCRIPTION"] and page["RETURN VALUE"], name)
+            self.assertEqual(page["SEE ALSO"], "libevring(3)")
+            text = " ".join(page.values())
+            self.assertNotIn("@", text, name)
+            self.assertLessEqual(set(re.findall(r"(evring_\w+)\(\)", text)), declared, name)
+        named = set(re.findall(r"(evring_\w+)\(3\)", render(folder / "libevring.3")))
+        self.assertTrue(named)
+        self.assertLessEqual(named, declared)
 
     def test_the_example_program(self):
         flags = shlex.split(self.shell("pkg-config", "--cflags", "--libs", "evring"))
@@ -91,12 +127,9 @@ class Installed(unittest.TestCase):
 
     def test_each_command_has_a_man_page_with_its_options(self):
         def page(name):
-            result = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou",
-                                     self.prefix / "share/man" / name],
-                                    capture_output=True, text=True)
-            self.assertEqual((result.returncode, result.stderr), (0, ""), name)
-            self.assertNotRegex(result.stdout, "@[A-Z]+@")
-            return result.stdout
+            text = render(self.prefix / "share/man" / name)
+            self.assertNotRegex(text, "@[A-Z]+@")
+            return text
 
         overview = page("man1/evring.1")
         self.assertIn("record", self.commands)
@@ -165,3 +198,51 @@ class Installed(unittest.TestCase):
             with self.assertRaisesRegex(AssertionError, "full paths without spaces"):
                 make("install-dkms", f"DESTDIR={stage}/", f"PREFIX={prefix}")
         self.assertFalse(stage.exists())
+
+
+class FunctionPages(unittest.TestCase):
+    PROTOTYPE = "int f(char name[N + 1],\n\tvoid (*visit)(int item, void *data));\n"
+    COMMENT = ["f() - do it", "@name: a name", "@visit: a callback", "", "Return: 0."]
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def generate(self, comment, code=PROTOTYPE):
+        lines = ["/**", *(f" * {line}".rstrip() for line in comment), " */"] if comment else []
+        (self.folder / "f.h").write_text("\n".join([*lines, code]))
+        run("awk", "-f", SOURCE / "scripts/package/man3.awk", "-v", "folder=.", "-v", "version=1",
+            "f.h", cwd=self.folder)
+        return sections(render(self.folder / "f.3"))
+
+    def refused(self, message, *header):
+        with self.assertRaisesRegex(AssertionError, r"f\.h:\d+: .*" + re.escape(message)):
+            self.generate(*header)
+
+    def test_text_stays_text(self):
+        lines = [".SH NO", "'br", r'\fBa\n \" b\\', '"c" `d` ~e ^f -g h@i & 100%', "j\\"]
+        text = " ".join(lines)
+        page = self.generate([f"f() - {text}", "@name:", *lines, "@visit: gets @name", "", *lines,
+                              "", "Return:", *lines])
+        self.assertEqual(page["NAME"], f"f - {text}")
+        self.assertEqual(page["ARGUMENTS"], f"name {text} visit gets name")
+        self.assertEqual(page["DESCRIPTION"], f"{text}. {text}")
+        self.assertEqual(page["RETURN VALUE"], text)
+
+    def test_a_function_needs_a_comment_of_its_own(self):
+        self.refused("f() has no comment", [])
+        self.refused("f() has no comment", [], "/* f() - do it */\nvoid\nf(void);\n")
+        self.refused("f() has no comment", ["g() - do it", *self.COMMENT[1:]])
+        self.refused("g() has no comment", self.COMMENT, self.PROTOTYPE + "void g(void);\n")
+
+    def test_a_comment_describes_just_the_arguments(self):
+        summary, name, visit, *rest = self.COMMENT
+        self.refused("f() does not describe @name", [summary, visit, *rest])
+        self.refused("f() does not describe @visit", [summary, name, *rest])
+        self.refused("f() does not describe @visit", [summary, name, "@visit:", *rest])
+        self.refused("f() names @item, which is not", [summary, name, visit, "@item: one", *rest])
+
+    def test_a_result_needs_describing(self):
+        self.refused("f() has no 'Return:'", self.COMMENT[:-2])
+        self.refused("f() has no 'Return:'", [*self.COMMENT[:-1], "Return:"])
+        self.refused("f() has no 'Return:'", ["f() - do it"], "void *f(void);\n")
+        self.assertEqual(self.generate(["f() - do it"], "void f(void);\n")["RETURN VALUE"], "None.")
