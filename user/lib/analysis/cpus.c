@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Which tasks had the CPUs of the slowest activities. */
-#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include "analysis/report.h"
@@ -16,26 +15,6 @@ struct cpu_state {
 	struct turn first, last;	/* before its first switch, and since its latest */
 	unsigned int nr_ended;		/* activities that were over before @last */
 };
-
-/* Both trees have a 64-bit key first. */
-static int by_number(const void *left, const void *right)
-{
-	return memcmp(left, right, sizeof(uint64_t));
-}
-
-/* Find the item with the key of @item, or add a copy of @item. */
-static void *find_or_add(void **tree, const void *item, size_t size)
-{
-	void **found = tfind(item, tree, by_number), *copy;
-
-	if (found)
-		return *found;
-	copy = malloc(size);
-	if (copy && tsearch(memcpy(copy, item, size), tree, by_number))
-		return copy;
-	free(copy);
-	return NULL;
-}
 
 static uint64_t cpu_key(uint32_t host, uint32_t cpu)
 {
@@ -54,9 +33,10 @@ static int credit(const struct activity *activity, struct cpu_use *use, const st
 		use->unknown_ns += end - begin;
 		return 0;
 	}
-	time = find_or_add(&use->tree, &(struct task_time){ turn->task, 0 }, sizeof(*time));
+	time = evring_table_get(&use->times, &turn->task.tid, sizeof(turn->task.tid), sizeof(*time),
+				"threads");
 	if (!time)
-		return evring_no_memory();
+		return -errno;
 	time->task = turn->task;
 	time->ns += end - begin;
 	return 0;
@@ -85,32 +65,36 @@ static int end_turn(struct explainer *explainer, const struct cpu_state *state, 
 int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
 		       const struct evring_event *event)
 {
-	struct cpu_state fresh = { .key = cpu_key(class->host, event->cpu) }, *state;
+	uint64_t key = cpu_key(class->host, event->cpu);
 	int64_t time = report_time(event);
 	struct evring_task tasks[2];
+	struct cpu_state *state;
 	int error;
 
 	if (!(event->has & EVRING_HAS_CPU) || evring_scheduler_tasks(event, tasks) < 2)
 		return 0;
-	fresh.first = (struct turn){ INT64_MIN, time, tasks[0] };
-	fresh.last = (struct turn){ time, INT64_MAX, tasks[0] };
-	state = find_or_add(&explainer->cpus, &fresh, sizeof(fresh));
-	if (!state)
-		return evring_no_memory();
+	state = evring_table_find(&explainer->cpus, &key, sizeof(key));
+	if (!state) {
+		state = evring_table_get(&explainer->cpus, &key, sizeof(key), sizeof(*state),
+					 "CPUs");
+		if (!state)
+			return -errno;
+		state->key = key;
+		state->first = (struct turn){ INT64_MIN, time, tasks[0] };
+		state->last = (struct turn){ time, INT64_MAX, tasks[0] };
+	}
 	error = end_turn(explainer, state, time, &tasks[0]);
 	state->last = (struct turn){ time, INT64_MAX, tasks[1] };
 	state->nr_ended = explainer->nr_ended;
 	return error;
 }
 
-static void rank_task(const void *node, VISIT visit, void *context)
+static void rank_task(void *value, void *context)
 {
-	const struct task_time *task = *(void *const *)node;
+	const struct task_time *task = value;
 	struct cpu_use *use = context;
 	unsigned int at = use->nr_tasks;
 
-	if (visit != postorder && visit != leaf)
-		return;
 	if (at == REPORT_MAX_TASKS) {
 		use->other_ns += MIN(task->ns, use->tasks[at - 1].ns);
 		if (task->ns <= use->tasks[--at].ns)
@@ -131,13 +115,13 @@ int evring_cpus_finish(struct explainer *explainer, const struct activity *activ
 	for (unsigned int i = 0; i < activity->explanation->nr_cpus; i++) {
 		struct cpu_use *use = &activity->explanation->cpus[i];
 		uint64_t key = cpu_key(activity->key.host, use->cpu);
-		struct cpu_state **state = tfind(&key, &explainer->cpus, by_number);
+		struct cpu_state *state = evring_table_find(&explainer->cpus, &key, sizeof(key));
 
-		if (state && (credit(activity, use, &(*state)->first, known) ||
-			      credit(activity, use, &(*state)->last, known)))
+		if (state && (credit(activity, use, &state->first, known) ||
+			      credit(activity, use, &state->last, known)))
 			return -ENOMEM;
 		use->in_doubt = !known;
-		twalk_r(use->tree, rank_task, use);
+		evring_table_each(&use->times, rank_task, use);
 	}
 	return 0;
 }

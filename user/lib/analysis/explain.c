@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What happened during the slowest activities. */
-#include <search.h>
 #include <stdlib.h>
 #include "analysis/report.h"
 
@@ -17,7 +16,7 @@ void evring_explanation_free(struct explanation *explanation)
 	for (unsigned int i = 0; i < explanation->nr_lines; i++)
 		free(explanation->lines[i].line);
 	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
-		tdestroy(explanation->cpus[i].tree, free);
+		evring_table_clear(&explanation->cpus[i].times, NULL);
 	free(explanation);
 }
 
@@ -269,7 +268,7 @@ int evring_explain_finish(struct evring_report *report)
 	if (explainer->memory)
 		fclose(explainer->memory);
 	free(explainer->text);
-	tdestroy(explainer->cpus, free);
+	evring_table_clear(&explainer->cpus, NULL);
 	free(explainer);
 	report->explainer = NULL;
 	return error;

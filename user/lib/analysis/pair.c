@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Pairing starts with stops. */
-#include <search.h>
 #include <stdlib.h>
 #include "analysis/report.h"
 
@@ -18,7 +17,6 @@ struct open_activity {
 
 /* The open activities of one key. */
 struct stack {
-	struct activity_key key;
 	struct open_activity *innermost;
 	unsigned int depth;
 };
@@ -35,11 +33,6 @@ void evring_activity_key(struct activity_key *key, const struct report_class *cl
 		thread[0] = -1 - (int64_t)event->cpu;
 	memcpy(key->id, key->by_thread ? (const void *)thread : event->activity_ids,
 	       sizeof(key->id));
-}
-
-static int by_key(const void *left, const void *right)
-{
-	return memcmp(left, right, sizeof(struct activity_key));
 }
 
 static struct kind *kind_of(const struct evring_report *report, struct report_name *name)
@@ -73,10 +66,8 @@ static void forget(struct evring_report *report, struct open_activity *open)
 	while (*link != open)
 		link = &(*link)->outer;
 	*link = open->outer;
-	if (!--stack->depth) {
-		tdelete(stack, &report->open_tree, by_key);
-		free(stack);
-	}
+	if (!--stack->depth)
+		evring_table_remove(&report->stacks, stack);
 	TAILQ_REMOVE(&report->open, open, link);
 	report->nr_open--;
 	free(open);
@@ -92,19 +83,6 @@ static void give_up(struct evring_report *report, struct open_activity *open, in
 	forget(report, open);
 }
 
-static struct stack *find_stack(struct evring_report *report, const struct activity_key *key)
-{
-	struct stack *stack = calloc(1, sizeof(*stack)), **found;
-
-	if (!stack)
-		return NULL;
-	stack->key = *key;
-	found = tsearch(stack, &report->open_tree, by_key);
-	if (!found || *found != stack)
-		free(stack);
-	return found ? *found : NULL;
-}
-
 /*
  * A start with the key of an open activity is either inside that one, or follows
  * one that never stopped. Either way, the next stop is the newer one's.
@@ -112,11 +90,15 @@ static struct stack *find_stack(struct evring_report *report, const struct activ
 static int start(struct evring_report *report, const struct activity *activity)
 {
 	struct open_activity *open = malloc(sizeof(*open)), *oldest;
-	struct stack *stack = open ? find_stack(report, &activity->key) : NULL;
+	struct stack *stack;
 
+	if (!open)
+		return evring_no_memory();
+	stack = evring_table_get(&report->stacks, &activity->key, sizeof(activity->key),
+				 sizeof(*stack), "open activities");
 	if (!stack) {
 		free(open);
-		return evring_no_memory();
+		return -errno;
 	}
 	*open = (struct open_activity){ *activity, stack, stack->innermost, {} };
 	stack->innermost = open;
@@ -174,13 +156,13 @@ static struct open_activity *choose(const struct stack *stack, const struct repo
 /* @stop describes the stop as if it were a start. */
 static int stop(struct evring_report *report, const struct activity *stop)
 {
-	struct stack **found = tfind(&stop->key, &report->open_tree, by_key);
+	struct stack *stack = evring_table_find(&report->stacks, &stop->key, sizeof(stop->key));
 	struct report_name *name = stop->kind;
 	struct open_activity *open;
 	struct activity whole;
 	uint64_t duration;
 
-	if (!found) {
+	if (!stack) {
 		bool lost = evring_gaps_touch(&report->gaps, INT64_MIN, stop->begin);
 
 		if (!kind_of(report, name))
@@ -188,13 +170,13 @@ static int stop(struct evring_report *report, const struct activity *stop)
 		name->kind->unpaired[lost ? UNPAIRED_LOSS : UNPAIRED_CUT]++;
 		return 0;
 	}
-	open = choose(*found, name);
+	open = choose(stack, name);
 	whole = open->activity;
 	whole.end = stop->begin;
 	whole.cpus[1] = stop->cpus[0];
 	duration = activity_duration(&whole);
 	if (duration > INT64_MAX || evring_gaps_touch(&report->gaps, whole.begin, whole.end)) {
-		name->partner = name->partner ?: (*found)->depth == 1 ? whole.kind : NULL;
+		name->partner = name->partner ?: stack->depth == 1 ? whole.kind : NULL;
 		give_up(report, open, whole.end, UNPAIRED_ABANDONED);
 		return 0;
 	}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The passes of a report, and the names of its events. */
-#include <search.h>
 #include <stdlib.h>
 #include <libdeflate.h>
 #include "analysis/report.h"
@@ -48,40 +47,31 @@ void evring_report_free(struct evring_report *report)
 	for (unsigned int i = 0; i < report->nr_names; i++)
 		free_kind(report->names[i]);
 	evring_class_map_clear(&report->classes, free);
-	tdestroy(report->name_tree, free);
+	evring_table_clear(&report->by_name, NULL);
 	free(report->names);
 	free(report->gaps.spans);
 	free(report);
 }
 
-static int by_name(const void *left, const void *right)
-{
-	const struct report_name *a = left, *b = right;
-
-	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
-}
-
 static struct report_name *find_name(struct evring_report *report, const struct evring_names *names)
 {
-	struct report_name wanted = { .provider = names->provider, .event = names->event };
-	struct report_name **found = tfind(&wanted, &report->name_tree, by_name), *name;
+	struct evring_buffer key = {};
+	struct report_name *name;
 	char *space;
 
-	if (found)
-		return *found;
+	evring_buffer_put_string(&key, names->provider);
+	evring_buffer_put_string(&key, names->event);
+	name = evring_table_get_built(&report->by_name, &key, sizeof(*name) + key.size,
+				      "kinds of events");
+	free(key.data);
+	if (!name || name->provider)
+		return name;
 	if (evring_array_grow(&report->names, report->nr_names, sizeof(struct report_name *)))
-		return NULL;
-	name = calloc(1, sizeof(*name) + strlen(names->provider) + strlen(names->event) + 2);
-	if (!name)
 		return NULL;
 	space = (char *)(name + 1);
 	name->provider = evring_place(&space, names->provider, strlen(names->provider));
 	name->event = evring_place(&space, names->event, strlen(names->event));
 	name->index = report->nr_names;
-	if (!tsearch(name, &report->name_tree, by_name)) {
-		free(name);
-		return NULL;
-	}
 	report->names[report->nr_names++] = name;
 	return name;
 }
@@ -172,7 +162,7 @@ static int slowest_kind_first(const void *left, const void *right)
 		return !a->kind - !b->kind;
 	if (a->kind->histogram.max != b->kind->histogram.max)
 		return a->kind->histogram.max < b->kind->histogram.max ? 1 : -1;
-	return by_name(a, b);
+	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
 }
 
 static void list_kinds(struct evring_report *report)

@@ -14,6 +14,7 @@
 #include "analysis/gaps.h"
 #include "analysis/histogram.h"
 #include "base/error.h"
+#include "base/table.h"
 #include "linux/scheduler.h"
 #include "model/class_map.h"
 
@@ -94,7 +95,7 @@ struct task_time {
 
 struct cpu_use {
 	int64_t cpu;
-	void *tree;				/* of struct task_time, while collecting */
+	struct evring_table times;		/* of struct task_time, while collecting */
 	struct task_time tasks[REPORT_MAX_TASKS];	/* the longest first */
 	unsigned int nr_tasks;
 	uint64_t other_ns;
@@ -117,7 +118,7 @@ struct explainer {
 	/* By their beginnings. Those from @nr_ended to @nr_begun are under way. */
 	struct activity *activities[REPORT_MAX_EXPLAINED];
 	unsigned int count, nr_begun, nr_ended;
-	void *cpus;
+	struct evring_table cpus;
 	bool lacks_switches;
 
 	struct evring_sink *printer;
@@ -138,13 +139,13 @@ struct evring_report {
 	struct gaps gaps;
 
 	struct evring_class_map classes;	/* of this pass */
-	void *name_tree;
+	struct evring_table by_name;
 	struct report_name **names;		/* in the end, the kinds first */
 	unsigned int nr_names, nr_kinds;
 
 	TAILQ_HEAD(, open_activity) open;	/* the oldest first */
 	size_t nr_open;
-	void *open_tree;
+	struct evring_table stacks;		/* of open activities, by key */
 
 	struct explainer *explainer;
 };

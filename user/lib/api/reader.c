@@ -444,7 +444,7 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 		result = wanted(reader, first, *event);
 		if (result > 0 && (first->source->boot || first->source->stepped))
 			anchor(reader, first, *event);
-		if (result > 0 && first->tasks.tree)
+		if (result > 0 && first->tasks.names.count)
 			*event = with_name(reader, first, *event);
 	}
 	return result;

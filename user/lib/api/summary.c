@@ -1,107 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What a trace holds and what it lost, by event and by CPU. */
-#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include "base/array.h"
+#include "base/table.h"
 #include "ctf/ctf.h"
 #include "ctf/read/dir.h"
 #include "ctf/read/series_source.h"
 #include "model/class_map.h"
 
-/* Rows are found through the tree, and owned by the list. */
-struct table {
-	void *tree;
-	void **rows;
+struct rows {
+	struct evring_table by_key;
+	void **list;
 	unsigned int count;
 };
 
 struct summary {
 	struct evring_summary public;
 	struct evring_source *source;
-	struct table events, streams;
-	struct table texts;		/* copies, since a series closes its pieces */
+	struct rows events, streams;
+	struct evring_table texts;	/* copies, since a series closes its pieces */
 	int64_t first, last;		/* as add_time() orders them */
 	char error[EVRING_ERROR_SIZE];
 };
 
 static int compare_events(const void *left, const void *right)
 {
-	const struct evring_event_summary *a = left, *b = right;
+	const struct evring_event_summary *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
 }
 
 static int compare_streams(const void *left, const void *right)
 {
-	const struct evring_stream_summary *a = left, *b = right;
+	const struct evring_stream_summary *a = *(void *const *)left, *b = *(void *const *)right;
 
 	if (a->channel != b->channel)
 		return a->channel < b->channel ? -1 : 1;
 	return (a->cpu > b->cpu) - (a->cpu < b->cpu);
 }
 
-/* The row that equals @key, which is added if need be. */
-static void *find_row(struct table *table, const void *key, size_t size,
-		      int (*compare)(const void *, const void *))
+/* The row for @key, which starts as @size zeros. */
+static void *find_row(struct rows *rows, const void *key, size_t key_size, size_t size)
 {
-	void **found = tfind(key, &table->tree, compare), *row;
+	void *row = evring_table_find(&rows->by_key, key, key_size);
 
-	if (found)
-		return *found;
-	row = evring_array_grow(&table->rows, table->count, sizeof(row)) ? NULL : malloc(size);
-	if (row && tsearch(memcpy(row, key, size), &table->tree, compare))
-		return table->rows[table->count++] = row;
-	free(row);
-	return NULL;
+	if (row || evring_array_grow(&rows->list, rows->count, sizeof(row)))
+		return row;
+	row = evring_table_get(&rows->by_key, key, key_size, size, "kinds of events or CPUs");
+	if (row)
+		rows->list[rows->count++] = row;
+	return row;
 }
 
-static int compare_texts(const void *left, const void *right)
+static void sort_rows(struct rows *rows, int (*compare)(const void *, const void *))
 {
-	return strcmp(left, right);
+	if (rows->count)
+		qsort(rows->list, rows->count, sizeof(void *), compare);
+}
+
+static void free_rows(struct rows *rows)
+{
+	evring_table_clear(&rows->by_key, NULL);
+	free(rows->list);
 }
 
 static const char *keep_text(struct summary *summary, const char *text)
 {
-	return find_row(&summary->texts, text, strlen(text) + 1, compare_texts);
-}
+	size_t size = strlen(text) + 1;
+	char *copy = evring_table_get(&summary->texts, text, size, size, "names");
 
-static void list_row(const void *node, VISIT visit, void *data)
-{
-	struct table *table = data;
-
-	if (visit == postorder || visit == leaf)
-		table->rows[table->count++] = *(void *const *)node;
-}
-
-static void sort_rows(struct table *table)
-{
-	table->count = 0;
-	twalk_r(table->tree, list_row, table);
+	return copy ? memmove(copy, text, size) : NULL;
 }
 
 static struct evring_event_summary *event_row(struct summary *summary,
 					      const struct evring_class *class)
 {
-	struct evring_event_summary key = {
-		.provider = keep_text(summary, class->names.provider),
-		.event = keep_text(summary, class->names.event),
+	const char *names[] = {
+		keep_text(summary, class->names.provider), keep_text(summary, class->names.event)
 	};
+	struct evring_event_summary *row;
 
-	if (!key.provider || !key.event)
+	if (!names[0] || !names[1])
 		return NULL;
-	return find_row(&summary->events, &key, sizeof(key), compare_events);
+	row = find_row(&summary->events, names, sizeof(names), sizeof(*row));
+	if (row) {
+		row->provider = names[0];
+		row->event = names[1];
+	}
+	return row;
 }
 
 static struct evring_stream_summary *stream_row(struct summary *summary, uint32_t channel,
 						uint32_t has, uint32_t cpu)
 {
-	struct evring_stream_summary key = {
-		.channel = channel,
-		.cpu = has & EVRING_HAS_CPU ? (int64_t)cpu : -1,
-	};
+	int64_t key[] = { channel, has & EVRING_HAS_CPU ? (int64_t)cpu : -1 };
+	struct evring_stream_summary *row;
 
-	return find_row(&summary->streams, &key, sizeof(key), compare_streams);
+	row = find_row(&summary->streams, key, sizeof(key), sizeof(*row));
+	if (row) {
+		row->channel = channel;
+		row->cpu = key[1];
+	}
+	return row;
 }
 
 static void add(struct evring_counts *counts, uint64_t recorded, const uint64_t *lost,
@@ -283,10 +284,10 @@ const struct evring_summary *evring_summary_read(const char *path)
 		evring_no_memory();
 		return NULL;
 	}
-	sort_rows(&summary->events);
-	sort_rows(&summary->streams);
+	sort_rows(&summary->events, compare_events);
+	sort_rows(&summary->streams, compare_streams);
 	for (unsigned int i = 0; i < summary->streams.count; i++) {
-		const struct evring_stream_summary *row = summary->streams.rows[i];
+		const struct evring_stream_summary *row = summary->streams.list[i];
 
 		add(&public->counts, row->counts.recorded, row->counts.lost_by_cause,
 		    EVRING_LOSS_SLOTS);
@@ -304,17 +305,17 @@ const struct evring_summary *evring_summary_read(const char *path)
 const struct evring_event_summary *evring_summary_event(const struct evring_summary *public,
 							unsigned int index)
 {
-	const struct table *table = &((const struct summary *)public)->events;
+	const struct rows *rows = &((const struct summary *)public)->events;
 
-	return index < table->count ? table->rows[index] : NULL;
+	return index < rows->count ? rows->list[index] : NULL;
 }
 
 const struct evring_stream_summary *evring_summary_stream(const struct evring_summary *public,
 							  unsigned int index)
 {
-	const struct table *table = &((const struct summary *)public)->streams;
+	const struct rows *rows = &((const struct summary *)public)->streams;
 
-	return index < table->count ? table->rows[index] : NULL;
+	return index < rows->count ? rows->list[index] : NULL;
 }
 
 void evring_summary_free(const struct evring_summary *public)
@@ -323,12 +324,9 @@ void evring_summary_free(const struct evring_summary *public)
 
 	if (!summary)
 		return;
-	tdestroy(summary->events.tree, free);
-	tdestroy(summary->streams.tree, free);
-	tdestroy(summary->texts.tree, free);
-	free(summary->texts.rows);
-	free(summary->events.rows);
-	free(summary->streams.rows);
+	free_rows(&summary->events);
+	free_rows(&summary->streams);
+	evring_table_clear(&summary->texts, NULL);
 	evring_source_close(summary->source);
 	free(summary);
 }

@@ -35,6 +35,12 @@ static inline void evring_buffer_put(struct evring_buffer *buffer, const void *d
 	}
 }
 
+/* With its NUL. */
+static inline void evring_buffer_put_string(struct evring_buffer *buffer, const char *text)
+{
+	evring_buffer_put(buffer, text, strlen(text) + 1);
+}
+
 /* The low @size bytes of @value, little-endian. */
 static inline void evring_buffer_put_le(struct evring_buffer *buffer, uint64_t value, size_t size)
 {

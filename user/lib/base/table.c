@@ -63,6 +63,18 @@ void *evring_table_get(struct evring_table *table, const void *key, size_t key_s
 	return node->value;
 }
 
+void *evring_table_get_built(struct evring_table *table, struct evring_buffer *key, size_t size,
+			     const char *what)
+{
+	size_t key_size = key->size;
+
+	key->size = 0;
+	if (!key->failed)
+		return evring_table_get(table, key->data, key_size, size, what);
+	evring_no_memory();
+	return NULL;
+}
+
 void evring_table_remove(struct evring_table *table, void *value)
 {
 	struct node *node = (struct node *)value - 1;
@@ -73,18 +85,36 @@ void evring_table_remove(struct evring_table *table, void *value)
 	free(node);
 }
 
-static void visit(const void *place, VISIT order, void *context)
+struct walk {
+	void (*visit)(void *value, void *context);
+	void *context;
+};
+
+static void visit_node(const void *place, VISIT order, void *context)
+{
+	const struct walk *walk = context;
+
+	if (order == postorder || order == leaf)
+		walk->visit((*(struct node *const *)place)->value, walk->context);
+}
+
+void evring_table_each(const struct evring_table *table, void (*visit)(void *value, void *context),
+		       void *context)
+{
+	twalk_r(table->tree, visit_node, &(struct walk){ visit, context });
+}
+
+static void release_value(void *value, void *context)
 {
 	void (**release)(void *value) = context;
 
-	if (order == postorder || order == leaf)
-		(*release)((*(struct node *const *)place)->value);
+	(*release)(value);
 }
 
 void evring_table_clear(struct evring_table *table, void (*release)(void *value))
 {
 	if (release)
-		twalk_r(table->tree, visit, &release);
+		evring_table_each(table, release_value, &release);
 	tdestroy(table->tree, free);
 	*table = (struct evring_table){};
 }

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Values that are found by a key of any bytes. */
+/*
+ * The library's one map: values that are found by a key of any bytes. It is a balanced
+ * tree, so no choice of keys in a foreign file can make it slow.
+ */
 #ifndef EVRING_LIB_BASE_TABLE_H
 #define EVRING_LIB_BASE_TABLE_H
 
-#include <stddef.h>
+#include "base/buffer.h"
 
 /* A table refuses to grow past this much memory. */
 #define EVRING_TABLE_LIMIT (256 << 20)
@@ -21,7 +24,13 @@ void *evring_table_find(const struct evring_table *table, const void *key, size_
  */
 void *evring_table_get(struct evring_table *table, const void *key, size_t key_size, size_t size,
 		       const char *what);
+/* The same for a key of several parts, which were put into @key. This empties it. */
+void *evring_table_get_built(struct evring_table *table, struct evring_buffer *key, size_t size,
+			     const char *what);
 void evring_table_remove(struct evring_table *table, void *value);
+/* In an order that depends only on the keys. */
+void evring_table_each(const struct evring_table *table, void (*visit)(void *value, void *context),
+		       void *context);
 /* @release, unless it is NULL, gets each value. */
 void evring_table_clear(struct evring_table *table, void (*release)(void *value));
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,73 +15,71 @@ struct name {
 	char text[];
 };
 
-/* babeltrace2 confuses names that differ only in their leading underscores. */
-static int compare(const void *left, const void *right)
-{
-	const char *a = ((const struct name *)left)->text, *b = ((const struct name *)right)->text;
-
-	return strcmp(a + strspn(a, "_"), b + strspn(b, "_"));
-}
-
-static struct name *new_name(const char *text, const char *suffix)
+/* For free(). */
+static char *make_identifier(const char *text, const char *suffix)
 {
 	size_t size = evring_name_size(text);
-	struct name *name = calloc(1, sizeof(*name) + size + strlen(suffix) + SPARE);
-	char *end;
+	char *name = calloc(1, size + strlen(suffix) + SPARE), *end;
 
 	if (!name)
 		return NULL;
-	name->uses = 1;
 	for (size_t i = 0; i < size; i++)
-		name->text[i] = strchr(IDENTIFIER, text[i]) ? text[i] : '_';
-	end = name->text + size;
-	if (strspn(name->text, "_") == size)
-		end = stpcpy(name->text, "field");
+		name[i] = strchr(IDENTIFIER, text[i]) ? text[i] : '_';
+	end = name + size;
+	if (strspn(name, "_") == size)
+		end = stpcpy(name, "field");
 	end = stpcpy(end, suffix);
 	/* With the underscore in front, these would be keywords. */
-	if (!strcmp(name->text, "Bool") || !strcmp(name->text, "Complex") ||
-	    !strcmp(name->text, "Imaginary"))
+	if (!strcmp(name, "Bool") || !strcmp(name, "Complex") || !strcmp(name, "Imaginary"))
 		*end = '_';
 	return name;
 }
 
-static const char *add_name(struct ctf_scope *scope, struct name *name, bool number)
+/* Take @text, and return the scope's copy of it. */
+static const char *add_name(struct ctf_scope *scope, char *text, bool number)
 {
-	struct name **found = name ? tsearch(name, &scope->tree, compare) : NULL;
+	/* babeltrace2 confuses names that differ only in their leading underscores. */
+	const char *key = text + strspn(text, "_");
+	struct name *name = evring_table_find(&scope->names, key, strlen(key));
+	char *end = strchr(text, '\0');
 
-	if (found && *found != name && number) {
-		char *end = strchr(name->text, '\0');
-		struct name *first = *found;
-
-		do {
-			snprintf(end, SPARE / 2, "_%u", ++first->uses);
-			found = tsearch(name, &scope->tree, compare);
-		} while (found && *found != name);
+	if (name && !number) {
+		free(text);
+		return "";
 	}
-	if (found && *found == name)
-		return name->text;
-	free(name);
-	return found ? "" : NULL;
+	while (name && evring_table_find(&scope->names, key, strlen(key)))
+		snprintf(end, SPARE / 2, "_%u", ++name->uses);
+	name = evring_table_get(&scope->names, key, strlen(key), sizeof(*name) + strlen(text) + 1,
+				"fields");
+	if (name) {
+		name->uses = 1;
+		memcpy(name->text, text, strlen(text) + 1);
+	}
+	free(text);
+	return name ? name->text : NULL;
 }
 
 const char *evring_ctf_claim_name(struct ctf_scope *scope, const char *text)
 {
-	struct name *name = new_name(text, "");
+	char *name = make_identifier(text, "");
 	size_t size = evring_name_size(text);
 
-	if (name && (strlen(name->text) != size || memcmp(name->text, text, size) != 0)) {
-		free(name);
-		return "";
-	}
-	return add_name(scope, name, false);
+	if (!name)
+		return NULL;
+	if (strlen(name) == size && !memcmp(name, text, size))
+		return add_name(scope, name, false);
+	free(name);
+	return "";
 }
 
 const char *evring_ctf_unique_name(struct ctf_scope *scope, const char *text, const char *suffix)
 {
-	return add_name(scope, new_name(text, suffix), true);
+	char *name = make_identifier(text, suffix);
+
+	return name ? add_name(scope, name, true) : NULL;
 }
 
 void evring_ctf_scope_release(struct ctf_scope *scope)
 {
-	tdestroy(scope->tree, free);
+	evring_table_clear(&scope->names, NULL);
 }

@@ -3,9 +3,11 @@
 #ifndef EVRING_LIB_CTF_NAMES_H
 #define EVRING_LIB_CTF_NAMES_H
 
+#include "base/table.h"
+
 /* The names given out in one struct. Start with zeros. */
 struct ctf_scope {
-	void *tree;
+	struct evring_table names;
 };
 
 /*

@@ -1,49 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
-#include "base/error.h"
+#include <errno.h>
+#include <sys/param.h>
 #include "linux/tasks.h"
-
-struct task {
-	int64_t tid;
-	char comm[EVRING_COMM_SIZE + 1];
-};
-
-static int compare(const void *left, const void *right)
-{
-	const struct task *a = left, *b = right;
-
-	return (a->tid > b->tid) - (a->tid < b->tid);
-}
 
 const char *evring_tasks_get(const struct evring_tasks *tasks, int64_t tid)
 {
-	struct task **found = tfind(&(struct task){ .tid = tid }, &tasks->tree, compare);
-
-	return found ? (*found)->comm : NULL;
+	return evring_table_find(&tasks->names, &tid, sizeof(tid));
 }
 
 int evring_tasks_set(struct evring_tasks *tasks, int64_t tid, const char *comm, size_t size)
 {
-	struct task wanted = { .tid = tid }, **found = tfind(&wanted, &tasks->tree, compare), *task;
+	size_t count = tasks->names.count;
+	char name[EVRING_COMM_SIZE + 1] = "";
+	char *known = evring_table_get(&tasks->names, &tid, sizeof(tid), sizeof(name), "threads");
 
-	memcpy(wanted.comm, comm, strnlen(comm, size < EVRING_COMM_SIZE ? size : EVRING_COMM_SIZE));
-	if (found) {
-		bool changed = strcmp((*found)->comm, wanted.comm);
-
-		**found = wanted;
-		return changed;
-	}
-	task = malloc(sizeof(*task));
-	if (task && tsearch(memcpy(task, &wanted, sizeof(wanted)), &tasks->tree, compare))
-		return 1;
-	free(task);
-	return evring_no_memory();
+	if (!known)
+		return -errno;
+	memcpy(name, comm, strnlen(comm, MIN(size, EVRING_COMM_SIZE)));
+	if (tasks->names.count == count && !strcmp(known, name))
+		return 0;
+	memcpy(known, name, sizeof(name));
+	return 1;
 }
 
 void evring_tasks_clear(struct evring_tasks *tasks)
 {
-	tdestroy(tasks->tree, free);
-	tasks->tree = NULL;
+	evring_table_clear(&tasks->names, NULL);
 }

@@ -4,10 +4,11 @@
 #define EVRING_LIB_LINUX_TASKS_H
 
 #include <evring/evring.h>
+#include "base/table.h"
 
 /* Starts zeroed. */
 struct evring_tasks {
-	void *tree;
+	struct evring_table names;	/* by thread id */
 };
 
 /* At most EVRING_COMM_SIZE bytes and a NUL, or NULL for a thread with no known name. */

@@ -1,71 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
 #include <stdlib.h>
 #include "base/error.h"
 #include "model/decoder.h"
 
-/* All of a class that is known before the payload is walked. */
+/* The classes that agree in all that is known before the payload is walked. */
 struct shape {
-	struct {
-		struct eventheader header;
-		uint32_t flags;
-		uint16_t metadata_size;
-		uint16_t nr_activity_ids;
-	} key;
-	const char *tracepoint;
-	const uint8_t *metadata;
-
 	/* Without a trailer, and with. An index is given on first use. */
 	struct evring_class *class[2];
 	uint32_t index[2];
 	bool used[2];
 };
 
-static int compare(const void *left, const void *right)
+static void release_shape(void *value)
 {
-	const struct shape *a = left, *b = right;
-	int order = memcmp(&a->key, &b->key, sizeof(a->key));
-
-	if (!order && a->key.metadata_size)
-		order = memcmp(a->metadata, b->metadata, a->key.metadata_size);
-	return order ?: strcmp(a->tracepoint, b->tracepoint);
-}
-
-static void free_shape(void *node)
-{
-	struct shape *shape = node;
+	struct shape *shape = value;
 
 	free(shape->class[0]);
 	free(shape->class[1]);
-	free(shape);
 }
 
 static struct shape *find_shape(struct evring_decoder *decoder, const char *tracepoint,
 				const struct evring_raw *raw)
 {
-	struct shape wanted = {
-		.key = { raw->header, raw->class_flags, raw->metadata_size, raw->nr_activity_ids },
-		.tracepoint = tracepoint,
-		.metadata = raw->metadata,
-	};
-	struct shape **found = tfind(&wanted, &decoder->tree, compare), *shape;
+	struct evring_buffer *key = &decoder->key;
+	struct shape *shape;
 
-	if (found)
-		return *found;
-	wanted.class[0] = evring_class_new(tracepoint, raw);
-	if (!wanted.class[0])
-		return NULL;
-	decoder->memory += sizeof(wanted) + evring_names_size(tracepoint, raw) +
-			   wanted.class[0]->nr_fields * sizeof(struct evring_field);
-	wanted.tracepoint = wanted.class[0]->names.tracepoint;
-	wanted.metadata = wanted.class[0]->metadata;
-	shape = malloc(sizeof(*shape));
-	if (shape && tsearch(memcpy(shape, &wanted, sizeof(wanted)), &decoder->tree, compare))
+	evring_buffer_put(key, &raw->header, sizeof(raw->header));
+	evring_buffer_put_le(key, raw->class_flags, sizeof(uint32_t));
+	evring_buffer_put_le(key, raw->nr_activity_ids, sizeof(uint8_t));
+	evring_buffer_put_string(key, tracepoint);
+	evring_buffer_put(key, raw->metadata, raw->metadata_size);
+	shape = evring_table_get_built(&decoder->shapes, key, sizeof(*shape), "kinds of events");
+	if (!shape || shape->class[0])
 		return shape;
-	free(wanted.class[0]);
-	free(shape);
-	evring_no_memory();
-	return NULL;
+	shape->class[0] = evring_class_new(tracepoint, raw);
+	if (!shape->class[0]) {
+		evring_table_remove(&decoder->shapes, shape);
+		return NULL;
+	}
+	decoder->memory += sizeof(*shape) + 2 * evring_names_size(tracepoint, raw) +
+			   shape->class[0]->nr_fields * sizeof(struct evring_field);
+	return shape;
 }
 
 static void trim_padding(struct evring_raw *raw, const struct evring_class *class, size_t padding)
@@ -161,7 +136,8 @@ int evring_decode(struct evring_decoder *decoder, const char *tracepoint, const 
 
 void evring_decoder_clear(struct evring_decoder *decoder)
 {
-	tdestroy(decoder->tree, free_shape);
+	evring_table_clear(&decoder->shapes, release_shape);
+	free(decoder->key.data);
 	free(decoder->body);
 	*decoder = (struct evring_decoder){};
 }

@@ -3,11 +3,13 @@
 #ifndef EVRING_LIB_MODEL_DECODER_H
 #define EVRING_LIB_MODEL_DECODER_H
 
+#include "base/table.h"
 #include "model/source.h"
 
 /* Starts zeroed. It holds the classes of one source. */
 struct evring_decoder {
-	void *tree;
+	struct evring_table shapes;
+	struct evring_buffer key;
 	uint32_t nr_classes;	/* a source with other classes too may take indexes from this */
 	size_t memory;		/* about what the classes take */
 	uint8_t *body;

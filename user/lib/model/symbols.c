@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include "base/error.h"
+#include "base/table.h"
 #include "model/symbols.h"
 
 #define CACHE_SIZE 4093
@@ -85,41 +85,31 @@ static int parse_lines(struct evring_symbols *symbols, size_t size)
 	return 0;
 }
 
-static int compare_modules(const void *left, const void *right)
-{
-	const struct evring_symbol_span *a = left, *b = right;
-
-	return strcmp(a->module, b->module);
-}
-
-static void keep(void *span)
-{
-	(void)span;
-}
-
 /* A span with no end of its own lasts until the next heading for its module, or for all. */
 static int end_spans(struct evring_symbols *symbols)
 {
 	uint64_t all_end = UINT64_MAX;
-	void *later = NULL;
+	struct evring_table later = {};
 	int err = 0;
 
 	for (size_t i = symbols->nr_spans; i--;) {
 		struct evring_symbol_span *span = &symbols->spans[i];
-		struct evring_symbol_span **next = tsearch(span, &later, compare_modules);
+		struct evring_symbol_span **next;
 
+		next = evring_table_get(&later, span->module, strlen(span->module), sizeof(void *),
+					"modules");
 		if (!next) {
-			err = evring_no_memory();
+			err = -errno;
 			break;
 		}
 		if (!strcmp(span->module, "*"))
 			all_end = span->since;
 		if (!span->until)
-			span->until = MIN(*next == span ? UINT64_MAX : (*next)->since,
+			span->until = MIN(*next ? (*next)->since : UINT64_MAX,
 					  *span->module ? all_end : UINT64_MAX);
 		*next = span;
 	}
-	tdestroy(later, keep);
+	evring_table_clear(&later, NULL);
 	return err;
 }
 

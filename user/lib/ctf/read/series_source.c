@@ -5,12 +5,12 @@
  * class in all of them.
  */
 #include <fcntl.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <uuid.h>
 #include "base/array.h"
+#include "base/table.h"
 #include "ctf/read/dir.h"
 #include "ctf/read/series_source.h"
 
@@ -31,7 +31,7 @@ struct pieces {
 	struct evring_source source;
 	struct ctf_folder folder;
 	struct ctf_trace trace;			/* a channel for each origin */
-	void *class_tree;			/* of its classes' entries */
+	struct evring_table classes;		/* its own, by put_class_key() */
 	uint32_t *numbers;
 	uint32_t nr_deleted;			/* the piece with this number stands in for them */
 	uint64_t *earliest;			/* in the pieces from each index on */
@@ -89,15 +89,14 @@ const char *evring_series_source_path(struct evring_source *source, size_t index
 }
 
 /* All but the id and the loss */
-static int compare_entries(const void *left, const void *right)
+static void put_class_key(struct evring_buffer *key, const struct evring_class_entry *entry)
 {
-	const struct evring_class_entry *a = left, *b = right;
 	const size_t from = offsetof(struct evring_class_entry, header);
 	const size_t to = offsetof(struct evring_class_entry, lost);
 
-	return memcmp(a, b, offsetof(struct evring_class_entry, id)) ?:
-	       memcmp((const char *)a + from, (const char *)b + from, to - from) ?:
-	       memcmp(a + 1, b + 1, a->size - sizeof(*a));
+	evring_buffer_put(key, entry, offsetof(struct evring_class_entry, id));
+	evring_buffer_put(key, (const char *)entry + from, to - from);
+	evring_buffer_put(key, entry + 1, entry->size - sizeof(*entry));
 }
 
 static int find_channel(struct ctf_trace *trace, const struct ctf_channel *channel)
@@ -114,24 +113,25 @@ static int find_channel(struct ctf_trace *trace, const struct ctf_channel *chann
 /* Count the loss of @entry, whose channel is the series' own, for its class there. */
 static const struct ctf_class *merge_class(struct pieces *pieces, struct evring_class_entry *entry)
 {
-	struct evring_class_entry **known = tfind(entry, &pieces->class_tree, compare_entries);
 	struct ctf_trace *trace = &pieces->trace;
-	const struct ctf_class *class;
+	struct evring_buffer key = {};
+	struct ctf_class **class;
 
-	if (known) {
+	put_class_key(&key, entry);
+	class = evring_table_get_built(&pieces->classes, &key, sizeof(void *), "kinds of events");
+	free(key.data);
+	if (!class)
+		return NULL;
+	if (*class) {
 		for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
-			(*known)->lost[cause] += entry->lost[cause];
-		return ctf_find_class(trace, entry->channel, (*known)->id);
+			(*class)->entry->lost[cause] += entry->lost[cause];
+		return *class;
 	}
 	entry->id = trace->channels[entry->channel].nr_ids;
 	entry->id += entry->id == EVRING_ID_MARKER;
-	if (evring_ctf_add_class(trace, entry, entry->size))
-		return NULL;
-	class = trace->classes[trace->nr_classes - 1];
-	if (tsearch(class->entry, &pieces->class_tree, compare_entries))
-		return class;
-	evring_no_memory();
-	return NULL;
+	if (!evring_ctf_add_class(trace, entry, entry->size))
+		*class = trace->classes[trace->nr_classes - 1];
+	return *class;
 }
 
 static int merge_classes(struct pieces *pieces, struct piece *piece, const struct ctf_trace *trace)
@@ -342,18 +342,13 @@ static void series_wind_down(struct evring_source *source)
 		pieces->window[i].source->ops->wind_down(pieces->window[i].source);
 }
 
-static void keep(void *entry)
-{
-	(void)entry;
-}
-
 static void series_close(struct evring_source *source)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
 	while (pieces->nr_open)
 		close_piece(pieces, pieces->window);
-	tdestroy(pieces->class_tree, keep);
+	evring_table_clear(&pieces->classes, NULL);
 	evring_ctf_trace_release(&pieces->trace);
 	evring_ctf_folder_close(&pieces->folder);
 	free(pieces->numbers);

@@ -6,11 +6,11 @@
  * of channel, host and parts that the events come with gets a channel of its own.
  */
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <uuid.h>
 #include "base/array.h"
+#include "base/table.h"
 #include "ctf/ctf.h"
 #include "ctf/read/dir.h"
 #include "ctf/read/series_source.h"
@@ -32,6 +32,8 @@ struct channel {
 	bool has_dates;			/* it has had an event with a time */
 };
 
+#define CHANNEL_KEY_SIZE offsetof(struct channel, number)
+
 /* A source's class, as one channel knows it. */
 struct binding {
 	struct binding *next;
@@ -44,7 +46,7 @@ struct ctf_sink {
 	struct evring_sink sink;
 	struct evring_store *store;
 	struct channel *channels[CTF_MAX_CHANNELS], *last;
-	void *channel_tree;
+	struct evring_table by_key;
 	uint32_t nr_channels;
 	struct evring_class_map bindings;
 	const struct evring_source *clock;	/* that of the first event with a time */
@@ -52,11 +54,6 @@ struct ctf_sink {
 	struct ctf_used_symbols symbols;
 	bool finished;
 };
-
-static int compare_channels(const void *left, const void *right)
-{
-	return memcmp(left, right, offsetof(struct channel, number));
-}
 
 /* What a source of our own format says beside its events, or NULL. */
 static const struct ctf_trace *trace_of(const struct evring_source *source)
@@ -98,13 +95,13 @@ static struct channel *find_channel(struct ctf_sink *ctf, const struct evring_ev
 		.origin = event->channel,
 		.lateness = lateness,
 	};
-	struct channel *channel, **found;
+	struct channel *channel;
 
 	key.has = event->class ? event->has : event->has & (EVRING_HAS_TIME | EVRING_HAS_CPU);
 	if ((key.has & EVRING_CONTEXT_TID && event->tid != (int32_t)event->tid) ||
 	    (key.has & EVRING_CONTEXT_PID && event->pid != (int32_t)event->pid))
 		key.has |= CTF_WIDE_IDS;
-	if (ctf->last && !compare_channels(&key, ctf->last))
+	if (ctf->last && !memcmp(&key, ctf->last, CHANNEL_KEY_SIZE))
 		return ctf->last;
 	/* Loss keeps its place among events of the same time only within their stream. */
 	for (uint32_t i = 0; !event->class && i < ctf->nr_channels; i++) {
@@ -114,20 +111,17 @@ static struct channel *find_channel(struct ctf_sink *ctf, const struct evring_ev
 		    (channel->has & (EVRING_HAS_TIME | EVRING_HAS_CPU)) == key.has)
 			return channel;
 	}
-	found = tfind(&key, &ctf->channel_tree, compare_channels);
-	if (found)
-		return ctf->last = *found;
+	channel = evring_table_find(&ctf->by_key, &key, CHANNEL_KEY_SIZE);
+	if (channel)
+		return ctf->last = channel;
 
 	if (describe_channel(ctf, &key) < 0)
 		return NULL;
-	key.number = ctf->nr_channels;
-	channel = malloc(sizeof(*channel));
-	if (!channel || !tsearch(memcpy(channel, &key, sizeof(key)), &ctf->channel_tree,
-				 compare_channels)) {
-		free(channel);
-		evring_no_memory();
+	channel = evring_table_get(&ctf->by_key, &key, CHANNEL_KEY_SIZE, sizeof(key), "channels");
+	if (!channel)
 		return NULL;
-	}
+	*channel = key;
+	channel->number = ctf->nr_channels;
 	return ctf->last = ctf->channels[ctf->nr_channels++] = channel;
 }
 
@@ -416,14 +410,13 @@ static void free_bindings(void *first)
 	}
 }
 
-static void free_channel(void *data)
+static void release_channel(void *data)
 {
 	struct channel *channel = data;
 
 	for (uint32_t cpu = 0; cpu < channel->nr_cpus; cpu++)
 		evring_ctf_packer_free(channel->by_cpu[cpu]);
 	free(channel->by_cpu);
-	free(channel);
 }
 
 static void ctf_close(struct evring_sink *sink)
@@ -436,7 +429,7 @@ static void ctf_close(struct evring_sink *sink)
 		evring_store_discard(ctf->store);
 	evring_class_map_clear(&ctf->bindings, free_bindings);
 	evring_ctf_clear_used_symbols(&ctf->symbols);
-	tdestroy(ctf->channel_tree, free_channel);
+	evring_table_clear(&ctf->by_key, release_channel);
 	free(ctf);
 }
 

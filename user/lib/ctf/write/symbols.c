@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include "ctf/write/symbols.h"
@@ -63,43 +62,34 @@ int evring_store_symbols(struct evring_store *store, const struct ctf_packed *pa
 /* A copy, since a source may free its symbols as it goes. */
 struct use {
 	uint64_t address, size;
-	uint64_t since;			/* it tells a module's visits apart */
-	const char *name, *module;
 	uint64_t first, last;
+	const char *module;
+	char name[];
 };
-
-static int compare_uses(const void *left, const void *right)
-{
-	const struct use *a = left, *b = right;
-
-	return memcmp(a, b, offsetof(struct use, name)) ?: strcmp(a->name, b->name) ?:
-	       strcmp(a->module, b->module);
-}
 
 static struct use *find_use(struct ctf_used_symbols *used, const struct evring_symbol *symbol,
 			    uint64_t shift)
 {
-	struct use key = {
-		symbol->address, symbol->size, symbol->span->since + shift, symbol->name,
-		symbol->span->module, UINT64_MAX, 0
-	};
-	struct use **found = tfind(&key, &used->tree, compare_uses), *use;
-	char *module;
+	/* The time tells a module's visits apart. */
+	uint64_t numbers[] = { symbol->address, symbol->size, symbol->span->since + shift };
+	const char *module = symbol->span->module;
+	struct use *use;
+	char *end;
 
-	if (found)
-		return *found;
-	use = malloc(sizeof(*use) + strlen(key.name) + strlen(key.module) + 2);
-	if (!use)
-		return NULL;
-	*use = key;
-	module = stpcpy((char *)(use + 1), key.name) + 1;
-	memcpy(module, key.module, strlen(key.module) + 1);
-	use->name = (char *)(use + 1);
-	use->module = module;
-	if (tsearch(use, &used->tree, compare_uses))
+	evring_buffer_put(&used->key, numbers, sizeof(numbers));
+	evring_buffer_put_string(&used->key, symbol->name);
+	evring_buffer_put_string(&used->key, module);
+	use = evring_table_get_built(&used->uses, &used->key,
+				     sizeof(*use) + strlen(symbol->name) + strlen(module) + 2,
+				     "symbols");
+	if (!use || use->module)
 		return use;
-	free(use);
-	return NULL;
+	use->address = symbol->address;
+	use->size = symbol->size;
+	use->first = UINT64_MAX;
+	end = stpcpy(use->name, symbol->name) + 1;
+	use->module = memcpy(end, module, strlen(module) + 1);
+	return use;
 }
 
 int evring_ctf_use_symbols(struct ctf_used_symbols *used, const struct evring_event *event,
@@ -116,21 +106,20 @@ int evring_ctf_use_symbols(struct ctf_used_symbols *used, const struct evring_ev
 			continue;
 		use = find_use(used, symbol, shift);
 		if (!use)
-			return evring_no_memory();
+			return -errno;
 		use->first = MIN(use->first, time);
 		use->last = MAX(use->last, time);
 	}
 	return 0;
 }
 
-static void print_use(const void *node, VISIT visit, void *out)
+static void print_use(void *value, void *out)
 {
-	const struct use *use = *(struct use *const *)node;
+	const struct use *use = value;
 
-	if (visit == postorder || visit == leaf)
-		fprintf(out, EVRING_SYMBOL_HEADING EVRING_SYMBOL_LINE, use->first, use->last + 1,
-			EVRING_MAX_SYMBOL, use->module, use->address, use->size, EVRING_MAX_SYMBOL,
-			use->name);
+	fprintf(out, EVRING_SYMBOL_HEADING EVRING_SYMBOL_LINE, use->first, use->last + 1,
+		EVRING_MAX_SYMBOL, use->module, use->address, use->size, EVRING_MAX_SYMBOL,
+		use->name);
 }
 
 int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct evring_store *store)
@@ -141,12 +130,12 @@ int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct ev
 	FILE *out;
 	int err;
 
-	if (!used->tree)
+	if (!used->uses.count)
 		return 0;
 	out = open_memstream(&text, &size);
 	if (!out)
 		return evring_no_memory();
-	twalk_r(used->tree, print_use, out);
+	evring_table_each(&used->uses, print_use, out);
 	err = ferror(out);
 	err = fclose(out) || err ? evring_no_memory() :
 	      evring_ctf_pack_symbols(&packed, text, size) ?: evring_store_symbols(store, &packed);
@@ -157,6 +146,7 @@ int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct ev
 
 void evring_ctf_clear_used_symbols(struct ctf_used_symbols *used)
 {
-	tdestroy(used->tree, free);
-	used->tree = NULL;
+	evring_table_clear(&used->uses, NULL);
+	free(used->key.data);
+	used->key = (struct evring_buffer){};
 }

@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_CTF_WRITE_SYMBOLS_H
 #define EVRING_LIB_CTF_WRITE_SYMBOLS_H
 
+#include "base/table.h"
 #include "ctf/symbol_file.h"
 
 struct evring_store;
@@ -13,7 +14,8 @@ void evring_store_drop_symbols(struct evring_store *store);
 
 /* The symbols that a conversion's stacks have used. Starts zeroed. */
 struct ctf_used_symbols {
-	void *tree;
+	struct evring_table uses;
+	struct evring_buffer key;
 };
 
 /* @time is that of @event in the new trace. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A perf.data file's attributes and features. */
 #include <limits.h>
-#include <search.h>
 #include <stdlib.h>
 #include "formats/perf/file.h"
 
@@ -9,30 +8,17 @@
 #define FREQ_BIT		10
 #define SAMPLE_ID_ALL_BIT	18
 
-struct id_entry {
-	uint64_t id;
-	struct perf_attr *attr;
-};
-
-/* Both trees hold structures that start with their id. */
-static int compare_ids(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
+/* The first attribute to claim an id keeps it. */
 static int add_id(struct perf_description *description, uint64_t id, struct perf_attr *attr)
 {
-	struct id_entry *entry = malloc(sizeof(*entry)), **found = NULL;
+	struct perf_attr **slot = evring_table_get(&description->attr_by_id, &id, sizeof(id),
+						   sizeof(void *), "ids");
 
-	if (entry) {
-		*entry = (struct id_entry){ id, attr };
-		found = tsearch(entry, &description->attr_by_id, compare_ids);
-	}
-	if (!found || *found != entry)
-		free(entry);
-	return found ? 0 : evring_no_memory();
+	if (!slot)
+		return -errno;
+	if (!*slot)
+		*slot = attr;
+	return 0;
 }
 
 #define attr_member(bytes, member)							\
@@ -83,38 +69,37 @@ int evring_perf_add_attr(struct perf_description *description, struct perf_bytes
 
 struct perf_attr *evring_perf_find_attr(const struct perf_description *description, uint64_t id)
 {
-	struct id_entry **found = tfind(&id, &description->attr_by_id, compare_ids);
+	struct perf_attr **slot = evring_table_find(&description->attr_by_id, &id, sizeof(id));
 
-	return found ? (*found)->attr : NULL;
+	return slot ? *slot : NULL;
 }
 
 struct perf_tracepoint *evring_perf_find_tracepoint(const struct perf_description *description,
 						    uint64_t id)
 {
-	struct perf_tracepoint **found = tfind(&id, &description->tracepoint_by_id, compare_ids);
-
-	return found ? *found : NULL;
+	return evring_table_find(&description->tracepoint_by_id, &id, sizeof(id));
 }
 
-static void free_tracepoint(void *node)
+static void release_tracepoint(void *value)
 {
-	evring_tracefs_free(((struct perf_tracepoint *)node)->event);
-	free(node);
+	evring_tracefs_free(((struct perf_tracepoint *)value)->event);
 }
 
 static int add_tracepoint(struct perf_description *description, struct evring_tracefs_event *event)
 {
-	struct perf_tracepoint *tracepoint = malloc(sizeof(*tracepoint)), **found;
+	struct perf_tracepoint *tracepoint;
+	uint64_t id = event->id;
+	int err;
 
-	if (!tracepoint) {
-		evring_tracefs_free(event);
-		return evring_no_memory();
+	tracepoint = evring_table_get(&description->tracepoint_by_id, &id, sizeof(id),
+				      sizeof(*tracepoint), "tracepoints");
+	if (tracepoint && !tracepoint->event) {
+		tracepoint->event = event;
+		return 0;
 	}
-	*tracepoint = (struct perf_tracepoint){ .id = event->id, .event = event };
-	found = tsearch(tracepoint, &description->tracepoint_by_id, compare_ids);
-	if (!found || *found != tracepoint)
-		free_tracepoint(tracepoint);
-	return found ? 0 : evring_no_memory();
+	err = tracepoint ? 0 : -errno;
+	evring_tracefs_free(event);
+	return err;
 }
 
 static const char *take_string(struct perf_bytes *bytes)
@@ -231,8 +216,8 @@ void evring_perf_description_clear(struct perf_description *description)
 		next = attr->next;
 		free(attr);
 	}
-	tdestroy(description->attr_by_id, free);
-	tdestroy(description->tracepoint_by_id, free_tracepoint);
+	evring_table_clear(&description->attr_by_id, NULL);
+	evring_table_clear(&description->tracepoint_by_id, release_tracepoint);
 	free(description->host);
 	free(description->incomplete);
 }

@@ -5,6 +5,7 @@
 
 #include <zstd.h>
 #include "base/input.h"
+#include "base/table.h"
 #include "formats/perf/layout.h"
 #include "linux/tracefs.h"
 #include "model/value.h"
@@ -34,7 +35,6 @@ static inline uint64_t perf_take_number(struct perf_bytes *bytes, size_t size)
 }
 
 struct perf_tracepoint {
-	uint64_t id;
 	struct evring_tracefs_event *event;
 	uint32_t class_index;
 	bool has_index;
@@ -54,7 +54,7 @@ struct perf_attr {
 /* Starts zeroed. */
 struct perf_description {
 	struct perf_attr *attrs;	/* the last one first */
-	void *attr_by_id, *tracepoint_by_id;
+	struct evring_table attr_by_id, tracepoint_by_id;
 	char *host, *incomplete;
 	bool has_epoch, has_end;
 	int64_t epoch_offset;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events as perf's records. */
-#include <search.h>
 #include <stdlib.h>
+#include "base/table.h"
 #include "formats/perf/container.h"
 #include "formats/perf/declare.h"
 #include "formats/perf/perf.h"
@@ -28,7 +28,7 @@ struct binding {
 struct perf_sink {
 	struct evring_sink sink;
 	struct perf_container container;
-	void *kind_tree;
+	struct evring_table kinds;
 	struct evring_class_map bindings;
 	struct evring_tasks tasks;
 	bool has_clock, has_host;
@@ -44,20 +44,9 @@ struct origin {
 	uint32_t cpu, reserved;
 };
 
-static int compare_kinds(const void *left, const void *right)
+static void release_kind(void *value)
 {
-	const struct perf_kind *a = left, *b = right;
-
-	if (a->flags != b->flags)
-		return a->flags < b->flags ? -1 : 1;
-	return strcmp(a->name, b->name) ?: strcmp(a->system, b->system) ?:
-	       strcmp(a->format, b->format);
-}
-
-static void free_kind(void *node)
-{
-	free(((struct perf_kind *)node)->system);
-	free(node);
+	free(((struct perf_kind *)value)->system);
 }
 
 static void put_escaped(FILE *out, const struct evring_names *names)
@@ -99,31 +88,33 @@ static const struct perf_kind *find_kind(struct perf_sink *perf, const struct ev
 					 bool native, uint32_t has)
 {
 	struct perf_container *container = &perf->container;
-	struct perf_kind *kind = calloc(1, sizeof(*kind)), **found = NULL;
+	struct perf_kind wanted = { .flags = has }, *kind = NULL;
+	struct evring_buffer key = {};
 
-	if (kind) {
-		kind->flags = has;
-		if (class && !native && !evring_perf_is_identifier(class->names.tracepoint))
-			kind->flags |= PERF_EVRING_ESCAPED;
-		if (describe_kind(kind, class, native))
-			found = tsearch(kind, &perf->kind_tree, compare_kinds);
-		if (!found || *found != kind)
-			free_kind(kind);
-	}
-	if (!found) {
+	if (class && !native && !evring_perf_is_identifier(class->names.tracepoint))
+		wanted.flags |= PERF_EVRING_ESCAPED;
+	if (describe_kind(&wanted, class, native)) {
+		evring_buffer_put(&key, &wanted.flags, sizeof(wanted.flags));
+		evring_buffer_put(&key, wanted.system, strchr(wanted.format, '\0') - wanted.system);
+		kind = evring_table_get_built(&perf->kinds, &key, sizeof(*kind), "kinds of events");
+		free(key.data);
+	} else {
 		evring_no_memory();
+	}
+	if (!kind || kind->id) {
+		free(wanted.system);
+		return kind;
+	}
+	if (container->nr_kinds == MAX_KINDS) {
+		free(wanted.system);
+		evring_fail(E2BIG, "perf.data holds %d tracepoints; select fewer with -e",
+			    MAX_KINDS);
 		return NULL;
 	}
-	if (!(*found)->id) {
-		if (container->nr_kinds == MAX_KINDS) {
-			evring_fail(E2BIG, "perf.data holds %d tracepoints; select fewer with -e",
-				    MAX_KINDS);
-			return NULL;
-		}
-		container->kinds[container->nr_kinds++] = *found;
-		(*found)->id = container->nr_kinds;
-	}
-	return *found;
+	*kind = wanted;
+	container->kinds[container->nr_kinds++] = kind;
+	kind->id = container->nr_kinds;
+	return kind;
 }
 
 static int write_bytes(struct perf_sink *perf, const void *data, size_t size)
@@ -340,7 +331,7 @@ static void perf_close(struct evring_sink *sink)
 	evring_perf_container_close(&perf->container);
 	evring_class_map_clear(&perf->bindings, free);
 	evring_tasks_clear(&perf->tasks);
-	tdestroy(perf->kind_tree, free_kind);
+	evring_table_clear(&perf->kinds, release_kind);
 	free(perf->container.kinds);
 	free(perf);
 }
