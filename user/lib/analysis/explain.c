@@ -117,11 +117,11 @@ static bool is_boundary(const struct activity *activity, const struct report_cla
 {
 	uint8_t opcode = event->class->header.opcode;
 	int64_t time = report_time(event);
-	struct activity_key key;
+	struct evring_span_key key;
 
 	if (time != activity->begin && time != activity->end)
 		return false;
-	evring_activity_key(&key, class, event);
+	key = evring_span_key(event, class->name->names, class->host);
 	if (memcmp(&key, &activity->key, sizeof(key)) != 0)
 		return false;
 	if (event->has & EVRING_HAS_DURATION)

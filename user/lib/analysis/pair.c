@@ -1,39 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Pairing starts with stops. */
+/* Counting activities, and the starts and stops that make none. */
 #include <stdlib.h>
 #include "analysis/report.h"
 
-/* Past either limit, the oldest is abandoned: its stop is probably not being recorded. */
-#define MAX_OPEN	(1 << 20)
-#define MAX_NESTED	256		/* with one key */
-
 struct open_activity {
+	struct evring_span span;
 	struct activity activity;
-	struct stack *stack;
-	struct open_activity *outer;
-
-	TAILQ_ENTRY(open_activity) link;
 };
-
-/* The open activities of one key. */
-struct stack {
-	struct open_activity *innermost;
-	unsigned int depth;
-};
-
-void evring_activity_key(struct activity_key *key, const struct report_class *class,
-			 const struct evring_event *event)
-{
-	int64_t thread[] = { event->has & EVRING_CONTEXT_TID ? event->tid : 0, class->provider };
-
-	key->host = class->host;
-	key->by_thread = !event->class->nr_activity_ids;
-	/* Each CPU has a thread 0, which is also all that is known where no thread is given. */
-	if (!thread[0])
-		thread[0] = -1 - (int64_t)event->cpu;
-	memcpy(key->id, key->by_thread ? (const void *)thread : event->activity_ids,
-	       sizeof(key->id));
-}
 
 static struct kind *kind_of(const struct evring_report *report, struct report_name *name)
 {
@@ -58,21 +31,6 @@ static int count_activity(const struct evring_report *report, const struct activ
 	return evring_histogram_add(&kind->histogram, duration);
 }
 
-static void forget(struct evring_report *report, struct open_activity *open)
-{
-	struct stack *stack = open->stack;
-	struct open_activity **link = &stack->innermost;
-
-	while (*link != open)
-		link = &(*link)->outer;
-	*link = open->outer;
-	if (!--stack->depth)
-		evring_table_remove(&report->stacks, stack);
-	TAILQ_REMOVE(&report->open, open, link);
-	report->nr_open--;
-	free(open);
-}
-
 /* For an activity whose stop has not come by @time. */
 static void give_up(struct evring_report *report, struct open_activity *open, int64_t time,
 		    enum unpaired why)
@@ -80,89 +38,42 @@ static void give_up(struct evring_report *report, struct open_activity *open, in
 	if (evring_gaps_touch(&report->gaps, open->activity.begin, time))
 		why = UNPAIRED_LOSS;
 	open->activity.kind->kind->unpaired[why]++;
-	forget(report, open);
+	free(evring_spans_remove(&report->spans, &open->span));
 }
 
-/*
- * A start with the key of an open activity is either inside that one, or follows
- * one that never stopped. Either way, the next stop is the newer one's.
- */
 static int start(struct evring_report *report, const struct activity *activity)
 {
-	struct open_activity *open = malloc(sizeof(*open)), *oldest;
-	struct stack *stack;
+	struct open_activity *open = malloc(sizeof(*open)), *outer, *excess;
+	int error;
 
 	if (!open)
 		return evring_no_memory();
-	stack = evring_table_get(&report->stacks, &activity->key, sizeof(activity->key),
-				 sizeof(*stack), "open activities");
-	if (!stack) {
+	open->activity = *activity;
+	error = evring_spans_start(&report->spans, &open->span, &activity->key,
+				   activity->kind->names);
+	if (error) {
 		free(open);
-		return -errno;
+		return error;
 	}
-	*open = (struct open_activity){ *activity, stack, stack->innermost, {} };
-	stack->innermost = open;
-	TAILQ_INSERT_TAIL(&report->open, open, link);
-	report->nr_open++;
 	/* Until it stops, @end tells whether its own kind has started over it. */
-	if (open->outer && open->outer->activity.kind == activity->kind)
-		open->outer->activity.end = activity->begin;
-
-	if (++stack->depth > MAX_NESTED) {
-		for (oldest = open; oldest->outer;)
-			oldest = oldest->outer;
-		give_up(report, oldest, activity->begin, UNPAIRED_ABANDONED);
-	} else if (report->nr_open > MAX_OPEN) {
-		give_up(report, TAILQ_FIRST(&report->open), activity->begin, UNPAIRED_ABANDONED);
-	}
+	outer = (struct open_activity *)open->span.outer;
+	if (outer && outer->activity.kind == activity->kind)
+		outer->activity.end = activity->begin;
+	excess = evring_spans_excess(&report->spans, &open->span);
+	if (excess)
+		give_up(report, excess, activity->begin, UNPAIRED_ABANDONED);
 	return 0;
-}
-
-static size_t common_prefix(const char *a, const char *b)
-{
-	size_t size = 0;
-
-	while (a[size] && a[size] == b[size])
-		size++;
-	return size;
-}
-
-/* How sure it is that a @stop ends a @kind, where several kinds share a key. */
-static size_t affinity(const struct report_name *stop, const struct report_name *kind)
-{
-	size_t prefix = common_prefix(stop->event, kind->event);
-
-	if (stop == kind)
-		return SIZE_MAX;
-	if (stop->partner == kind && !stop->has_partners)
-		return SIZE_MAX - 1;
-	if (strcmp(stop->provider, kind->provider) != 0)
-		return 0;
-	/* As in DmaStart and DmaDone. A letter or two may be chance. */
-	return prefix < 3 ? 1 : prefix;
-}
-
-static struct open_activity *choose(const struct stack *stack, const struct report_name *stop)
-{
-	struct open_activity *best = stack->innermost;
-
-	for (struct open_activity *open = best->outer; open; open = open->outer)
-		if (open->activity.kind != best->activity.kind &&
-		    affinity(stop, open->activity.kind) > affinity(stop, best->activity.kind))
-			best = open;
-	return best;
 }
 
 /* @stop describes the stop as if it were a start. */
 static int stop(struct evring_report *report, const struct activity *stop)
 {
-	struct stack *stack = evring_table_find(&report->stacks, &stop->key, sizeof(stop->key));
 	struct report_name *name = stop->kind;
-	struct open_activity *open;
+	struct open_activity *open = evring_spans_find(&report->spans, &stop->key, name->names);
 	struct activity whole;
-	uint64_t duration;
+	bool is_sure;
 
-	if (!stack) {
+	if (!open) {
 		bool lost = evring_gaps_touch(&report->gaps, INT64_MIN, stop->begin);
 
 		if (!kind_of(report, name))
@@ -170,19 +81,17 @@ static int stop(struct evring_report *report, const struct activity *stop)
 		name->kind->unpaired[lost ? UNPAIRED_LOSS : UNPAIRED_CUT]++;
 		return 0;
 	}
-	open = choose(stack, name);
 	whole = open->activity;
 	whole.end = stop->begin;
 	whole.cpus[1] = stop->cpus[0];
-	duration = activity_duration(&whole);
-	if (duration > INT64_MAX || evring_gaps_touch(&report->gaps, whole.begin, whole.end)) {
-		name->partner = name->partner ?: stack->depth == 1 ? whole.kind : NULL;
+	is_sure = activity_duration(&whole) <= INT64_MAX &&
+		  !evring_gaps_touch(&report->gaps, whole.begin, whole.end);
+	evring_spans_learn(name->names, &open->span, is_sure);
+	if (!is_sure) {
 		give_up(report, open, whole.end, UNPAIRED_ABANDONED);
 		return 0;
 	}
-	name->has_partners |= name->partner && name->partner != whole.kind;
-	name->partner = whole.kind;
-	forget(report, open);
+	free(evring_spans_remove(&report->spans, &open->span));
 	return count_activity(report, &whole);
 }
 
@@ -200,6 +109,7 @@ int evring_pair_event(struct evring_report *report, const struct report_class *c
 		return 0;
 	}
 	activity = (struct activity){
+		.key = evring_span_key(event, class->name->names, class->host),
 		.begin = report_time(event),
 		.end = INT64_MAX,
 		.date = evring_event_date(event, event->time),
@@ -207,7 +117,6 @@ int evring_pair_event(struct evring_report *report, const struct report_class *c
 		.wall_clock = event->source->has_epoch,
 		.kind = class->name,
 	};
-	evring_activity_key(&activity.key, class, event);
 	if (!lasts && opcode == EVENTHEADER_OPCODE_STOP)
 		return stop(report, &activity);
 
@@ -226,12 +135,10 @@ int evring_pair_event(struct evring_report *report, const struct report_class *c
 
 void evring_pair_finish(struct evring_report *report)
 {
-	struct open_activity *open, *next;
-
-	for (open = TAILQ_FIRST(&report->open); open; open = next) {
+	while (report->spans.count) {
+		struct open_activity *open = (void *)TAILQ_FIRST(&report->spans.by_age);
 		int64_t end = open->activity.end;
 
-		next = TAILQ_NEXT(open, link);
 		give_up(report, open, end, end == INT64_MAX ? UNPAIRED_CUT : UNPAIRED_ABANDONED);
 	}
 }

@@ -23,7 +23,7 @@ struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int fl
 	report->flags = flags;
 	report->max_slowest = nr_slowest;
 	report->needed_until = INT64_MIN;
-	TAILQ_INIT(&report->open);
+	evring_spans_init(&report->spans);
 	return report;
 }
 
@@ -44,34 +44,32 @@ void evring_report_free(struct evring_report *report)
 		return;
 	evring_pair_finish(report);
 	evring_explain_finish(report);
-	for (unsigned int i = 0; i < report->nr_names; i++)
+	for (unsigned int i = 0; i < report->nr_names; i++) {
 		free_kind(report->names[i]);
+		free(report->names[i]);
+	}
 	evring_class_map_clear(&report->classes, free);
-	evring_table_clear(&report->by_name, NULL);
+	evring_spans_clear(&report->spans);
 	free(report->names);
 	free(report->gaps.spans);
 	free(report);
 }
 
-static struct report_name *find_name(struct evring_report *report, const struct evring_names *names)
+static struct report_name *find_name(struct evring_report *report, const struct evring_class *class)
 {
-	struct evring_buffer key = {};
+	struct evring_span_name *names = evring_spans_name(&report->spans, class);
 	struct report_name *name;
-	char *space;
 
-	evring_buffer_put_string(&key, names->provider);
-	evring_buffer_put_string(&key, names->event);
-	name = evring_table_get_built(&report->by_name, &key, sizeof(*name) + key.size,
-				      "kinds of events");
-	free(key.data);
-	if (!name || name->provider)
-		return name;
+	if (!names || names->owner)
+		return names ? names->owner : NULL;
 	if (evring_array_grow(&report->names, report->nr_names, sizeof(struct report_name *)))
 		return NULL;
-	space = (char *)(name + 1);
-	name->provider = evring_place(&space, names->provider, strlen(names->provider));
-	name->event = evring_place(&space, names->event, strlen(names->event));
+	name = calloc(1, sizeof(*name));
+	if (!name)
+		return NULL;
+	name->names = names;
 	name->index = report->nr_names;
+	names->owner = name;
 	report->names[report->nr_names++] = name;
 	return name;
 }
@@ -90,11 +88,10 @@ static const struct report_class *find_class(struct evring_report *report,
 
 	if (!slot || *slot)
 		return slot ? *slot : NULL;
-	name = find_name(report, &event->class->names);
+	name = find_name(report, event->class);
 	class = name ? malloc(sizeof(*class)) : NULL;
 	if (class)
 		*class = (struct report_class){ name, hash(event->source->host),
-						hash(name->provider),
 						evring_scheduler_is_switch(event->class) };
 	*slot = class;
 	return class;
@@ -136,8 +133,8 @@ static void start_over(struct evring_report *report)
 
 		free_kind(name);
 		name->events = 0;
-		name->partner = NULL;
-		name->has_partners = false;
+		name->names->partner = NULL;
+		name->names->has_partners = false;
 	}
 	report->events = 0;
 	report->lost = 0;
@@ -147,10 +144,13 @@ static void start_over(struct evring_report *report)
 /* A stop without its start belongs to the kind that its like have ended. */
 static void assign_lone_stops(struct report_name *stop)
 {
-	if (!stop->kind || !stop->partner || stop->has_partners || stop->starts)
+	const struct report_name *start;
+
+	if (!stop->kind || !stop->names->partner || stop->names->has_partners || stop->starts)
 		return;
+	start = stop->names->partner->owner;
 	for (int why = 0; why < NR_UNPAIRED; why++)
-		stop->partner->kind->unpaired[why] += stop->kind->unpaired[why];
+		start->kind->unpaired[why] += stop->kind->unpaired[why];
 	free_kind(stop);
 }
 
@@ -162,7 +162,8 @@ static int slowest_kind_first(const void *left, const void *right)
 		return !a->kind - !b->kind;
 	if (a->kind->histogram.max != b->kind->histogram.max)
 		return a->kind->histogram.max < b->kind->histogram.max ? 1 : -1;
-	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
+	return strcmp(a->names->provider, b->names->provider) ?:
+	       strcmp(a->names->event, b->names->event);
 }
 
 static void list_kinds(struct evring_report *report)

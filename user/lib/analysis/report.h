@@ -10,9 +10,9 @@
 #ifndef EVRING_LIB_ANALYSIS_REPORT_H
 #define EVRING_LIB_ANALYSIS_REPORT_H
 
-#include <sys/queue.h>
 #include "analysis/gaps.h"
 #include "analysis/histogram.h"
+#include "analysis/spans.h"
 #include "base/error.h"
 #include "base/table.h"
 #include "linux/scheduler.h"
@@ -31,15 +31,8 @@ enum unpaired {
 	NR_UNPAIRED
 };
 
-/* What a start and its stop have in common. Compared as bytes. */
-struct activity_key {
-	uint8_t id[EVENTHEADER_ACTIVITY_ID_SIZE];
-	uint32_t host;
-	uint32_t by_thread;	/* there was no id, so @id stands for a thread and a provider */
-};
-
 struct activity {
-	struct activity_key key;
+	struct evring_span_key key;
 	int64_t begin, end;
 	int64_t date;		/* of @begin, with any steps of the wall clock */
 	int64_t cpus[2];	/* of the start and the stop, or -1 */
@@ -58,19 +51,16 @@ struct kind {
 
 /* All classes of one name. */
 struct report_name {
-	const char *provider, *event;
+	struct evring_span_name *names;
 	unsigned int index;
 	uint64_t events;
 	struct kind *kind;			/* or NULL */
 	bool starts;
-	/* For a stop: the kind that it ends, unless it ends several */
-	struct report_name *partner;
-	bool has_partners;
 };
 
 struct report_class {
 	struct report_name *name;
-	uint32_t host, provider;		/* hashed */
+	uint32_t host;				/* hashed */
 	bool is_switch;
 };
 
@@ -139,14 +129,10 @@ struct evring_report {
 	struct gaps gaps;
 
 	struct evring_class_map classes;	/* of this pass */
-	struct evring_table by_name;
 	struct report_name **names;		/* in the end, the kinds first */
 	unsigned int nr_names, nr_kinds;
 
-	TAILQ_HEAD(, open_activity) open;	/* the oldest first */
-	size_t nr_open;
-	struct evring_table stacks;		/* of open activities, by key */
-
+	struct evring_spans spans;
 	struct explainer *explainer;
 };
 
@@ -161,8 +147,6 @@ static inline int64_t report_time(const struct evring_event *event)
 }
 
 /* pair.c */
-void evring_activity_key(struct activity_key *key, const struct report_class *class,
-			 const struct evring_event *event);
 int evring_pair_event(struct evring_report *report, const struct report_class *class,
 		      const struct evring_event *event);
 /* Count what is still open, and forget it. */

@@ -110,9 +110,9 @@ static const char *plural(uint64_t count)
 
 static void put_name(const struct report_name *name, FILE *file)
 {
-	evring_put_text(name->provider, file);
+	evring_put_text(name->names->provider, file);
 	fputc(':', file);
-	evring_put_text(name->event, file);
+	evring_put_text(name->names->event, file);
 }
 
 static void put_histogram(const struct histogram *histogram, FILE *file)
@@ -268,9 +268,9 @@ static void put_text(const struct evring_report *report, FILE *file)
 static void open_named(const struct report_name *name, unsigned int index, FILE *file)
 {
 	fputs(index ? ",{\"provider\":" : "{\"provider\":", file);
-	put_string(name->provider, file);
+	put_string(name->names->provider, file);
 	fputs(",\"event\":", file);
-	put_string(name->event, file);
+	put_string(name->names->event, file);
 }
 
 static void put_number(const char *key, uint64_t value, bool known, FILE *file)

@@ -65,19 +65,12 @@ static void free_rows(struct rows *rows)
 	free(rows->list);
 }
 
-static const char *keep_text(struct summary *summary, const char *text)
-{
-	size_t size = strlen(text) + 1;
-	char *copy = evring_table_get(&summary->texts, text, size, size, "names");
-
-	return copy ? memmove(copy, text, size) : NULL;
-}
-
 static struct evring_event_summary *event_row(struct summary *summary,
 					      const struct evring_class *class)
 {
 	const char *names[] = {
-		keep_text(summary, class->names.provider), keep_text(summary, class->names.event)
+		evring_table_keep_text(&summary->texts, class->names.provider),
+		evring_table_keep_text(&summary->texts, class->names.event),
 	};
 	struct evring_event_summary *row;
 
@@ -170,7 +163,9 @@ static int add_tallies(struct summary *summary, const struct evring_source *sour
 		row = stream_row(summary, channel->origin, channel->has, file->cpu);
 		if (!row)
 			return -ENOMEM;
-		row->channel_name = *channel->name ? keep_text(summary, channel->name) : NULL;
+		row->channel_name = *channel->name ?
+					    evring_table_keep_text(&summary->texts, channel->name) :
+					    NULL;
 		add(&row->counts, tallies[i].events, tallies[i].lost, EVRING_LOSS_SLOTS);
 		if (tallies[i].events && channel->has & EVRING_HAS_TIME) {
 			struct evring_event any = { .source = source };
@@ -195,7 +190,7 @@ static int count_dir(struct evring_source *source, void *context)
 	int err = -ENOMEM;
 
 	if (dir->trace.kernel)
-		summary->public.kernel = keep_text(summary, dir->trace.kernel);
+		summary->public.kernel = evring_table_keep_text(&summary->texts, dir->trace.kernel);
 	if (tallies && by_class) {
 		if (evring_ctf_count(source, tallies, by_class))
 			keep_error(summary);

@@ -75,6 +75,14 @@ void *evring_table_get_built(struct evring_table *table, struct evring_buffer *k
 	return NULL;
 }
 
+const char *evring_table_keep_text(struct evring_table *table, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *copy = evring_table_get(table, text, size, size, "names");
+
+	return copy ? memmove(copy, text, size) : NULL;
+}
+
 void evring_table_remove(struct evring_table *table, void *value)
 {
 	struct node *node = (struct node *)value - 1;

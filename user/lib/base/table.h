@@ -27,6 +27,8 @@ void *evring_table_get(struct evring_table *table, const void *key, size_t key_s
 /* The same for a key of several parts, which were put into @key. This empties it. */
 void *evring_table_get_built(struct evring_table *table, struct evring_buffer *key, size_t size,
 			     const char *what);
+/* The one copy of @text in a table that holds nothing else; or NULL. */
+const char *evring_table_keep_text(struct evring_table *table, const char *text);
 void evring_table_remove(struct evring_table *table, void *value);
 /* In an order that depends only on the keys. */
 void evring_table_each(const struct evring_table *table, void (*visit)(void *value, void *context),

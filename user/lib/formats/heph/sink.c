@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events as Heph packets. An activity's start is held back until its stop completes it. */
 #include <sys/param.h>
-#include "formats/activities.h"
+#include "analysis/spans.h"
 #include "formats/foreign.h"
 #include "formats/heph/attributes.h"
 #include "formats/heph/heph.h"
@@ -19,15 +19,15 @@
 #define CONVERTER_REFILL	128
 
 /* What goes into a packet's header. Times are on the wall clock. */
-struct span {
+struct extent {
 	uint32_t stream;
 	uint64_t substream, start, end;
 	bool is_pair, is_uncounted;
 };
 
 struct held_start {
-	struct evring_started started;
-	struct span span;
+	struct evring_span span;
+	struct extent extent;
 	size_t size;
 	uint8_t body[];
 };
@@ -36,9 +36,9 @@ struct heph_sink {
 	struct evring_sink sink;
 	struct evring_output output;
 	struct heph_builder builder;
-	struct evring_class_map seen;
+	struct evring_class_map names;	/* of spans */
 	struct evring_table counters;	/* by stream */
-	struct evring_activities held;	/* by id */
+	struct evring_spans held;
 	size_t held_size;
 	bool wrote_lone_start;		/* to make room */
 
@@ -73,11 +73,11 @@ static int write_epoch(struct heph_sink *heph, uint64_t epoch)
 }
 
 /* Write the packet that has been built, after a gap of @lost in its stream's counter. */
-static int write_packet(struct heph_sink *heph, const struct span *span, uint32_t lost)
+static int write_packet(struct heph_sink *heph, const struct extent *extent, uint32_t lost)
 {
 	const struct evring_buffer *body = &heph->builder.packet;
 	size_t size = sizeof(struct heph_event) + body->size;
-	uint64_t stream = span->stream;
+	uint64_t stream = extent->stream;
 	struct heph_event head;
 	uint32_t *counter;
 	int err = 0;
@@ -91,22 +91,22 @@ static int write_packet(struct heph_sink *heph, const struct span *span, uint32_
 		return -errno;
 	if (size > (heph->output.datagrams ? EVRING_MAX_DATAGRAM : HEPH_MAX_PACKET)) {
 		heph->sink.dropped |= EVRING_DROPPED_OVERSIZE;
-		heph->lost += 1 + span->is_pair;
+		heph->lost += 1 + extent->is_pair;
 		return 0;
 	}
-	if (span->start < heph->epoch)
-		err = write_epoch(heph, span->start);
+	if (extent->start < heph->epoch)
+		err = write_epoch(heph, extent->start);
 	/* The converter aborts on a packet that its buffer cuts. A repeated epoch is padding. */
 	while (!err && heph->has_epoch && size <= CONVERTER_BUFFER && size > heph->converter_left &&
 	       heph->converter_left >= CONVERTER_REFILL)
 		err = write_epoch(heph, heph->epoch);
 	mirror_converter(heph, size);
 	head = (struct heph_event){
-		htobe32(HEPH_EVENT_MAGIC), htobe32(size), htobe32(span->stream),
-		htobe32(*counter + lost), htobe64(span->substream),
-		htobe64(span->start - heph->epoch), htobe64(span->end - heph->epoch),
+		htobe32(HEPH_EVENT_MAGIC), htobe32(size), htobe32(extent->stream),
+		htobe32(*counter + lost), htobe64(extent->substream),
+		htobe64(extent->start - heph->epoch), htobe64(extent->end - heph->epoch),
 	};
-	if (!span->is_uncounted) {
+	if (!extent->is_uncounted) {
 		*counter += lost + 1;
 		heph->nr_packets++;
 	}
@@ -175,7 +175,9 @@ static void put_description(struct heph_builder *builder, const struct evring_cl
 
 static int write_loss(struct heph_sink *heph)
 {
-	struct span span = { .stream = HEPH_LOSS_STREAM, .start = heph->time, .end = heph->time };
+	struct extent extent = { .stream = HEPH_LOSS_STREAM,
+				 .start = heph->time,
+				 .end = heph->time };
 	int err = 0;
 
 	while (heph->lost && !err) {
@@ -184,7 +186,7 @@ static int write_loss(struct heph_sink *heph)
 		heph->builder.packet.size = 0;
 		put_string(&heph->builder, HEPH_LOSS, strlen(HEPH_LOSS));
 		put_number(&heph->builder, HEPH_COUNT, gap);
-		err = write_packet(heph, &span, gap);
+		err = write_packet(heph, &extent, gap);
 		heph->lost -= gap;
 	}
 	return err;
@@ -198,92 +200,107 @@ static int write_host(struct heph_sink *heph, const char *host)
 	heph->builder.packet.size = 0;
 	put_string(&heph->builder, HEPH_HOST, strlen(HEPH_HOST));
 	put_text(&heph->builder, HEPH_NAME, host, strnlen(host, EVRING_HOST_MAX));
-	return write_packet(heph, &(struct span){
-		.stream = HEPH_LOSS_STREAM, .start = time, .end = time, .is_uncounted = true,
-	}, 0);
+	return write_packet(heph,
+			    &(struct extent){
+				    .stream = HEPH_LOSS_STREAM,
+				    .start = time,
+				    .end = time,
+				    .is_uncounted = true,
+			    },
+			    0);
 }
 
-/* Make @start the packet that is being built, and give its span. */
-static struct span take_start(struct heph_sink *heph, struct held_start *start)
+/* Make @start the packet that is being built, and give its extent. */
+static struct extent take_start(struct heph_sink *heph, struct held_start *start)
 {
-	struct span span = start->span;
+	struct extent extent = start->extent;
 
 	heph->builder.packet.size = 0;
 	evring_buffer_put(&heph->builder.packet, start->body, start->size);
 	heph->held_size -= sizeof(*start) + start->size;
-	free(evring_activities_remove(&heph->held, &start->started));
-	return span;
+	free(evring_spans_remove(&heph->held, &start->span));
+	return extent;
 }
 
-static int write_oldest_start(struct heph_sink *heph)
+static int write_lone_start(struct heph_sink *heph, struct evring_span *span)
 {
-	struct span span = take_start(heph, (struct held_start *)TAILQ_FIRST(&heph->held.by_age));
+	struct extent extent = take_start(heph, (struct held_start *)span);
 
 	put_number(&heph->builder, HEPH_OPCODE, EVENTHEADER_OPCODE_START);
-	return write_packet(heph, &span, 0);
+	return write_packet(heph, &extent, 0);
 }
 
 static int hold_start(struct heph_sink *heph, const struct evring_event *event,
-		      const struct span *span)
+		      const struct evring_span_name *name, const struct extent *extent)
 {
 	const struct evring_buffer *packet = &heph->builder.packet;
 	struct held_start *start = packet->failed ? NULL : malloc(sizeof(*start) + packet->size);
+	struct evring_span_key key = evring_span_key(event, name, 0);
+	struct evring_span *excess;
 	int err;
 
 	if (!start)
 		return evring_no_memory();
-	err = evring_activities_add(&heph->held, &start->started, event->activity_ids, ID_SIZE,
-				    event->class->names.event);
+	err = evring_spans_start(&heph->held, &start->span, &key, name);
 	if (err) {
 		free(start);
 		return err;
 	}
-	start->span = *span;
+	start->extent = *extent;
 	start->size = packet->size;
 	memcpy(start->body, packet->data, packet->size);
 	heph->held_size += sizeof(*start) + start->size;
-	while (!err && heph->held_size > MAX_HELD) {
-		err = write_oldest_start(heph);
+	excess = evring_spans_excess(&heph->held, &start->span);
+	while (!err && (excess || heph->held_size > MAX_HELD)) {
+		err = write_lone_start(heph, excess ?: TAILQ_FIRST(&heph->held.by_age));
 		heph->wrote_lone_start = true;
+		excess = NULL;
 	}
 	return err;
 }
 
 static int write_activity(struct heph_sink *heph, struct held_start *start,
-			  const struct evring_event *stop, const struct span *stop_span)
+			  const struct evring_event *stop, const struct extent *stop_extent)
 {
 	struct heph_builder *builder = &heph->builder;
-	struct span span = take_start(heph, start);
+	struct extent extent = take_start(heph, start);
 
-	span.end = stop_span->end;
-	span.is_pair = true;
+	extent.end = stop_extent->end;
+	extent.is_pair = true;
+	/* Without an id before it, the next attribute would be read as a field. */
+	if (!stop->class->nr_activity_ids)
+		put_number(builder, HEPH_OPCODE, EVENTHEADER_OPCODE_START);
 	evring_heph_put_name(builder, HEPH_STOP, HEPH_STRING);
 	put_description(builder, stop->class);
-	if (stop_span->stream != span.stream)
-		put_number(builder, HEPH_STOP_STREAM, stop_span->stream);
-	if (stop_span->substream != span.substream)
+	if (stop_extent->stream != extent.stream)
+		put_number(builder, HEPH_STOP_STREAM, stop_extent->stream);
+	if (stop_extent->substream != extent.substream)
 		heph->sink.dropped |= EVRING_HAS_SUBSTREAM;
 	if (stop->class->nr_activity_ids > 1)
 		put_id(builder, HEPH_RELATED, stop->activity_ids + ID_SIZE);
 	evring_heph_put_fields(builder, stop, HEPH_STOP_PREFIX);
-	return write_packet(heph, &span, 0);
+	return write_packet(heph, &extent, 0);
 }
 
 static int write_event(struct heph_sink *heph, const struct evring_event *event,
-		       const struct span *span)
+		       struct evring_span_name *name, const struct extent *extent)
 {
 	const struct evring_class *class = event->class;
 	struct heph_builder *builder = &heph->builder;
 	uint8_t opcode = class->header.opcode;
-	bool pairs = class->nr_activity_ids && span->start == span->end &&
+	bool pairs = extent->start == extent->end &&
 		     (opcode == EVENTHEADER_OPCODE_START || opcode == EVENTHEADER_OPCODE_STOP);
 	struct held_start *start = NULL;
 
-	if (pairs && opcode == EVENTHEADER_OPCODE_STOP)
-		start = evring_activities_find(&heph->held, event->activity_ids, ID_SIZE,
-					       class->names.event);
-	if (start && start->span.start <= span->end)
-		return write_activity(heph, start, event, span);
+	if (pairs && opcode == EVENTHEADER_OPCODE_STOP) {
+		struct evring_span_key key = evring_span_key(event, name, 0);
+
+		start = evring_spans_find(&heph->held, &key, name);
+	}
+	if (start && start->extent.start <= extent->end) {
+		evring_spans_learn(name, &start->span, true);
+		return write_activity(heph, start, event, extent);
+	}
 	if (pairs && opcode == EVENTHEADER_OPCODE_STOP && heph->wrote_lone_start)
 		heph->sink.dropped |= EVRING_DROPPED_PAIRS;
 
@@ -295,28 +312,40 @@ static int write_event(struct heph_sink *heph, const struct evring_event *event,
 	if (class->nr_activity_ids > 1)
 		put_id(builder, HEPH_RELATED, event->activity_ids + ID_SIZE);
 	if (pairs && opcode == EVENTHEADER_OPCODE_START)
-		return hold_start(heph, event, span);
+		return hold_start(heph, event, name, extent);
 	if (opcode)
 		put_number(builder, HEPH_OPCODE, opcode);
-	return write_packet(heph, span, 0);
+	return write_packet(heph, extent, 0);
 }
 
-static int note_dropped(struct heph_sink *heph, const struct evring_event *event)
+/* Note what the format drops of @event, and write it. */
+static int add_event(struct heph_sink *heph, const struct evring_event *event)
 {
-	void **seen = evring_class_map_slot(&heph->seen, event);
+	void **name = evring_class_map_slot(&heph->names, event);
 	const struct evring_class *class = event->class;
-	uint32_t *dropped = &heph->sink.dropped;
+	uint32_t *dropped = &heph->sink.dropped, has = event->has;
+	struct extent extent = {
+		.stream = has & EVRING_HAS_CPU ? event->cpu : 0,
+		.substream = has & EVRING_HAS_SUBSTREAM ? event->substream : 0,
+		.start = heph->time,
+		.end = heph->time + (has & EVRING_HAS_DURATION ? event->duration : 0),
+	};
 
-	if (!seen)
+	if (!name)
 		return -ENOMEM;
+	if (!*name) {
+		*name = evring_spans_name(&heph->held, class);
+		if (!*name)
+			return -errno;
+		*dropped |= evring_foreign_class_parts(class) | evring_heph_dropped_types(class);
+	}
 	*dropped |= evring_event_parts(event) & ~KEPT_PARTS;
-	if (event->has & EVRING_CONTEXT_TID && event->tid != (uint32_t)event->tid)
-		*dropped |= EVRING_CONTEXT_TID;
-	if (*seen)
-		return 0;
-	*seen = heph;
-	*dropped |= evring_foreign_class_parts(class) | evring_heph_dropped_types(class);
-	return 0;
+	if (has & EVRING_CONTEXT_TID) {
+		extent.stream = event->tid;
+		if (extent.stream != event->tid)
+			*dropped |= EVRING_CONTEXT_TID;
+	}
+	return write_event(heph, event, *name, &extent);
 }
 
 static int heph_write(struct evring_sink *sink, const struct evring_event *event)
@@ -324,7 +353,6 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 	struct heph_sink *heph = (struct heph_sink *)sink;
 	const struct evring_source *source = event->source;
 	int err = evring_foreign_time(event, &heph->time);
-	uint32_t has = event->has;
 
 	/* A first epoch would also move the packets before it. */
 	if (!err && !heph->has_epoch && source->has_epoch)
@@ -334,23 +362,17 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 		err = write_host(heph, sink->host);
 	if (err)
 		return err;
-	if (!event->class) {
+	if (event->class)
+		err = add_event(heph, event);
+	else
 		heph->lost += evring_foreign_loss(sink, event);
-		return write_loss(heph);
-	}
-	return note_dropped(heph, event) ?: write_event(heph, event, &(struct span){
-		.stream = has & EVRING_CONTEXT_TID ? event->tid :
-			  has & EVRING_HAS_CPU ? event->cpu : 0,
-		.substream = has & EVRING_HAS_SUBSTREAM ? event->substream : 0,
-		.start = heph->time,
-		.end = heph->time + (has & EVRING_HAS_DURATION ? event->duration : 0),
-	}) ?: write_loss(heph);
+	return err ?: write_loss(heph);
 }
 
 static int write_ending(struct heph_sink *heph, const char *incomplete)
 {
 	uint64_t time = MAX(heph->time, heph->epoch);
-	struct span span = { .stream = HEPH_LOSS_STREAM, .start = time, .end = time };
+	struct extent extent = { .stream = HEPH_LOSS_STREAM, .start = time, .end = time };
 	struct heph_builder *builder = &heph->builder;
 
 	/* That is how a file without either mark reads. */
@@ -360,11 +382,11 @@ static int write_ending(struct heph_sink *heph, const char *incomplete)
 	if (!incomplete) {
 		put_string(builder, HEPH_END, strlen(HEPH_END));
 		put_number(builder, HEPH_COUNT, heph->nr_packets);
-		return write_packet(heph, &span, 0);
+		return write_packet(heph, &extent, 0);
 	}
 	put_string(builder, HEPH_CUT, strlen(HEPH_CUT));
 	put_text(builder, HEPH_REASON, incomplete, strlen(incomplete));
-	return write_packet(heph, &span, 0);
+	return write_packet(heph, &extent, 0);
 }
 
 static int heph_finish(struct evring_sink *sink)
@@ -374,7 +396,7 @@ static int heph_finish(struct evring_sink *sink)
 	int err = heph->begun ? 0 : write_epoch(heph, 0);
 
 	while (!err && heph->held.count)
-		err = write_oldest_start(heph);
+		err = write_lone_start(heph, TAILQ_FIRST(&heph->held.by_age));
 	if (!err)
 		err = write_loss(heph);
 	if (!err)
@@ -387,9 +409,9 @@ static void heph_close(struct evring_sink *sink)
 	struct heph_sink *heph = (struct heph_sink *)sink;
 
 	evring_output_close(&heph->output);
-	evring_class_map_clear(&heph->seen, NULL);
+	evring_class_map_clear(&heph->names, NULL);
 	evring_table_clear(&heph->counters, NULL);
-	evring_activities_clear(&heph->held);
+	evring_spans_clear(&heph->held);
 	free(heph->builder.packet.data);
 	free(heph->builder.path.data);
 	free(heph);
@@ -415,6 +437,6 @@ struct evring_sink *evring_heph_open_sink(const char *path,
 		return NULL;
 	}
 	heph->sink.ops = &ops;
-	evring_activities_init(&heph->held);
+	evring_spans_init(&heph->held);
 	return &heph->sink;
 }

@@ -13,7 +13,8 @@
 struct item {
 	uint64_t time, offset;
 	uint32_t size;
-	uint32_t stop;		/* if not 0, it stands for the stop that is described there */
+	uint32_t stop : 31;	/* if not 0, it stands for the stop that is described there */
+	uint32_t has_id : 1;	/* that stop has an activity id */
 	uint8_t data[];
 };
 
@@ -244,7 +245,8 @@ static long read_attributes(struct heph_source *heph, struct text rest)
 		if (item->stop && attribute.name.size >= strlen(HEPH_STOP_PREFIX) &&
 		    !memcmp(attribute.name.data, HEPH_STOP_PREFIX, strlen(HEPH_STOP_PREFIX)))
 			take(&attribute.name, strlen(HEPH_STOP_PREFIX), &prefix);
-		if (!item->stop && heph->key.nr_ids && is(&attribute, HEPH_STOP, HEPH_STRING))
+		if (!item->stop && is(&attribute, HEPH_STOP, HEPH_STRING) &&
+		    (heph->key.nr_ids || heph->key.opcode == EVENTHEADER_OPCODE_START))
 			return attribute.value.data - item->data;
 		if (!take_header_part(heph, &attribute))
 			add_field(heph, &attribute);
@@ -271,6 +273,7 @@ static int queue_stop(struct heph_source *heph, uint32_t stop)
 	if (!item)
 		return evring_no_memory();
 	item->stop = stop;
+	item->has_id = heph->key.nr_ids != 0;
 	memcpy(mempcpy(item->data, start->data, start->size), heph->ids, ID_SIZE);
 	heph->key.opcode = EVENTHEADER_OPCODE_START;
 	return evring_sorter_push(&heph->sorter, item->time, item, sizeof(*item) + item->size);
@@ -295,7 +298,7 @@ static int decode(struct heph_source *heph)
 	event->substream = be64toh(head->substream);
 	heph->key = (struct key){};
 	if (item->stop) {
-		heph->key = (struct key){ EVENTHEADER_OPCODE_STOP, 1 };
+		heph->key = (struct key){ EVENTHEADER_OPCODE_STOP, item->has_id };
 		memcpy(heph->ids, item->data + item->size, ID_SIZE);
 	}
 	heph->shape.size = 0;

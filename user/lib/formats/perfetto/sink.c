@@ -16,6 +16,7 @@
 /* The interned names of a class. */
 struct kind {
 	uint64_t category, name;
+	struct evring_span_name *span_name;
 	struct perfetto_sched sched;
 	uint64_t fields[];
 };
@@ -99,7 +100,9 @@ static struct kind *make_kind(struct perfetto_sink *perfetto, const struct evrin
 	struct perfetto_writer *writer = &perfetto->writer;
 	char **keys = evring_class_keys(class);
 
-	if (!kind || !keys) {
+	if (kind)
+		kind->span_name = evring_spans_name(&perfetto->tracks.spans, class);
+	if (!kind || !keys || !kind->span_name) {
 		free(kind);
 		free(keys);
 		return NULL;
@@ -127,7 +130,7 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 	if (opcode == EVENTHEADER_OPCODE_START)
 		subtrack = evring_perfetto_take_subtrack(tracks, track, time);
 	else if (opcode == EVENTHEADER_OPCODE_STOP)
-		subtrack = evring_perfetto_stop(tracks, event, kind->category);
+		subtrack = evring_perfetto_stop(tracks, event, kind->span_name);
 	if (opcode == EVENTHEADER_OPCODE_STOP && !subtrack && tracks->forgot_starts)
 		perfetto->sink.dropped |= EVRING_DROPPED_PAIRS;
 	evring_perfetto_annotate_event(&perfetto->annotations, event, kind->fields, !subtrack);
@@ -138,7 +141,7 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 		put_event(perfetto, TYPE(INSTANT), kind, track->uuid, time);
 	} else if (opcode == EVENTHEADER_OPCODE_START) {
 		put_event(perfetto, TYPE(SLICE_BEGIN), kind, subtrack->uuid, time);
-		evring_perfetto_start(tracks, subtrack, event, kind->category);
+		evring_perfetto_start(tracks, subtrack, event, kind->span_name);
 	} else {
 		evring_perfetto_annotate_stop(&perfetto->annotations, event,
 					      subtrack->track != track);

@@ -2,22 +2,14 @@
 #include "formats/perfetto/tracks.h"
 #include "model/value.h"
 
-/* Past this, the oldest start is forgotten, and its stop becomes an instant. */
-#define MAX_OPEN	(1 << 20)
-
 /* Keys of tracks. A thread's is its id, which is above these. */
 #define KEY_OTHER	0
 #define KEY_CPU(cpu)	(-1 - (int64_t)(cpu))
 
-struct activity_key {
-	uint64_t id[2];
-	uint64_t by_thread;
-};
-
 void evring_perfetto_tracks_init(struct perfetto_tracks *tracks, struct perfetto_writer *writer)
 {
 	*tracks = (struct perfetto_tracks){ .writer = writer, .loss.subtrack_name = "Lost events" };
-	evring_activities_init(&tracks->open);
+	evring_spans_init(&tracks->spans);
 }
 
 static void describe(struct perfetto_tracks *tracks, Evring__Pb__Track *descriptor)
@@ -147,39 +139,37 @@ void evring_perfetto_release_subtrack(struct perfetto_tracks *tracks,
 		tracks->writer->err = -ENOMEM;
 }
 
-static struct activity_key activity_key(const struct evring_event *event, uint64_t provider)
-{
-	struct activity_key key = { { key_of(event), provider }, !event->class->nr_activity_ids };
-
-	if (!key.by_thread)
-		memcpy(key.id, event->activity_ids, sizeof(key.id));
-	return key;
-}
-
 void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_subtrack *subtrack,
-			   const struct evring_event *event, uint64_t provider)
+			   const struct evring_event *event, const struct evring_span_name *name)
 {
-	struct activity_key key = activity_key(event, provider);
-	struct evring_activities *open = &tracks->open;
-	const char *name = event->class->names.event;
+	struct evring_span_key key = evring_span_key(event, name, 0);
+	int err = evring_spans_start(&tracks->spans, &subtrack->span, &key, name);
+	struct evring_span *excess;
 
-	if (evring_activities_add(open, &subtrack->started, &key, sizeof(key), name)) {
-		tracks->writer->err = -ENOMEM;
+	if (err) {
+		tracks->writer->err = err;
 		free(subtrack);
-	} else if (open->count > MAX_OPEN) {
-		free(evring_activities_remove(open, TAILQ_FIRST(&open->by_age)));
+		return;
+	}
+	/* The stop of a forgotten start becomes an instant. */
+	excess = evring_spans_excess(&tracks->spans, &subtrack->span);
+	if (excess) {
+		free(evring_spans_remove(&tracks->spans, excess));
 		tracks->forgot_starts = true;
 	}
 }
 
 struct perfetto_subtrack *evring_perfetto_stop(struct perfetto_tracks *tracks,
-					       const struct evring_event *event, uint64_t provider)
+					       const struct evring_event *event,
+					       struct evring_span_name *name)
 {
-	struct activity_key key = activity_key(event, provider);
-	struct perfetto_subtrack *subtrack =
-		evring_activities_find(&tracks->open, &key, sizeof(key), event->class->names.event);
+	struct evring_span_key key = evring_span_key(event, name, 0);
+	struct evring_span *span = evring_spans_find(&tracks->spans, &key, name);
 
-	return subtrack ? evring_activities_remove(&tracks->open, &subtrack->started) : NULL;
+	if (!span)
+		return NULL;
+	evring_spans_learn(name, span, true);
+	return evring_spans_remove(&tracks->spans, span);
 }
 
 static void clear_track(void *track)
@@ -189,7 +179,7 @@ static void clear_track(void *track)
 
 void evring_perfetto_tracks_clear(struct perfetto_tracks *tracks)
 {
-	evring_activities_clear(&tracks->open);
+	evring_spans_clear(&tracks->spans);
 	evring_table_clear(&tracks->tracks, clear_track);
 	clear_track(&tracks->loss);
 }

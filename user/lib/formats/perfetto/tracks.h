@@ -9,8 +9,8 @@
 #ifndef EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 #define EVRING_LIB_FORMATS_PERFETTO_TRACKS_H
 
+#include "analysis/spans.h"
 #include "base/sorter.h"
-#include "formats/activities.h"
 #include "formats/perfetto/writer.h"
 #include "model/source.h"
 
@@ -24,7 +24,7 @@ struct perfetto_track {
 
 /* For free(). */
 struct perfetto_subtrack {
-	struct evring_started started;	/* while an activity is open on it */
+	struct evring_span span;	/* while an activity is open on it */
 	uint64_t uuid;
 	struct perfetto_track *track;
 };
@@ -33,7 +33,7 @@ struct perfetto_tracks {
 	struct perfetto_writer *writer;
 	uint64_t last_uuid;
 	struct evring_table tracks;
-	struct evring_activities open;
+	struct evring_spans spans;
 	bool forgot_starts;
 	struct perfetto_track loss;
 };
@@ -50,11 +50,12 @@ struct perfetto_subtrack *evring_perfetto_take_subtrack(struct perfetto_tracks *
 void evring_perfetto_release_subtrack(struct perfetto_tracks *tracks,
 				      struct perfetto_subtrack *subtrack, uint64_t time);
 
-/* Keep @subtrack until the stop of @event comes. @provider is a number that stands for its own. */
+/* Keep @subtrack until the stop of @event comes. */
 void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_subtrack *subtrack,
-			   const struct evring_event *event, uint64_t provider);
+			   const struct evring_event *event, const struct evring_span_name *name);
 /* The subtrack of the activity that @event stops, or NULL if none is open. */
 struct perfetto_subtrack *evring_perfetto_stop(struct perfetto_tracks *tracks,
-					       const struct evring_event *event, uint64_t provider);
+					       const struct evring_event *event,
+					       struct evring_span_name *name);
 
 #endif
