@@ -1,13 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # libevring (all of lib/) and the CLI (all of cli/).
 #   O=DIR        build there and leave this folder alone
+#   WITHOUT=...  optional libraries to leave out; by default, those that are not installed
 #   VARIANT=...  more flags for compiler and linker, such as sanitizers
 
 PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs libzstd
-PACKAGES += libdeflate libelf libkdumpfile
-PACKAGES += babeltrace2 libprotobuf-c liblzma libcrypto
+PACKAGES += libdeflate liblzma libcrypto
+
+# Each of these serves only the files beside it. lib/api/left_out.c stands in for them.
+OPTIONAL := libelf libkdumpfile babeltrace2 libprotobuf-c
+needs.libelf := lib/recover/elf.c
+needs.libkdumpfile := lib/recover/kdump.c
+needs.babeltrace2 := $(patsubst %,lib/formats/babeltrace/%.c,blank events fields graph merge \
+	source views worker)
+needs.libprotobuf-c := lib/formats/perfetto/%
 
 PKG_CONFIG ?= pkg-config
+WITHOUT ?= $(shell for each in $(OPTIONAL); do $(PKG_CONFIG) --exists $$each || echo $$each; done)
+left_out := $(WITHOUT)
+ifneq ($(filter-out $(OPTIONAL),$(left_out)),)
+$(error WITHOUT takes any of $(OPTIONAL), but not $(filter-out $(OPTIONAL),$(left_out)))
+endif
+PACKAGES += $(filter-out $(left_out),$(OPTIONAL))
+
 PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
 top := $(abspath ..)
@@ -19,12 +34,14 @@ endif
 
 EVRING_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -pthread \
 	-I$(top)/include $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
+	$(addprefix -DWITHOUT_,$(shell echo $(left_out) | tr a-z- A-Z_)) \
 	-isystem $(out)/schema $(CPPFLAGS) $(CFLAGS) $(VARIANT)
 EVRING_LIBS := $(LDFLAGS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lbz2 -lm
 
-objects = $(patsubst %.c,$(out)/%.o,$(sort $(shell find $(1) -name '*.c')))
+unbuilt := $(foreach library,$(left_out),$(needs.$(library)))
+objects = $(patsubst %.c,$(out)/%.o,$(filter-out $(unbuilt),$(sort $(shell find $(1) -name '*.c'))))
 schema := $(out)/schema/perfetto.pb-c
-lib_objects := $(call objects,lib) $(schema).o
+lib_objects := $(call objects,lib) $(if $(filter libprotobuf-c,$(left_out)),,$(schema).o)
 cli_objects := $(call objects,cli)
 # Raise this in a release that changes a public structure or function.
 soname := libevring.so.1
@@ -40,6 +57,7 @@ evring libevring.a: %: $(out)/%
 
 $(out)/evring: $(cli_objects) $(out)/libevring.a $(out)/objects
 	$(CC) $(EVRING_CFLAGS) -o $@ $(filter %.o %.a,$^) $(EVRING_LIBS)
+	$(if $(left_out),@echo "evring is built without $(left_out); see docs/installing.md" >&2)
 
 $(out)/libevring.a: $(lib_objects) $(out)/objects
 	$(RM) $@

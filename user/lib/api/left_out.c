@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Stand-ins for what needs an optional library that this build lacks. */
+#include "formats/babeltrace/babeltrace.h"
+#include "formats/perfetto/perfetto.h"
+#include "recover/memory.h"
+
+static inline void *left_out(const char *path, const char *job, const char *library)
+{
+	evring_fail(ENOPKG, "%s: this evring cannot %s, since it was built without %s; %s", path,
+		    job, library, "run 'make deps', and build it again");
+	return NULL;
+}
+
+#ifdef WITHOUT_LIBELF
+struct dump_memory *evring_dump_open_elf(struct evring_input *input)
+{
+	return left_out(input->path, "read ELF dumps", "libelf");
+}
+#endif
+
+#ifdef WITHOUT_LIBKDUMPFILE
+struct dump_memory *evring_dump_open_kdump(struct evring_input *input, bool flattened)
+{
+	(void)flattened;
+	return left_out(input->path, "read compressed dumps", "libkdumpfile");
+}
+#endif
+
+#ifdef WITHOUT_BABELTRACE2
+struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
+{
+	return left_out(input->path, "read other tracers' CTF", "libbabeltrace2");
+}
+#endif
+
+#ifdef WITHOUT_LIBPROTOBUF_C
+bool evring_perfetto_probe(const struct evring_input *input)
+{
+	(void)input;
+	return false;
+}
+
+struct evring_source *evring_perfetto_open_source(struct evring_input *input)
+{
+	return left_out(input->path, "read Perfetto's format", "libprotobuf-c");
+}
+
+struct evring_sink *evring_perfetto_open_sink(const char *path,
+					      const struct evring_sink_options *options)
+{
+	(void)options;
+	return left_out(path, "write Perfetto's format", "libprotobuf-c");
+}
+#endif
