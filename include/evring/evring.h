@@ -53,7 +53,7 @@ void evring_put_text(const char *text, FILE *file);
  * Classes
  */
 
-/* What is constant about an event. It lives as long as whatever gave it. */
+/* What is constant about an event. Each function that gives one says how long it lives. */
 struct evring_class;
 
 /**
@@ -590,6 +590,27 @@ int evring_mark_add_integer(struct evring_mark *mark, const char *name, int64_t 
  */
 int evring_mark_add_text(struct evring_mark *mark, const char *name, const char *text);
 
+/**
+ * evring_mark_parse() - append a field to a mark, from its value as users write it
+ * @mark: the mark
+ * @name: the field's name; it is copied
+ * @type: a name that evring_field_type_name() gives, in either case
+ * @text: the value, such as "0x2a", "-EIO" or "10.0.0.1"
+ *
+ * Return: 0, or a negative errno value: -ENOENT if there is no such type, -EINVAL if @text is no
+ * value of it, or -E2BIG if the event would exceed EVRING_MAX_EMIT bytes.
+ */
+int evring_mark_parse(struct evring_mark *mark, const char *name, const char *type,
+		      const char *text);
+
+/**
+ * evring_field_type_name() - list the types that evring_mark_parse() takes
+ * @index: which one, from 0
+ *
+ * Return: A static string, such as "u32" or "errno". NULL past the last.
+ */
+const char *evring_field_type_name(unsigned int index);
+
 /* This needs evring.ko and CAP_SYS_ADMIN. Threads may share one. */
 struct evring_emitter;
 
@@ -1095,8 +1116,7 @@ struct evring_sink;
 struct evring_sink *evring_sink_print(FILE *file, unsigned int flags);
 
 #define EVRING_SINK_FORCE	0x1	/* replace what is at the path */
-/* Without this, only a sink that encrypts takes the events of an encrypted trace. */
-#define EVRING_SINK_DECRYPT	0x2
+#define EVRING_SINK_DECRYPT	0x2	/* write an encrypted trace's events as plain text */
 
 /**
  * evring_format_name() - name a format that can be written

@@ -2,10 +2,11 @@
 /* The reading and writing interface, under the sanitizers. */
 #include <stdlib.h>
 #include <unistd.h>
+#include "base/sorter.h"
+#include "base/spell.h"
 #include "kselftest_harness.h"
 #include "model/decoder.h"
-#include "text/spell.h"
-#include "base/sorter.h"
+#include "model/value.h"
 
 #define NR_EVENTS 300
 #define ALL_PARTS (EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL | 0x3f)

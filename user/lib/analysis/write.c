@@ -3,8 +3,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 #include "analysis/report.h"
+#include "base/spell.h"
+#include "model/value.h"
 #include "text/layout.h"
-#include "text/spell.h"
 
 #define BAR_WIDTH	40
 #define MAX_COUNTS	8	/* names of common events, in text */

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "ctf/names.h"
 #include "ctf/trace.h"
+#include "model/value.h"
 
 #define NSEC_PER_SEC	1000000000
 #define LAST_ERRNO	133
@@ -225,58 +226,26 @@ static void print_stream(FILE *out, const struct ctf_channel *channel, uint32_t 
 static struct type fixed_type(const struct evring_field *field, bool big_endian)
 {
 	unsigned int size = evring_unit_size(field->encoding);
-	struct type type = { "u", 8 * size, big_endian, 0, false };
-	const struct type bytes = { "x", 8, false, size, false };
+	enum eventheader_format format = evring_value_format(field, size);
+	const struct evring_field_type *type = &evring_field_types[format];
 
-	switch (field->format) {
-	case EVENTHEADER_FORMAT_BYTES:
-		return bytes;
-	case EVENTHEADER_FORMAT_IP:
-	case EVENTHEADER_FORMAT_IP_OBSOLETE:
-		if (size == 4)
-			return (struct type){ "u", 8, false, 4, false };
-		if (size == 16)
-			return (struct type){ "x", 16, true, 8, false };
-		break;
-	case EVENTHEADER_FORMAT_LATIN1:
-		if (size == 1)
-			return (struct type){ "c", 8, false, field->array ? 0 : 1, false };
-		break;
-	case EVENTHEADER_FORMAT_PORT:
-		type.big_endian |= size == 2;
-		break;
-	case EVENTHEADER_FORMAT_SIGNED:
-		type.kind = "s";
-		break;
-	case EVENTHEADER_FORMAT_HEX:
-		type.kind = "x";
-		break;
-	case EVENTHEADER_FORMAT_UTF:
-		type.kind = size == 2 || size == 4 ? "x" : "u";
-		break;
-	case EVENTHEADER_FORMAT_ERRNO:
-		type.kind = size == 4 ? "errno" : "u";
-		break;
-	case EVENTHEADER_FORMAT_PID:
-		type.kind = size == 4 ? "s" : "u";
-		break;
-	case EVENTHEADER_FORMAT_TIME:
-		type.kind = size >= 4 ? "s" : "u";
-		break;
-	case EVENTHEADER_FORMAT_BOOL:
-		type.kind = size <= 4 ? "bool" : "u";
-		break;
-	case EVENTHEADER_FORMAT_FLOAT:
-		type.kind = size >= 4 ? "f" : "u";
-		break;
-	}
-	return size == 16 ? bytes : type;
+	if (format == EVENTHEADER_FORMAT_IP && size == 4)
+		return (struct type){ "u", 8, false, 4, false };
+	if (format == EVENTHEADER_FORMAT_IP)
+		return (struct type){ "x", 16, true, 8, false };
+	if (!type->ctf_alias)
+		return (struct type){ "x", 8, false, size, false };
+	/* Readers show characters as text only in an array. */
+	if (format == EVENTHEADER_FORMAT_LATIN1)
+		return (struct type){ type->ctf_alias, 8, false, field->array ? 0 : 1, false };
+	return (struct type){
+		type->ctf_alias, 8 * size, big_endian || type->network_order, 0, false
+	};
 }
 
 static struct type type_of(const struct evring_field *field, bool big_endian)
 {
-	bool text = field->format >= EVENTHEADER_FORMAT_LATIN1 &&
-		    field->format <= EVENTHEADER_FORMAT_JSON;
+	bool text = evring_format_is_text(field->format);
 
 	if (evring_is_fixed(field->encoding))
 		return fixed_type(field, big_endian);

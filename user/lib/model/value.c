@@ -1,29 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "model/value.h"
 
-/* For each format, the sizes of a fixed-size value that it suits, as a sum. */
-static const uint8_t fixed_sizes[EVENTHEADER_FORMAT_MASK + 1] = {
-	[EVENTHEADER_FORMAT_UNSIGNED]	= 1 | 2 | 4 | 8,
-	[EVENTHEADER_FORMAT_SIGNED]	= 1 | 2 | 4 | 8,
-	[EVENTHEADER_FORMAT_HEX]	= 1 | 2 | 4 | 8,
-	[EVENTHEADER_FORMAT_ERRNO]	= 4,
-	[EVENTHEADER_FORMAT_PID]	= 4,
-	[EVENTHEADER_FORMAT_TIME]	= 4 | 8,
-	[EVENTHEADER_FORMAT_BOOL]	= 1 | 2 | 4,
-	[EVENTHEADER_FORMAT_FLOAT]	= 4 | 8,
-	[EVENTHEADER_FORMAT_BYTES]	= 1 | 2 | 4 | 8 | 16,
-	[EVENTHEADER_FORMAT_LATIN1]	= 1,
-	[EVENTHEADER_FORMAT_UTF]	= 2 | 4,
-	[EVENTHEADER_FORMAT_UUID]	= 16,
-	[EVENTHEADER_FORMAT_PORT]	= 2,
-	[EVENTHEADER_FORMAT_IP]		= 4 | 16,
-};
-
-bool evring_format_suits(enum eventheader_format format, size_t size)
-{
-	return format < sizeof(fixed_sizes) && !(size & (size - 1)) && size & fixed_sizes[format];
-}
-
 enum eventheader_format evring_value_format(const struct evring_field *field, size_t size)
 {
 	uint8_t encoding = field->encoding, format = field->format;
@@ -39,11 +16,11 @@ enum eventheader_format evring_value_format(const struct evring_field *field, si
 	}
 	if (format == EVENTHEADER_FORMAT_LATIN1)
 		return evring_unit_size(encoding) == 1 ? format : EVENTHEADER_FORMAT_UTF;
-	if (format >= EVENTHEADER_FORMAT_BYTES && format <= EVENTHEADER_FORMAT_JSON)
+	if (format == EVENTHEADER_FORMAT_BYTES || evring_format_is_text(format))
 		return format;
 	/* Counted bytes may hold a fixed-size value, or nothing for null. */
 	if ((encoding == EVENTHEADER_ENCODING_STRING8 || encoding == EVENTHEADER_ENCODING_BINARY) &&
-	    fixed_sizes[format] && (suits || !size))
+	    evring_field_types[format].sizes && (suits || !size))
 		return format;
 	return encoding == EVENTHEADER_ENCODING_BINARY ? EVENTHEADER_FORMAT_BYTES :
 							 EVENTHEADER_FORMAT_UTF;
@@ -73,7 +50,6 @@ static void take_byte_order_mark(struct evring_value *value)
 
 static void decode_text(struct evring_value *value, unsigned int unit, bool big_endian)
 {
-	value->type = EVRING_ITEM_TEXT;
 	if (unit == 1)
 		value->charset = value->format == EVENTHEADER_FORMAT_LATIN1 ? EVRING_LATIN1 :
 									      EVRING_UTF8;
@@ -85,21 +61,13 @@ static void decode_text(struct evring_value *value, unsigned int unit, bool big_
 
 static void decode_number(struct evring_value *value, bool big_endian)
 {
-	enum eventheader_format format = value->format;
 	float single;
 
-	value->type = EVRING_ITEM_UNSIGNED;
-	value->u = evring_load(value->data, value->size,
-			       big_endian || format == EVENTHEADER_FORMAT_PORT);
-	if (format == EVENTHEADER_FORMAT_FLOAT) {
-		value->type = EVRING_ITEM_FLOAT;
-		if (value->size == sizeof(single)) {
-			memcpy(&single, &value->u, sizeof(single));
-			value->f = single;
-		}
-	} else if (format == EVENTHEADER_FORMAT_SIGNED ||
-		   (format >= EVENTHEADER_FORMAT_ERRNO && format <= EVENTHEADER_FORMAT_TIME)) {
-		value->type = EVRING_ITEM_SIGNED;
+	value->u = evring_load(value->data, value->size, big_endian);
+	if (value->type == EVRING_ITEM_FLOAT && value->size == sizeof(single)) {
+		memcpy(&single, &value->u, sizeof(single));
+		value->f = single;
+	} else if (value->type == EVRING_ITEM_SIGNED) {
 		value->s = evring_sign_extend(value->u, value->size);
 	}
 }
@@ -107,15 +75,48 @@ static void decode_number(struct evring_value *value, bool big_endian)
 void evring_value_decode(struct evring_value *value, const struct evring_walk *walk)
 {
 	enum eventheader_format format = evring_value_format(walk->field, walk->size);
+	const struct evring_field_type *type = &evring_field_types[format];
 	bool big_endian = walk->flags & EVRING_WALK_BIG_ENDIAN;
 
-	*value = (struct evring_value){ .format = format, .data = walk->value, .size = walk->size };
-	if (format >= EVENTHEADER_FORMAT_LATIN1 && format <= EVENTHEADER_FORMAT_JSON)
+	*value = (struct evring_value){
+		.type = type->item, .format = format, .data = walk->value, .size = walk->size
+	};
+	if (type->item == EVRING_ITEM_TEXT)
 		decode_text(value, evring_unit_size(walk->field->encoding), big_endian);
 	else if (!walk->size && format != EVENTHEADER_FORMAT_BYTES)
 		value->type = EVRING_ITEM_NULL;
-	else if (format <= EVENTHEADER_FORMAT_FLOAT || format == EVENTHEADER_FORMAT_PORT)
-		decode_number(value, big_endian);
-	else
-		value->type = EVRING_ITEM_BYTES;
+	else if (type->item != EVRING_ITEM_BYTES)
+		decode_number(value, big_endian || type->network_order);
+}
+
+char *evring_spell_value(char *out, const struct evring_value *value, bool json)
+{
+	const struct evring_field_type *type = &evring_field_types[value->format];
+	bool quoted = json && type->is_json_string;
+
+	if (value->type == EVRING_ITEM_NULL)
+		return evring_spell_literal(out, "null");
+	out = type->spell(evring_spell_quote(out, quoted), value, json);
+	return evring_spell_quote(out, quoted);
+}
+
+void evring_buffer_put_value(struct evring_buffer *buffer, const struct evring_value *value)
+{
+	size_t size;
+	char *at;
+
+	if (value->type == EVRING_ITEM_TEXT) {
+		evring_buffer_put_text(buffer, value->data, value->size, value->charset);
+		return;
+	}
+	at = (char *)evring_buffer_room(buffer,
+					value->size * EVRING_TEXT_GROWTH + EVRING_SPELL_ROOM);
+	if (!at)
+		return;
+	size = evring_spell_value(at, value, false) - at;
+	if (*at == '"') {
+		size -= 2;
+		memmove(at, at + 1, size);
+	}
+	buffer->size += size;
 }

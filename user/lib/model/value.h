@@ -3,8 +3,9 @@
 #ifndef EVRING_LIB_MODEL_VALUE_H
 #define EVRING_LIB_MODEL_VALUE_H
 
-#include "base/charset.h"
-#include "model/class.h"
+#include "base/buffer.h"
+#include "base/spell.h"
+#include "model/field_type.h"
 
 struct evring_value {
 	enum evring_item_type type;
@@ -19,13 +20,15 @@ struct evring_value {
 	enum evring_charset charset;
 };
 
-/* Whether a fixed-size value of @format can have @size bytes. */
-bool evring_format_suits(enum eventheader_format format, size_t size);
 /* The format that applies to a value of @field with @size bytes. */
 enum eventheader_format evring_value_format(const struct evring_field *field, size_t size);
 
 /* Decode the value that @walk has just found. */
 void evring_value_decode(struct evring_value *value, const struct evring_walk *walk);
+/* As `print` does. Return the end, with no NUL. */
+char *evring_spell_value(char *out, const struct evring_value *value, bool json);
+/* Append text as it is, and any other value as `print` spells it. */
+void evring_buffer_put_value(struct evring_buffer *buffer, const struct evring_value *value);
 
 static inline int64_t evring_sign_extend(uint64_t value, size_t size)
 {

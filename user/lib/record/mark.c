@@ -97,7 +97,7 @@ static uint8_t choose_encoding(enum eventheader_format format, size_t size)
 {
 	if (format == EVENTHEADER_FORMAT_BYTES)
 		return EVENTHEADER_ENCODING_BINARY;
-	if (format >= EVENTHEADER_FORMAT_LATIN1 && format <= EVENTHEADER_FORMAT_JSON)
+	if (evring_format_is_text(format))
 		return EVENTHEADER_ENCODING_STRING8;
 	if (!evring_format_suits(format, size))
 		return 0;
@@ -130,6 +130,28 @@ int evring_mark_add_integer(struct evring_mark *mark, const char *name, int64_t 
 int evring_mark_add_text(struct evring_mark *mark, const char *name, const char *text)
 {
 	return evring_mark_add(mark, name, EVENTHEADER_FORMAT_UTF, text, text ? strlen(text) : 0);
+}
+
+int evring_mark_parse(struct evring_mark *mark, const char *name, const char *type,
+		      const char *text)
+{
+	struct evring_parsed value;
+	char *copy = strdup(text);
+	int err;
+
+	if (!copy)
+		return spoil(mark, evring_no_memory());
+	err = evring_parse_value(type, copy, &value);
+	if (!err)
+		err = evring_mark_add(mark, name, value.format, value.data, value.size);
+	else if (err == -ENOENT)
+		spoil(mark, evring_fail(ENOENT, "'%s' is not a type, as %s are", type,
+					"u32, s64, x64, f64, bool and str"));
+	else
+		spoil(mark, evring_fail(EINVAL, "field '%s': '%s' is not a value of type %s; %s",
+					name, text, type, "correct it, or choose another type"));
+	free(copy);
+	return err;
 }
 
 static uint8_t *put_block(uint8_t *out, uint16_t kind, const void *data, size_t size)

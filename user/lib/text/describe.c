@@ -2,27 +2,31 @@
 /* A class's fields and their types, on one line. */
 #include <stdlib.h>
 #include "base/error.h"
-#include "text/spell.h"
+#include "base/spell.h"
+#include "model/value.h"
 
 /* Bounds a field's type and punctuation. */
 #define FIELD_ROOM 48
 
 static char *put_type(char *out, const struct evring_field *field)
 {
-	static const char *const names[] = {
-		"", "u", "s", "x", "errno", "pid", "time", "bool", "f", "bytes", "str", "str",
-		"str", "xml", "json", "uuid", "port", "ip",
-	};
 	unsigned int unit = evring_unit_size(field->encoding);
 	bool fixed = evring_is_fixed(field->encoding);
 	enum eventheader_format format = evring_value_format(field, fixed ? unit : 0);
-	bool text = format >= EVENTHEADER_FORMAT_LATIN1 && format <= EVENTHEADER_FORMAT_JSON;
-	bool sized = format <= EVENTHEADER_FORMAT_HEX || format == EVENTHEADER_FORMAT_FLOAT;
+	const struct evring_field_type *type = &evring_field_types[format];
 
-	out = stpcpy(out, fixed && text ? "char" : names[format]);
-	if ((fixed && sized) || (text && unit > 1))
-		return evring_spell_unsigned(out, 8 * unit);
-	return stpcpy(out, fixed || text || format == EVENTHEADER_FORMAT_BYTES ? "" : "?");
+	if (type->item == EVRING_ITEM_TEXT) {
+		out = stpcpy(out, fixed ? "char" : type->name);
+		return unit > 1 ? evring_spell_unsigned(out, 8UL * unit) : out;
+	}
+	if (fixed)
+		return stpcpy(out, type->name ?: type->sized_names[__builtin_ctz(unit)]);
+	/* A counted value may be null, and has any size, so a sized name loses its bits. */
+	if (type->name)
+		out = stpcpy(out, type->name);
+	else
+		*out++ = *type->sized_names[3];
+	return stpcpy(out, format == EVENTHEADER_FORMAT_BYTES ? "" : "?");
 }
 
 static char *put_dimension(char *out, const struct evring_field *field)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include "base/error.h"
+#include "base/spell.h"
 #include "model/keys.h"
+#include "model/value.h"
 #include "text/layout.h"
-#include "text/spell.h"
 
 /* Bounds the punctuation and numbers of one field, or of a class without them. */
 #define FIELD_ROOM	128

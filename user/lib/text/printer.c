@@ -7,10 +7,11 @@
  */
 #include <stdlib.h>
 #include "base/error.h"
+#include "base/spell.h"
 #include "model/class_map.h"
 #include "model/symbols.h"
+#include "model/value.h"
 #include "text/layout.h"
-#include "text/spell.h"
 
 #define BUFFER_SIZE	(128 << 10)
 /* room() leaves this much more than it is asked for: enough for all parts of bounded size. */

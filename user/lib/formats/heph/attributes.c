@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "base/spell.h"
 #include "formats/foreign.h"
 #include "formats/heph/attributes.h"
-#include "text/spell.h"
+#include "model/value.h"
 
 size_t evring_heph_open_string(struct heph_builder *builder)
 {

@@ -2,12 +2,13 @@
 /* Events as Heph packets. An activity's start is held back until its stop completes it. */
 #include <sys/param.h>
 #include "analysis/spans.h"
+#include "base/spell.h"
 #include "formats/foreign.h"
 #include "formats/heph/attributes.h"
 #include "formats/heph/heph.h"
 #include "formats/output.h"
 #include "model/class_map.h"
-#include "text/spell.h"
+#include "model/value.h"
 
 #define ID_SIZE		EVENTHEADER_ACTIVITY_ID_SIZE
 #define KEPT_PARTS	(EVRING_HAS_TIME | EVRING_CONTEXT_TID | EVRING_HAS_DURATION | \

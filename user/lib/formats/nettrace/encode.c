@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <time.h>
+#include "base/spell.h"
 #include "formats/foreign.h"
 #include "formats/nettrace/encode.h"
-#include "text/spell.h"
+#include "model/value.h"
 
 #define REPLACEMENT	0xfffd
 /* The end of the year 9999, after which .NET has no dates. */

@@ -2,9 +2,10 @@
 /* A payload is laid out as EventHeader's is, but for GUIDs and dates. */
 #include <sys/param.h>
 #include "base/error.h"
+#include "base/spell.h"
 #include "formats/foreign.h"
 #include "formats/nettrace/types.h"
-#include "text/spell.h"
+#include "model/value.h"
 
 /* How a payload is given: as its fields, or as bytes. */
 enum form { FIELDS, TRAILER, PIECES, NR_FORMS };

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/error.h"
+#include "base/spell.h"
 #include "formats/perfetto/annotations.h"
 #include "model/symbols.h"
-#include "text/spell.h"
+#include "model/value.h"
 
 /* Tags, lengths and numbers: of one annotation, and of a packet around its annotations. */
 #define ANNOTATION_BOUND	32

@@ -8,9 +8,9 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 #include "base/error.h"
+#include "base/spell.h"
 #include "base/thread.h"
 #include "net/relay/backlog.h"
-#include "text/spell.h"
 
 #define MAX_EVENTS_SIZE		(64 << 20)
 #define MAX_REPORTS_SIZE	(1 << 20)

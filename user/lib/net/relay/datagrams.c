@@ -5,11 +5,11 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <urcu/uatomic.h>
+#include "base/spell.h"
 #include "base/thread.h"
 #include "formats/heph/layout.h"
 #include "net/relay/order.h"
 #include "net/relay/relay.h"
-#include "text/spell.h"
 
 #define MAX_QUEUED	(16 << 20)
 #define TICK_MS		100

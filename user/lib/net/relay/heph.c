@@ -6,11 +6,12 @@
 #include <unistd.h>
 #include "base/files.h"
 #include "base/owner.h"
+#include "base/spell.h"
 #include "base/thread.h"
 #include "ctf/folder.h"
 #include "formats/heph/layout.h"
+#include "model/value.h"
 #include "net/relay/relay.h"
-#include "text/spell.h"
 
 /* The most that a failed write takes back */
 #define FLUSH_SIZE	(64 << 10)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What a relay does for a sender, whichever way its bytes come. */
 #include <stdarg.h>
+#include "base/spell.h"
 #include "net/relay/relay.h"
-#include "text/spell.h"
 
 void evring_peer_say(const struct net_peer *peer, const char *format, ...)
 {

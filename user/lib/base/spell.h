@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Values as text. Each function writes at @out and returns the end, with no NUL. */
-#ifndef EVRING_LIB_TEXT_SPELL_H
-#define EVRING_LIB_TEXT_SPELL_H
+/* Numbers, dates and strings as text. Each function writes at @out and returns the end, with no NUL. */
+#ifndef EVRING_LIB_BASE_SPELL_H
+#define EVRING_LIB_BASE_SPELL_H
 
-#include "base/buffer.h"
+#include <stdbool.h>
+#include <string.h>
+#include "base/charset.h"
 #include "base/thread.h"
-#include "model/value.h"
 
 /* Enough for anything but text and bytes, which need EVRING_TEXT_GROWTH a byte more. */
 #define EVRING_SPELL_ROOM 64
@@ -88,9 +89,10 @@ char *evring_spell_date(char *out, int64_t seconds);
 char *evring_spell_string(char *out, const void *text, size_t size);
 /* Quoted only if it would not pass for one word of a line of key=value pairs. */
 char *evring_spell_word(char *out, const char *text, size_t size);
-char *evring_spell_value(char *out, const struct evring_value *value, bool json);
-
-/* Append text as it is, and any other value as `print` spells it. */
-void evring_buffer_put_value(struct evring_buffer *buffer, const struct evring_value *value);
+char *evring_spell_text(char *out, const void *text, size_t size, enum evring_charset charset);
+/* "\"00 ff\"" */
+char *evring_spell_bytes(char *out, const uint8_t *data, size_t size);
+/* The fewest digits that read back as the same number. */
+char *evring_spell_float(char *out, double value, bool single);
 
 #endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <float.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include "base/spell.h"
+
+char *evring_spell_large(char *out, uint64_t value)
+{
+	out = evring_spell_unsigned(out, value / 100000000);
+	return evring_spell_digits(out, evring_digits8(value % 100000000), 8);
+}
+
+char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count)
+{
+	uint64_t scale = 1;
+	int size;
+
+	while (count / scale >= 1000)
+		scale *= 1000;
+	size = sprintf(out, "%" PRIu64, count / scale);
+	while (scale /= 1000)
+		size += sprintf(out + size, ",%03" PRIu64, count / scale % 1000);
+	return out;
+}
+
+char *evring_spell_hex(char *out, uint64_t value)
+{
+	out = evring_spell_literal(out, "0x");
+	for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4)
+		*out++ = "0123456789ABCDEF"[value >> shift & 0xf];
+	return out;
+}
+
+static char *spell_byte(char *out, uint8_t byte)
+{
+	out[0] = "0123456789abcdef"[byte >> 4];
+	out[1] = "0123456789abcdef"[byte & 0xf];
+	return out + 2;
+}
+
+char *evring_spell_uuid(char *out, const uint8_t *id)
+{
+	for (int i = 0; i < 16; i++) {
+		if (i == 4 || i == 6 || i == 8 || i == 10)
+			*out++ = '-';
+		out = spell_byte(out, id[i]);
+	}
+	return out;
+}
+
+char *evring_spell_seconds(char *out, int64_t ns)
+{
+	uint64_t magnitude = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
+
+	*out = '-';
+	out = evring_spell_unsigned(out + (ns < 0), magnitude / NS_PER_SECOND);
+	return evring_spell_fraction(out, magnitude % NS_PER_SECOND);
+}
+
+char *evring_spell_date(char *out, int64_t seconds)
+{
+	time_t time = seconds;
+	struct tm tm;
+
+	if (!gmtime_r(&time, &tm))
+		return out + sprintf(out, "TIME(%lld)", (long long)seconds);
+	return out + sprintf(out, "%04ld-%02d-%02dT%02d:%02d:%02d", tm.tm_year + 1900L,
+			     tm.tm_mon + 1, tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec);
+}
+
+char *evring_spell_text(char *out, const void *text, size_t size, enum evring_charset charset)
+{
+	*out = '"';
+	out = evring_text(out + 1, text, size, charset, EVRING_ESCAPE_QUOTED);
+	*out = '"';
+	return out + 1;
+}
+
+char *evring_spell_string(char *out, const void *text, size_t size)
+{
+	return evring_spell_text(out, text, size, EVRING_UTF8);
+}
+
+char *evring_spell_word(char *out, const char *text, size_t size)
+{
+	char *end = evring_text(out, text, size, EVRING_UTF8, EVRING_ESCAPE_QUOTED);
+
+	*end = '\0';
+	return size && !strpbrk(out, " =\\,{}[]|") ? end : evring_spell_string(out, text, size);
+}
+
+char *evring_spell_bytes(char *out, const uint8_t *data, size_t size)
+{
+	*out++ = '"';
+	for (size_t i = 0; i < size; i++) {
+		*out = ' ';
+		out = spell_byte(out + !!i, data[i]);
+	}
+	*out = '"';
+	return out + 1;
+}
+
+char *evring_spell_float(char *out, double value, bool single)
+{
+	locale_t c = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(c);
+	int digits = single ? FLT_DIG : DBL_DIG, length;
+
+	if (fabs(value) < (single ? FLT_MIN : DBL_MIN))
+		digits = 1;
+	do {
+		length = sprintf(out, "%.*g", digits++, value);
+	} while (isfinite(value) && (single ? strtof(out, NULL) : strtod(out, NULL)) != value);
+	uselocale(before);
+	if (c)
+		freelocale(c);
+	return out + length;
+}
