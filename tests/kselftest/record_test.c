@@ -186,6 +186,9 @@ CASE(sigkill_keeps_flushed_events_and_frees_the_module)
 	unload("evring");
 }
 
+/* A header with no events, and its CRC-32. */
+#define LEADING_PACKET_SIZE (sizeof(struct evring_packet) + sizeof(uint32_t))
+
 static bool has_grown(const char *path, off_t size)
 {
 	struct stat status;
@@ -212,7 +215,7 @@ CASE(events_are_described_before_they_are_on_disk)
 		pin(-1);
 		unload("evring_visitor");
 
-		if (has_grown(text("%s/channel0_cpu0", trace), sizeof(struct evring_packet)))
+		if (has_grown(text("%s/channel0_cpu0", trace), LEADING_PACKET_SIZE))
 			require_words(read_file(text("%s/metadata", trace), NULL),
 				      "\"Test_Visitor:Init\"");
 		repair_and_keep(trace);
