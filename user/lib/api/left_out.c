@@ -4,7 +4,8 @@
 #include "formats/perfetto/perfetto.h"
 #include "recover/memory.h"
 
-static inline void *left_out(const char *path, const char *job, const char *library)
+__attribute__((unused))
+static void *left_out(const char *path, const char *job, const char *library)
 {
 	evring_fail(ENOPKG, "%s: this evring cannot %s, since it was built without %s; %s", path,
 		    job, library, "run 'make deps', and build it again");

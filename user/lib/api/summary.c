@@ -68,12 +68,11 @@ static void free_rows(struct rows *rows)
 static struct evring_event_summary *event_row(struct summary *summary,
 					      const struct evring_class *class)
 {
-	const char *names[] = {
-		evring_table_keep_text(&summary->texts, class->names.provider),
-		evring_table_keep_text(&summary->texts, class->names.event),
-	};
 	struct evring_event_summary *row;
+	const char *names[2];
 
+	names[0] = evring_table_keep_text(&summary->texts, class->names.provider);
+	names[1] = evring_table_keep_text(&summary->texts, class->names.event);
 	if (!names[0] || !names[1])
 		return NULL;
 	row = find_row(&summary->events, names, sizeof(names), sizeof(*row));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Numbers, dates and strings as text. Each function writes at @out and returns the end, with no NUL. */
+/* Plain values as text. Each function writes at @out and returns the end, with no NUL. */
 #ifndef EVRING_LIB_BASE_SPELL_H
 #define EVRING_LIB_BASE_SPELL_H
 

@@ -52,7 +52,8 @@ int evring_schemes_choose(struct evring_schemes *schemes, const char *path,
 	if (!options)
 		return 0;
 	if (options->flags & ~EVRING_STORAGE_ENCRYPT)
-		return evring_fail(EINVAL, "unknown storage flags; start from EVRING_STORAGE_DEFAULTS");
+		return evring_fail(EINVAL, "unknown storage flags; start from %s",
+				   "EVRING_STORAGE_DEFAULTS");
 	if (encrypt && !options->key)
 		return evring_fail(EINVAL, "encryption needs a key; give --key-file FILE");
 	if (options->key && !encrypt && !evring_is_url(path))

@@ -32,7 +32,7 @@ struct evring_field_type {
 	char *(*spell)(char *out, const struct evring_value *value, bool json);
 	bool is_json_string;		/* JSON needs quotes around what @spell writes */
 
-	/* Fill in @value, which starts with @parsed_size. It may point into @text, and change it. */
+	/* Fill in @value, which starts with @parsed_size. It may use and change @text. */
 	bool (*parse)(char *text, struct evring_parsed *value);
 	uint8_t parsed_size;
 };

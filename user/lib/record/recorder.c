@@ -33,7 +33,8 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 				const struct evring_rules *rules)
 {
 	if (options->flags & ~EVRING_CHANNEL_OVERWRITE)
-		return evring_fail(EINVAL, "unknown channel flags; start from EVRING_CHANNEL_DEFAULTS");
+		return evring_fail(EINVAL, "unknown channel flags; start from %s",
+				   "EVRING_CHANNEL_DEFAULTS");
 	return check_new(recorder) ?:
 	       evring_session_add_channel(&recorder->session, options, rules);
 }
