@@ -87,7 +87,7 @@ int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entr
 	else
 		err = make_slot(trace, &trace->channels[entry->channel], entry->id) ?:
 		      evring_array_grow(&trace->classes, trace->nr_classes,
-				        sizeof(struct ctf_class *));
+					sizeof(struct ctf_class *));
 	added = err ? NULL : calloc(1, sizeof(*added) + entry->size);
 	if (!added) {
 		free(class);
