@@ -2,6 +2,8 @@
 /* Merging sources by time, and selecting among their events. */
 #include <stdlib.h>
 #include <uuid.h>
+#include "base/array.h"
+#include "base/heap.h"
 #include "linux/scheduler.h"
 #include "model/class_map.h"
 #include "model/format.h"
@@ -27,9 +29,8 @@ struct evring_reader {
 	struct input *inputs;
 	unsigned int nr_inputs;
 	bool started;
-	/* A heap by time, of the inputs before @nr_begun that have not ended */
-	struct input **heap;
-	unsigned int heap_size, nr_begun;
+	EVRING_HEAP(struct input *) heap;	/* the inputs before @nr_begun that have not ended */
+	unsigned int nr_begun;
 
 	const struct evring_rules *rules;
 	bool ranged, reached;
@@ -77,7 +78,7 @@ void evring_reader_free(struct evring_reader *reader)
 	}
 	evring_class_map_clear(&reader->verdicts, free_verdict);
 	free(reader->classes);
-	free(reader->heap);
+	free(reader->heap.items);
 	free(reader->inputs);
 	free(reader);
 }
@@ -85,19 +86,6 @@ void evring_reader_free(struct evring_reader *reader)
 static int too_late(void)
 {
 	return evring_fail(EBUSY, "a reader is set up before its first event is read");
-}
-
-static int make_room(struct evring_reader *reader)
-{
-	struct input *inputs;
-
-	if (reader->started)
-		return too_late();
-	inputs = reallocarray(reader->inputs, reader->nr_inputs + 1, sizeof(*inputs));
-	if (!inputs)
-		return evring_no_memory();
-	reader->inputs = inputs;
-	return 0;
 }
 
 static unsigned int find_boot(const struct evring_reader *reader,
@@ -110,6 +98,13 @@ static unsigned int find_boot(const struct evring_reader *reader,
 			return reader->inputs[i].boot;
 	}
 	return reader->nr_inputs;
+}
+
+static int make_room(struct evring_reader *reader)
+{
+	if (reader->started)
+		return too_late();
+	return evring_array_grow(&reader->inputs, reader->nr_inputs, sizeof(*reader->inputs));
 }
 
 static int add_input(struct evring_reader *reader, struct evring_source *source)
@@ -126,7 +121,11 @@ static int add_input(struct evring_reader *reader, struct evring_source *source)
 
 static int add_trace(const char *path, void *reader)
 {
-	return make_room(reader) ?: add_input(reader, evring_source_open(path));
+	int err = make_room(reader);
+
+	if (err)
+		return err;
+	return add_input(reader, evring_source_open(path));
 }
 
 int evring_reader_add(struct evring_reader *reader, const char *path)
@@ -137,7 +136,11 @@ int evring_reader_add(struct evring_reader *reader, const char *path)
 
 int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder *recorder)
 {
-	return make_room(reader) ?: add_input(reader, evring_live_open(recorder));
+	int err = make_room(reader);
+
+	if (err)
+		return err;
+	return add_input(reader, evring_live_open(recorder));
 }
 
 bool evring_reader_is_encrypted(const struct evring_reader *reader)
@@ -239,8 +242,8 @@ static int start(struct evring_reader *reader)
 {
 	int err = 0;
 
-	reader->heap = calloc(reader->nr_inputs + 1, sizeof(struct input *));
-	if (!reader->heap)
+	reader->heap.items = calloc(reader->nr_inputs + 1, sizeof(struct input *));
+	if (!reader->heap.items)
 		return evring_no_memory();
 	reader->started = true;
 	for (unsigned int i = 0; reader->ranged && !err && i < reader->nr_inputs; i++)
@@ -250,16 +253,10 @@ static int start(struct evring_reader *reader)
 
 static void *judge(struct evring_reader *reader, const struct evring_class *class)
 {
-	unsigned int count = reader->nr_classes;
 	struct verdict *verdict;
 
-	if (!(count & (count - 1))) {
-		void *classes = reallocarray(reader->classes, 2 * count + 1, sizeof(void *));
-
-		if (!classes)
-			return NULL;
-		reader->classes = classes;
-	}
+	if (evring_array_grow(&reader->classes, reader->nr_classes, sizeof(void *)))
+		return NULL;
 	reader->classes[reader->nr_classes++] = class;
 
 	verdict = malloc(sizeof(*verdict));
@@ -350,39 +347,17 @@ static const struct evring_event *with_name(struct evring_reader *reader, const 
 }
 
 /* Of events with one time, those of the earlier input come first. */
-static bool is_before(const struct input *a, const struct input *b)
+static bool is_before(struct input *const *left, struct input *const *right)
 {
+	const struct input *a = *left, *b = *right;
+
 	/* Their shared clock knows the order, even where the wall clock was stepped back. */
 	if (a->boot == b->boot)
 		return a->event->time < b->event->time + (a < b);
 	return a->time < b->time || (a->time == b->time && a < b);
 }
 
-static void sift_down(struct evring_reader *reader)
-{
-	struct input **heap = reader->heap, *moving = heap[0];
-	unsigned int at = 0;
-
-	for (unsigned int child = 1; child < reader->heap_size; at = child, child = 2 * at + 1) {
-		if (child + 1 < reader->heap_size && is_before(heap[child + 1], heap[child]))
-			child++;
-		if (!is_before(heap[child], moving))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
-}
-
-static void push(struct evring_reader *reader, struct input *input)
-{
-	unsigned int at = reader->heap_size++;
-
-	for (; at && is_before(input, reader->heap[(at - 1) / 2]); at = (at - 1) / 2)
-		reader->heap[at] = reader->heap[(at - 1) / 2];
-	reader->heap[at] = input;
-}
-
-/* Have the heap's first input hold the next event. After an error, this goes on from there. */
+/* Bring the input with the next event to the top. After an error, the next call resumes. */
 static inline int fill_heap(struct evring_reader *reader)
 {
 	struct input *input;
@@ -394,18 +369,18 @@ static inline int fill_heap(struct evring_reader *reader)
 		if (err)
 			return err;
 		if (input->event)
-			push(reader, input);
+			evring_heap_push(&reader->heap, input, is_before);
 	}
-	input = reader->heap_size ? reader->heap[0] : NULL;
+	input = reader->heap.count ? reader->heap.items[0] : NULL;
 	if (!input || input->event)
 		return 0;
 	err = input->ended ? 0 : advance(input);
 	if (err)
 		return err;
 	if (!input->event)
-		reader->heap[0] = reader->heap[--reader->heap_size];
-	if (reader->heap_size > 1)
-		sift_down(reader);
+		evring_heap_pop(&reader->heap, is_before);
+	else if (reader->heap.count > 1)
+		evring_heap_update(&reader->heap, is_before);
 	return 0;
 }
 
@@ -434,11 +409,11 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 		result = fill_heap(reader);
 		if (result)
 			return result;
-		first = reader->heap_size ? reader->heap[0] : NULL;
-		if (!first) {
+		if (!reader->heap.count) {
 			reader->ended_early = reader->ranged && !reader->reached;
 			return check_filters(reader);
 		}
+		first = reader->heap.items[0];
 		*event = first->event;
 		first->event = NULL;
 		result = wanted(reader, first, *event);

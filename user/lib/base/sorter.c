@@ -18,50 +18,40 @@ static bool precedes(const struct evring_sorter_entry *a, const struct evring_so
 int evring_sorter_push(struct evring_sorter *sorter, uint64_t time, void *item, size_t size)
 {
 	struct evring_sorter_entry entry = { time, sorter->next_sequence++, item, size };
-	struct evring_sorter_entry *heap = sorter->heap;
-	size_t at = sorter->count;
 
-	if (at == sorter->capacity) {
-		heap = reallocarray(heap, 2 * at + 64, sizeof(entry));
-		if (!heap) {
+	if (sorter->heap.count == sorter->capacity) {
+		size_t capacity = 2 * sorter->capacity + 64;
+		void *items = reallocarray(sorter->heap.items, capacity, sizeof(entry));
+
+		if (!items) {
 			free(item);
 			return evring_no_memory();
 		}
-		sorter->heap = heap;
-		sorter->capacity = 2 * at + 64;
+		sorter->heap.items = items;
+		sorter->capacity = capacity;
 	}
-	for (; at && precedes(&entry, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = entry;
-	sorter->count++;
+	evring_heap_push(&sorter->heap, entry, precedes);
 	sorter->memory += size + sizeof(entry);
 	return 0;
 }
 
 void *evring_sorter_pop(struct evring_sorter *sorter, uint64_t due)
 {
-	struct evring_sorter_entry *heap = sorter->heap, first, *last;
-	size_t at = 0;
+	const struct evring_sorter_entry *first = sorter->heap.items;
+	void *item;
 
-	if (!sorter->count || (heap[0].time > due && sorter->memory <= EVRING_SORTER_LIMIT))
+	if (!sorter->heap.count || (first->time > due && sorter->memory <= EVRING_SORTER_LIMIT))
 		return NULL;
-	first = heap[0];
-	last = &heap[--sorter->count];
-	for (size_t child = 1; child < sorter->count; at = child, child = 2 * child + 1) {
-		child += child + 1 < sorter->count && precedes(&heap[child + 1], &heap[child]);
-		if (!precedes(&heap[child], last))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = *last;
-	sorter->memory -= first.size + sizeof(first);
-	return first.item;
+	item = first->item;
+	sorter->memory -= first->size + sizeof(*first);
+	evring_heap_pop(&sorter->heap, precedes);
+	return item;
 }
 
 void evring_sorter_clear(struct evring_sorter *sorter)
 {
-	for (size_t i = 0; i < sorter->count; i++)
-		free(sorter->heap[i].item);
-	free(sorter->heap);
+	for (size_t i = 0; i < sorter->heap.count; i++)
+		free(sorter->heap.items[i].item);
+	free(sorter->heap.items);
 	*sorter = (struct evring_sorter){};
 }

@@ -3,16 +3,16 @@
 #ifndef EVRING_LIB_BASE_SORTER_H
 #define EVRING_LIB_BASE_SORTER_H
 
-#include <stddef.h>
 #include <stdint.h>
+#include "base/heap.h"
 
 /* Past this much memory, the earliest item is let out even if it is not yet due. */
 #define EVRING_SORTER_LIMIT (512 << 20)
 
 /* Starts zeroed. Items of the same time keep their order. */
 struct evring_sorter {
-	struct evring_sorter_entry *heap;
-	size_t count, capacity, memory;
+	EVRING_HEAP(struct evring_sorter_entry) heap;
+	size_t capacity, memory;
 	uint64_t next_sequence;
 };
 

@@ -31,8 +31,7 @@ struct live {
 	struct evring_recorder *recorder;
 	struct ctf_dir dir;		/* it has channels and classes, and no files */
 	struct live_input *inputs;
-	struct ctf_slot *heap;
-	uint32_t heap_size;
+	EVRING_HEAP(struct ctf_slot) heap;
 	int timer;
 	size_t symbols_version;
 	bool given;			/* the first slot's event */
@@ -217,10 +216,10 @@ static int unblock(struct live *live)
 static int live_next(struct evring_source *source, const struct evring_event **event)
 {
 	struct live *live = (struct live *)source;
-	struct ctf_slot *first = live->heap;
+	struct ctf_slot *first = live->heap.items;
 	int error = 0;
 
-	while (!error && live->heap_size && (live->given || !first->input->ready)) {
+	while (!error && live->heap.count && (live->given || !first->input->ready)) {
 		const struct live_input *input = (struct live_input *)first->input;
 		bool was_waiting = !live->given;
 		uint64_t before = first->time;
@@ -229,14 +228,16 @@ static int live_next(struct evring_source *source, const struct evring_event **e
 		error = advance(live, first);
 		if (error)
 			break;
-		if (!input->input.ready && input->tap->ended)
-			*first = live->heap[--live->heap_size];
-		else if (!input->input.ready && was_waiting && first->time == before)
+		if (!input->input.ready && input->tap->ended) {
+			evring_heap_pop(&live->heap, ctf_is_before);
+			continue;
+		}
+		if (!input->input.ready && was_waiting && first->time == before)
 			error = unblock(live);
-		ctf_sift_down(live->heap, live->heap_size, 0);
+		evring_heap_update(&live->heap, ctf_is_before);
 	}
 	source->resumes = error == -EAGAIN;
-	if (error || !live->heap_size)
+	if (error || !live->heap.count)
 		return error;
 	live->given = true;
 	*event = first->input->ready;
@@ -255,7 +256,7 @@ static void live_close(struct evring_source *source)
 	evring_symbols_free(live->source.symbols);
 	free(live->dir.streams);
 	free(live->inputs);
-	free(live->heap);
+	free(live->heap.items);
 	free(live);
 }
 
@@ -274,8 +275,8 @@ static int make_inputs(struct live *live, struct evring_session *session)
 	}
 	dir->streams = calloc(session->nr_taps, sizeof(*dir->streams));
 	live->inputs = calloc(session->nr_taps, sizeof(*live->inputs));
-	live->heap = calloc(session->nr_taps, sizeof(*live->heap));
-	if (!dir->streams || !live->inputs || !live->heap)
+	live->heap.items = calloc(session->nr_taps, sizeof(*live->heap.items));
+	if (!dir->streams || !live->inputs || !live->heap.items)
 		return evring_no_memory();
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct live_input *input = &live->inputs[i];
@@ -286,7 +287,8 @@ static int make_inputs(struct live *live, struct evring_session *session)
 		input->input.event.wall_clock = &session->clock.wall;
 		input->input.loss.wall_clock = &session->clock.wall;
 		input->input.cursor.lost_since = session->desc.begin;
-		live->heap[live->heap_size++].input = &input->input;
+		evring_heap_push(&live->heap, (struct ctf_slot){ .input = &input->input },
+				 ctf_is_before);
 	}
 	return 0;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* From a stream's records to events, and the heap that merges streams, stored or live. */
+/* From a stream's records to events, and the order of streams, stored or live, in a merge. */
 #ifndef EVRING_LIB_CTF_READ_MERGE_H
 #define EVRING_LIB_CTF_READ_MERGE_H
 
+#include "base/heap.h"
 #include "ctf/read/cursor.h"
 
 /* Events that were lost after entering the ring are missing between packets. */
@@ -129,24 +130,13 @@ static inline bool ctf_report_loss(struct ctf_slot *slot, unsigned int causes, u
 	return any;
 }
 
-/* Without a branch, since which CPU comes next cannot be predicted. Times have 63 bits. */
+/*
+ * Of equal times, the earlier input's comes first. Which CPU is next cannot be predicted,
+ * so this has no branch. Times have 63 bits, so the sum does not overflow.
+ */
 static inline bool ctf_is_before(const struct ctf_slot *a, const struct ctf_slot *b)
 {
 	return a->time < b->time + (a->input < b->input);
-}
-
-static inline void ctf_sift_down(struct ctf_slot *heap, uint32_t size, uint32_t at)
-{
-	struct ctf_slot moving = heap[at];
-
-	for (uint32_t child = 2 * at + 1; child < size; at = child, child = 2 * at + 1) {
-		if (child + 1 < size)
-			child += ctf_is_before(&heap[child + 1], &heap[child]);
-		if (!ctf_is_before(&heap[child], &moving))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
 }
 
 #endif

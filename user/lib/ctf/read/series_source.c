@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <uuid.h>
 #include "base/array.h"
+#include "base/heap.h"
 #include "base/table.h"
 #include "ctf/read/dir.h"
 #include "ctf/read/series_source.h"
@@ -25,6 +26,7 @@ struct piece {
 	uint64_t shift;				/* add to its times for the series' */
 	const struct ctf_class **classes;	/* the series' own, by the piece's index */
 	const struct evring_event *ready;	/* NULL if the next must be read */
+	int64_t time;				/* of @ready; INT64_MIN if there is none */
 };
 
 struct pieces {
@@ -38,8 +40,8 @@ struct pieces {
 	size_t count, next;
 	char *path;
 
-	struct piece window[MAX_WINDOW];	/* oldest first */
-	unsigned int nr_open;
+	struct piece window[MAX_WINDOW];
+	EVRING_HEAP(struct piece) open;		/* in @window */
 	bool has_clock, seeks;
 	uint64_t seek_time;
 	struct evring_event event;
@@ -221,8 +223,17 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 	pieces->source.symbols = NULL;
 	evring_source_close(piece->source);
 	free(piece->classes);
-	pieces->nr_open--;
-	memmove(piece, piece + 1, (pieces->window + pieces->nr_open - piece) * sizeof(*piece));
+}
+
+static bool is_before(const struct piece *a, const struct piece *b)
+{
+	return a->time != b->time ? a->time < b->time : a->number < b->number;
+}
+
+static void close_first(struct pieces *pieces)
+{
+	close_piece(pieces, pieces->window);
+	evring_heap_pop(&pieces->open, is_before);
 }
 
 bool evring_series_source_is_unwritten(struct evring_source *source, size_t index)
@@ -238,27 +249,42 @@ bool evring_series_source_is_unwritten(struct evring_source *source, size_t inde
 	return unwritten;
 }
 
-static void fill_window(struct pieces *pieces, unsigned int size)
+static void open_next(struct pieces *pieces)
 {
-	for (; pieces->nr_open < size && pieces->next < pieces->count; pieces->next++) {
-		struct piece *piece = &pieces->window[pieces->nr_open++];
-		int err;
+	size_t index = pieces->next++;
+	struct piece piece = { .number = pieces->numbers[index], .time = INT64_MIN };
+	int err = open_piece(pieces, &piece, path_in(pieces, index, ""));
 
-		*piece = (struct piece){ .number = pieces->numbers[pieces->next] };
-		err = open_piece(pieces, piece, path_in(pieces, pieces->next, ""));
-		if (err) {
-			if (!evring_series_source_is_unwritten(&pieces->source, pieces->next))
-				note_error(pieces, err);
-			note_incomplete(pieces, piece->number, "it could not be read");
-			close_piece(pieces, piece);
-		}
+	if (!err) {
+		evring_heap_push(&pieces->open, piece, is_before);
+		return;
 	}
+	if (!evring_series_source_is_unwritten(&pieces->source, index))
+		note_error(pieces, err);
+	note_incomplete(pieces, piece.number, "it could not be read");
+	close_piece(pieces, &piece);
 }
 
-static int64_t ready_time(const struct piece *piece)
+static void fill_window(struct pieces *pieces, size_t size)
 {
-	return piece->ready->has & EVRING_HAS_TIME ? (int64_t)(piece->ready->time + piece->shift) :
-						     INT64_MIN;
+	while (pieces->open.count < size && pieces->next < pieces->count)
+		open_next(pieces);
+}
+
+static void advance_first(struct pieces *pieces)
+{
+	struct piece *first = pieces->window;
+	int got = first->source->ops->next(first->source, &first->ready);
+
+	if (got < 0)
+		note_error(pieces, got);
+	if (got <= 0) {
+		close_first(pieces);
+		return;
+	}
+	if (first->ready->has & EVRING_HAS_TIME)
+		first->time = (int64_t)(first->ready->time + first->shift);
+	evring_heap_update(&pieces->open, is_before);
 }
 
 static void give(struct pieces *pieces, struct piece *piece)
@@ -267,6 +293,7 @@ static void give(struct pieces *pieces, struct piece *piece)
 
 	*event = *piece->ready;
 	piece->ready = NULL;
+	piece->time = INT64_MIN;
 	pieces->source.symbols = event->source->symbols;
 	pieces->source.shift = piece->shift;
 	event->source = &pieces->source;
@@ -281,27 +308,20 @@ static void give(struct pieces *pieces, struct piece *piece)
 static int series_next(struct evring_source *source, const struct evring_event **event)
 {
 	struct pieces *pieces = (struct pieces *)source;
-	struct piece *first = NULL, *piece = pieces->window;
+	struct piece *first = pieces->window;
 
-	fill_window(pieces, WINDOW);
-	while (piece < pieces->window + pieces->nr_open) {
-		int got = piece->ready ? 1 : piece->source->ops->next(piece->source, &piece->ready);
-
-		if (got <= 0) {
-			if (got)
-				note_error(pieces, got);
-			close_piece(pieces, piece);
-			fill_window(pieces, WINDOW);
-			continue;
-		}
-		if (!first || ready_time(piece) < ready_time(first))
-			first = piece;
-		if (++piece == pieces->window + pieces->nr_open && pieces->next < pieces->count &&
-		    (int64_t)pieces->earliest[pieces->next] < ready_time(first))
-			fill_window(pieces, MIN(pieces->nr_open + 1, MAX_WINDOW));
+	for (;;) {
+		fill_window(pieces, WINDOW);
+		if (!pieces->open.count)
+			return final_result(pieces);
+		if (!first->ready)
+			advance_first(pieces);
+		else if (pieces->next < pieces->count && pieces->open.count < MAX_WINDOW &&
+			 (int64_t)pieces->earliest[pieces->next] < first->time)
+			open_next(pieces);
+		else
+			break;
 	}
-	if (!first)
-		return final_result(pieces);
 	give(pieces, first);
 	*event = &pieces->event;
 	return 1;
@@ -313,12 +333,12 @@ int evring_series_source_each(struct evring_source *source,
 {
 	struct pieces *pieces = (struct pieces *)source;
 
-	for (; pieces->nr_open; fill_window(pieces, 1)) {
+	for (; pieces->open.count; fill_window(pieces, 1)) {
 		int err = visit(pieces->window->source, context);
 
 		if (err)
 			return err;
-		close_piece(pieces, pieces->window);
+		close_first(pieces);
 	}
 	*damage = final_result(pieces);
 	return 0;
@@ -330,7 +350,7 @@ static int series_seek(struct evring_source *source, uint64_t time)
 
 	pieces->seeks = true;
 	pieces->seek_time = time;
-	return pieces->nr_open ? seek_piece(pieces, pieces->window) : 0;
+	return pieces->open.count ? seek_piece(pieces, pieces->window) : 0;
 }
 
 static void series_wind_down(struct evring_source *source)
@@ -338,7 +358,7 @@ static void series_wind_down(struct evring_source *source)
 	struct pieces *pieces = (struct pieces *)source;
 
 	pieces->next = pieces->count;
-	for (unsigned int i = 0; i < pieces->nr_open; i++)
+	for (unsigned int i = 0; i < pieces->open.count; i++)
 		pieces->window[i].source->ops->wind_down(pieces->window[i].source);
 }
 
@@ -346,8 +366,8 @@ static void series_close(struct evring_source *source)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
-	while (pieces->nr_open)
-		close_piece(pieces, pieces->window);
+	while (pieces->open.count)
+		close_first(pieces);
 	evring_table_clear(&pieces->classes, NULL);
 	evring_ctf_trace_release(&pieces->trace);
 	evring_ctf_folder_close(&pieces->folder);
@@ -475,12 +495,13 @@ struct evring_source *evring_series_source_open(struct evring_input *input)
 		return NULL;
 	}
 	pieces->source.ops = &series_ops;
+	pieces->open.items = pieces->window;
 	err = evring_ctf_folder_open(&pieces->folder, NULL, input->path) ?: list_pieces(pieces);
 	if (!err) {
 		fill_window(pieces, 1);
-		err = pieces->nr_open ? peek_at_pieces(pieces) : final_result(pieces);
+		err = pieces->open.count ? peek_at_pieces(pieces) : final_result(pieces);
 	}
-	if (!err && !pieces->nr_open)
+	if (!err && !pieces->open.count)
 		err = evring_fail(ENODATA, "%s holds no numbered trace; none reached the disk",
 				  pieces->folder.path);
 	if (err) {

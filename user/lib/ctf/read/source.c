@@ -23,8 +23,7 @@ struct ctf_source {
 	struct view *channel_views;
 	struct ctf_dir dir;
 	struct ctf_merge_input *inputs;
-	struct ctf_slot *heap;
-	uint32_t heap_size;
+	EVRING_HEAP(struct ctf_slot) heap;
 	bool started;
 	bool winding_down;		/* each input ends with its packet */
 
@@ -154,11 +153,9 @@ static void start(struct ctf_source *ctf)
 		struct ctf_slot slot = { .input = &ctf->inputs[i] };
 
 		if (advance(ctf, &slot))
-			ctf->heap[ctf->heap_size++] = slot;
+			evring_heap_push(&ctf->heap, slot, ctf_is_before);
 	}
-	for (uint32_t i = ctf->heap_size / 2; i--;)
-		ctf_sift_down(ctf->heap, ctf->heap_size, i);
-	if (ctf->heap_size)
+	if (ctf->heap.count)
 		load_symbols(ctf);
 	ctf->started = true;
 }
@@ -169,14 +166,15 @@ static int ctf_next(struct evring_source *source, const struct evring_event **ev
 
 	if (!ctf->started) {
 		start(ctf);
-	} else if (ctf->heap_size) {
-		if (!advance(ctf, &ctf->heap[0]))
-			ctf->heap[0] = ctf->heap[--ctf->heap_size];
-		ctf_sift_down(ctf->heap, ctf->heap_size, 0);
+	} else if (ctf->heap.count) {
+		if (advance(ctf, ctf->heap.items))
+			evring_heap_update(&ctf->heap, ctf_is_before);
+		else
+			evring_heap_pop(&ctf->heap, ctf_is_before);
 	}
-	if (!ctf->heap_size)
+	if (!ctf->heap.count)
 		return final_result(ctf);
-	*event = ctf->heap[0].input->ready;
+	*event = ctf->heap.items[0].input->ready;
 	return 1;
 }
 
@@ -250,7 +248,7 @@ static void ctf_close(struct evring_source *source)
 	for (uint32_t i = 0; ctf->inputs && i < ctf->dir.nr_streams; i++)
 		evring_ctf_cursor_release(&ctf->inputs[i].cursor);
 	free(ctf->inputs);
-	free(ctf->heap);
+	free(ctf->heap.items);
 	free(ctf->channel_views);
 	evring_symbols_free(ctf->view.source.symbols);
 	evring_ctf_dir_close(&ctf->dir);
@@ -286,9 +284,9 @@ static int make_inputs(struct ctf_source *ctf)
 	const struct ctf_dir *dir = &ctf->dir;
 
 	ctf->inputs = calloc(dir->nr_streams + 1, sizeof(*ctf->inputs));
-	ctf->heap = calloc(dir->nr_streams + 1, sizeof(*ctf->heap));
+	ctf->heap.items = calloc(dir->nr_streams + 1, sizeof(*ctf->heap.items));
 	ctf->channel_views = calloc(dir->trace.nr_channels + 1, sizeof(*ctf->channel_views));
-	if (!ctf->inputs || !ctf->heap || !ctf->channel_views)
+	if (!ctf->inputs || !ctf->heap.items || !ctf->channel_views)
 		return evring_no_memory();
 	for (uint32_t i = 0; i < dir->nr_streams; i++) {
 		uint32_t channel = dir->streams[i].file.channel;

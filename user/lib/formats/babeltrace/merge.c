@@ -14,6 +14,7 @@ struct babel_cursor {
 	const bt_clock_class *clock;	/* or NULL */
 	const char *host;		/* or NULL */
 	uint64_t time, nr_events, nr_packets;
+	uint64_t turn;			/* of equal times, the one that was ready first is given */
 
 	const bt_message *message;	/* the event that is ready, or NULL */
 	uint32_t repeats;		/* how many more times it is to be given */
@@ -231,6 +232,7 @@ static int take(struct babel_merge *merge, struct babel_cursor *cursor, const bt
 /* Return whether @cursor has something ready. */
 static bool advance(struct babel_merge *merge, struct babel_cursor *cursor)
 {
+	cursor->turn = merge->nr_turns++;
 	if (cursor->repeats) {
 		cursor->repeats--;
 		return true;
@@ -255,24 +257,24 @@ static bool advance(struct babel_merge *merge, struct babel_cursor *cursor)
 	return cursor->report;
 }
 
-static int requeue(struct babel_merge *merge)
+static bool is_before(struct babel_cursor *const *a, struct babel_cursor *const *b)
 {
-	struct babel_cursor **ticket = merge->current;
-
-	merge->current = NULL;
-	if (ticket && advance(merge, *ticket))
-		return evring_sorter_push(&merge->ready, (*ticket)->time, ticket, 0);
-	free(ticket);
-	return 0;
+	return (*a)->time != (*b)->time ? (*a)->time < (*b)->time : (*a)->turn < (*b)->turn;
 }
 
-static int start_cursor(struct babel_merge *merge, struct babel_cursor *cursor)
+static void fill_heap(struct babel_merge *merge)
 {
-	merge->current = malloc(sizeof(*merge->current));
-	if (!merge->current)
-		return evring_no_memory();
-	*merge->current = cursor;
-	return requeue(merge);
+	if (!merge->started) {
+		for (size_t i = 0; i < merge->graph.nr_streams; i++)
+			if (advance(merge, &merge->cursors[i]))
+				evring_heap_push(&merge->ready, &merge->cursors[i], is_before);
+		merge->started = true;
+	} else if (merge->ready.count) {
+		if (advance(merge, merge->ready.items[0]))
+			evring_heap_update(&merge->ready, is_before);
+		else
+			evring_heap_pop(&merge->ready, is_before);
+	}
 }
 
 int evring_babel_merge_next(struct babel_merge *merge, const struct evring_event **event,
@@ -281,17 +283,13 @@ int evring_babel_merge_next(struct babel_merge *merge, const struct evring_event
 	const char *damage = merge->folders->damage;
 	struct evring_event *next = &merge->event;
 	struct babel_cursor *cursor;
-	int err = requeue(merge);
+	int err;
 
-	while (!err && merge->nr_started < merge->graph.nr_streams)
-		err = start_cursor(merge, &merge->cursors[merge->nr_started++]);
-	if (err)
-		return err;
-	merge->current = evring_sorter_pop(&merge->ready, UINT64_MAX);
-	if (!merge->current)
+	fill_heap(merge);
+	if (!merge->ready.count)
 		return *damage ? evring_fail(EBADMSG, "%s", damage) : 0;
 
-	cursor = *merge->current;
+	cursor = merge->ready.items[0];
 	if (cursor->message) {
 		next->has = cursor->clock ? EVRING_HAS_TIME : 0;
 		next->cpu = 0;
@@ -357,7 +355,8 @@ int evring_babel_merge_open(struct babel_merge *merge, const bt_component_class_
 		return evring_fail(EBADMSG, "%s: libbabeltrace2 cannot open it: %s", merge->path,
 				   evring_error());
 	merge->cursors = calloc(merge->graph.nr_streams + 1, sizeof(*merge->cursors));
-	if (!merge->cursors)
+	merge->ready.items = calloc(merge->graph.nr_streams + 1, sizeof(struct babel_cursor *));
+	if (!merge->cursors || !merge->ready.items)
 		return evring_no_memory();
 	for (size_t i = 0; i < merge->graph.nr_streams; i++) {
 		merge->cursors[i].stream = &merge->graph.streams[i];

@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_FORMATS_BABELTRACE_MERGE_H
 #define EVRING_LIB_FORMATS_BABELTRACE_MERGE_H
 
-#include "base/sorter.h"
+#include "base/heap.h"
 #include "formats/babeltrace/events.h"
 #include "formats/babeltrace/graph.h"
 
@@ -21,9 +21,9 @@ struct babel_merge {
 	struct babel_graph graph;
 	struct babel_events events;
 	struct babel_cursor *cursors;
-	struct evring_sorter ready;	/* of pointers to cursors */
-	struct babel_cursor **current;
-	size_t nr_started;
+	EVRING_HEAP(struct babel_cursor *) ready;
+	uint64_t nr_turns;
+	bool started;
 	struct evring_event event;
 };
 

@@ -144,7 +144,7 @@ static int read_event(struct nettrace_source *net)
 	item->stack = evring_nettrace_find_stack(&net->stacks, header->stack);
 	if (blocks->sorted)
 		net->due = item->time;
-	return blocks->sorted && !net->sorter.count ? 1 : hold(net, item);
+	return blocks->sorted && !net->sorter.heap.count ? 1 : hold(net, item);
 }
 
 static int read_stacks(struct nettrace_source *net)
@@ -303,7 +303,7 @@ static void nettrace_close(struct evring_source *source)
 	struct nettrace_source *net = (struct nettrace_source *)source;
 
 	release(net->popped);
-	while (net->sorter.count)
+	while (net->sorter.heap.count)
 		release(evring_sorter_pop(&net->sorter, UINT64_MAX));
 	evring_sorter_clear(&net->sorter);
 	evring_table_clear(&net->threads, NULL);
