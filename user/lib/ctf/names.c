@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <shared/name.h>
 #include "ctf/names.h"
 
 #define IDENTIFIER	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -18,15 +17,17 @@ struct name {
 /* For free(). */
 static char *make_identifier(const char *text, const char *suffix)
 {
-	size_t size = evring_name_size(text);
-	char *name = calloc(1, size + strlen(suffix) + SPARE), *end;
+	char *name = calloc(1, 2 * strlen(text) + strlen(suffix) + SPARE), *end = name;
 
 	if (!name)
 		return NULL;
-	for (size_t i = 0; i < size; i++)
-		name[i] = strchr(IDENTIFIER, text[i]) ? text[i] : '_';
-	end = name + size;
-	if (strspn(name, "_") == size)
+	for (; *text; text++) {
+		*end++ = strchr(IDENTIFIER, *text) ? *text : '_';
+		/* Stored traces have two, and their metadata must come out the same again. */
+		if (*text == ';')
+			*end++ = '_';
+	}
+	if (!name[strspn(name, "_")])
 		end = stpcpy(name, "field");
 	end = stpcpy(end, suffix);
 	/* With the underscore in front, these would be keywords. */
@@ -62,11 +63,10 @@ static const char *add_name(struct ctf_scope *scope, char *text, bool number)
 const char *evring_ctf_claim_name(struct ctf_scope *scope, const char *text)
 {
 	char *name = make_identifier(text, "");
-	size_t size = evring_name_size(text);
 
 	if (!name)
 		return NULL;
-	if (strlen(name) == size && !memcmp(name, text, size))
+	if (!strcmp(name, text))
 		return add_name(scope, name, false);
 	free(name);
 	return "";

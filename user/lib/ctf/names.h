@@ -11,10 +11,9 @@ struct ctf_scope {
 };
 
 /*
- * Make an identifier of @text, up to its attributes, and @suffix. It lasts as
- * long as @scope, and lacks the leading underscore that readers strip. The first
- * function gives "" for a name that is taken or has to be changed; the second
- * numbers it. NULL is ENOMEM.
+ * Make an identifier of @text and @suffix. It lasts as long as @scope, and lacks the
+ * leading underscore that readers strip. For a name that is taken or has to be changed,
+ * the first function gives "" and the second adds a number. NULL is ENOMEM.
  */
 const char *evring_ctf_claim_name(struct ctf_scope *scope, const char *text);
 const char *evring_ctf_unique_name(struct ctf_scope *scope, const char *text, const char *suffix);

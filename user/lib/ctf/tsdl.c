@@ -342,18 +342,17 @@ static int print_members(struct printer *printer, unsigned int first, unsigned i
 			 unsigned int depth)
 {
 	const struct evring_class *class = printer->class;
-	const char *metadata = (const char *)class->metadata, **names = printer->names;
+	const char **names = printer->names;
 	struct ctf_scope scope = {};
 	unsigned int i;
 	int err = 0;
 
 	/* Users' own names come first, so that no made-up name displaces one. */
 	for (i = first; i < end; i = class->fields[i].end)
-		names[i] = evring_ctf_claim_name(&scope, metadata + class->fields[i].name);
+		names[i] = evring_ctf_claim_name(&scope, class->field_names[i].text);
 	for (i = first; i < end && !err; i = class->fields[i].end) {
 		if (names[i] && !*names[i])
-			names[i] = evring_ctf_unique_name(&scope, metadata + class->fields[i].name,
-							  "");
+			names[i] = evring_ctf_unique_name(&scope, class->field_names[i].text, "");
 		err = names[i] ? print_field(printer, &scope, i, depth) : -ENOMEM;
 	}
 	if (!err && depth == TOP_DEPTH && class->flags & EVRING_CLASS_EXTENSIONS)

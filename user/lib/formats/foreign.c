@@ -25,30 +25,6 @@ struct evring_class *evring_foreign_class(const void *provider, size_t size, uin
 	return evring_class_new(name, raw);
 }
 
-void evring_foreign_escape_name(struct evring_buffer *out, size_t start)
-{
-	size_t from = out->size, extra = 0;
-
-	for (size_t i = start; i < from; i++)
-		extra += out->data[i] == ';';
-	if (!extra || !evring_buffer_room(out, extra))
-		return;
-	out->size += extra;
-	while (extra) {
-		from--;
-		out->data[from + extra] = out->data[from];
-		if (out->data[from] == ';')
-			out->data[from + --extra] = ';';
-	}
-}
-
-void evring_foreign_unescape_name(struct evring_buffer *out, size_t start)
-{
-	if (out->size > start)
-		out->size = start + evring_name_unescape((char *)out->data + start,
-							 out->size - start);
-}
-
 int evring_foreign_set_class(struct evring_table *classes, const struct evring_buffer *shape,
 			     struct evring_class *(*make)(const struct evring_buffer *shape,
 							  const void *context),

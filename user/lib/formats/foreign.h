@@ -21,11 +21,6 @@
 struct evring_class *evring_foreign_class(const void *provider, size_t size, uint64_t keyword,
 					  const struct evring_raw *raw);
 
-/* What @out has from @start on is a plain name. Make it one for metadata, without attributes. */
-void evring_foreign_escape_name(struct evring_buffer *out, size_t start);
-/* The reverse, for a name from metadata that has no attributes. */
-void evring_foreign_unescape_name(struct evring_buffer *out, size_t start);
-
 /* Give @event the one of @classes that @shape stands for, which @make makes if it is new. */
 int evring_foreign_set_class(struct evring_table *classes, const struct evring_buffer *shape,
 			     struct evring_class *(*make)(const struct evring_buffer *shape,

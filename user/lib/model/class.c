@@ -1,12 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
+#include <sys/param.h>
 #include "base/error.h"
 #include "model/class.h"
+
+/* After the fields come their names, the attributes, the strings, and the parsed names' text. */
+static struct evring_class *make_class(const char *tracepoint, const struct evring_raw *raw,
+				       size_t nr_fields)
+{
+	size_t names_at = roundup(sizeof(struct evring_class) +
+				  nr_fields * sizeof(struct evring_field), sizeof(void *));
+	size_t strings_size = evring_names_size(tracepoint, raw), semicolons = 0, memory;
+	struct evring_name_space space;
+	struct evring_class *class;
+	const char *metadata;
+	char *strings;
+
+	for (size_t i = 0; i < raw->metadata_size; i++)
+		semicolons += raw->metadata[i] == ';';
+	memory = names_at + nr_fields * sizeof(struct evring_name) +
+		 semicolons * sizeof(struct evring_attribute) + strings_size +
+		 (semicolons ? raw->metadata_size : 0);
+	class = calloc(1, memory);
+	if (!class) {
+		evring_no_memory();
+		return NULL;
+	}
+	class->memory = memory;
+	class->field_names = (struct evring_name *)((char *)class + names_at);
+	space.attributes = (struct evring_attribute *)(class->field_names + nr_fields);
+	strings = (char *)(space.attributes + semicolons);
+	space.text = strings + strings_size;
+
+	class->header = raw->header;
+	class->flags = raw->class_flags;
+	class->nr_activity_ids = raw->nr_activity_ids;
+	class->metadata = evring_names_copy(&class->names, strings, tracepoint, raw);
+	class->metadata_size = raw->metadata_size;
+	class->nr_fields = evring_raw_fields(raw, class->fields);
+	metadata = (const char *)class->metadata;
+	class->name = evring_name_parse(metadata, &space);
+	for (size_t i = 0; i < nr_fields; i++)
+		class->field_names[i] = evring_name_parse(metadata + class->fields[i].name, &space);
+	return class;
+}
 
 struct evring_class *evring_class_new(const char *tracepoint, const struct evring_raw *raw)
 {
 	struct evring_names names = {};
-	struct evring_class *class;
 	int nr_fields;
 
 	if (evring_tracepoint_parse(tracepoint, &names) < 0 || names.level != raw->header.level) {
@@ -24,21 +65,7 @@ struct evring_class *evring_class_new(const char *tracepoint, const struct evrin
 		evring_fail(EINVAL, "an event of %s has malformed metadata", tracepoint);
 		return NULL;
 	}
-
-	class = calloc(1, sizeof(*class) + nr_fields * sizeof(class->fields[0]) +
-		       evring_names_size(tracepoint, raw));
-	if (!class) {
-		evring_no_memory();
-		return NULL;
-	}
-	class->header = raw->header;
-	class->flags = raw->class_flags;
-	class->nr_activity_ids = raw->nr_activity_ids;
-	class->metadata = evring_names_copy(&class->names, (char *)&class->fields[nr_fields],
-					    tracepoint, raw);
-	class->metadata_size = raw->metadata_size;
-	class->nr_fields = evring_raw_fields(raw, class->fields);
-	return class;
+	return make_class(tracepoint, raw, nr_fields);
 }
 
 struct evring_class *evring_class_from_entry(const struct evring_class_entry *entry, size_t size)

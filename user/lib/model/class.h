@@ -6,6 +6,7 @@
 #include <evring/evring.h>
 #include <shared/name.h>
 #include <shared/raw.h>
+#include "model/name.h"
 
 struct evring_class {
 	struct evring_names names;
@@ -14,6 +15,9 @@ struct evring_class {
 	unsigned int nr_activity_ids;
 	const uint8_t *metadata;
 	uint16_t metadata_size;
+	size_t memory;			/* the size of its allocation */
+	struct evring_name name;	/* of the event */
+	struct evring_name *field_names;
 	unsigned int nr_fields;
 	struct evring_field fields[];
 };
@@ -23,11 +27,17 @@ struct evring_class *evring_class_new(const char *tracepoint, const struct evrin
 /* @entry is checked against the @size bytes that are there. */
 struct evring_class *evring_class_from_entry(const struct evring_class_entry *entry, size_t size);
 
-/* With its attributes, if it has any. */
+static inline const struct evring_name *evring_name_of(const struct evring_class *class,
+						       const struct evring_field *field)
+{
+	return &class->field_names[field - class->fields];
+}
+
+/* Without attributes, and with no ';' doubled. */
 static inline const char *evring_field_name(const struct evring_class *class,
 					    const struct evring_field *field)
 {
-	return (const char *)class->metadata + field->name;
+	return evring_name_of(class, field)->text;
 }
 
 /* What follows the keyword in the name of its tracepoint. */

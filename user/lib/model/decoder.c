@@ -38,8 +38,8 @@ static struct shape *find_shape(struct evring_decoder *decoder, const char *trac
 		evring_table_remove(&decoder->shapes, shape);
 		return NULL;
 	}
-	decoder->memory += sizeof(*shape) + 2 * evring_names_size(tracepoint, raw) +
-			   shape->class[0]->nr_fields * sizeof(struct evring_field);
+	decoder->memory += sizeof(*shape) + evring_names_size(tracepoint, raw) +
+			   shape->class[0]->memory;
 	return shape;
 }
 

@@ -42,16 +42,12 @@ char **evring_class_keys(const struct evring_class *class)
 
 	for (unsigned int i = 0; ok && i < count; i++) {
 		const char *name = evring_field_name(class, &class->fields[i]);
-		const char *end;
 
 		while (parent >= 0 && class->fields[parent].end <= i)
 			parent = parents[parent];
 		keys[i] = space;
 		parents[i] = parent;
-		end = evring_text(space, name, evring_name_size(name), EVRING_UTF8,
-				  EVRING_ESCAPE_NONE);
-		space += evring_name_unescape(space, end - space);
-		*space = '\0';
+		*evring_text(space, name, strlen(name), EVRING_UTF8, EVRING_ESCAPE_NONE) = '\0';
 		ok = make_unique(&taken, parent, keys[i]);
 		space += strlen(space) + 1;
 		parent = i;

@@ -119,8 +119,7 @@ static void list_fields(const struct inquiry *inquiry, char *list, size_t size)
 			size_t used = strlen(list);
 			char item[80];
 
-			snprintf(item, sizeof(item), " %.*s,", (int)evring_name_size(name), name);
-			item[evring_name_unescape(item, strlen(item))] = '\0';
+			snprintf(item, sizeof(item), " %s,", name);
 			if (strstr(list, item))
 				continue;
 			if (used + strlen(item) + sizeof(" ...,") > size) {

@@ -50,11 +50,11 @@ char *evring_class_describe(const struct evring_class *class)
 	}
 	for (unsigned int i = 0; i < class->nr_fields; i++) {
 		const struct evring_field *field = &class->fields[i];
-		const char *name = evring_field_name(class, field);
+		const struct evring_name *name = evring_name_of(class, field);
 
 		if (i && field[-1].encoding != EVENTHEADER_ENCODING_STRUCT)
 			*out++ = ' ';
-		out = evring_spell_word(out, name, evring_name_size(name));
+		out = evring_spell_word(out, name->raw, name->raw_size);
 		*out++ = ':';
 		if (field->encoding == EVENTHEADER_ENCODING_STRUCT) {
 			*out++ = '{';

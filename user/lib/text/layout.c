@@ -55,11 +55,11 @@ static char *put_json_hex(char *out, const char *key, uint64_t value)
 	return value ? stpcpy(evring_spell_hex(stpcpy(stpcpy(out, key), "\""), value), "\"") : out;
 }
 
-static char *put_json_attributes(char *out, const char *name)
+static char *put_json_attributes(char *out, const struct evring_name *name)
 {
-	const char *semicolon = name + evring_name_size(name);
-
-	return *semicolon ? put_string(stpcpy(out, ",\"attributes\":"), semicolon + 1) : out;
+	if (!name->nr_attributes)
+		return out;
+	return put_string(stpcpy(out, ",\"attributes\":"), name->raw + name->raw_size + 1);
 }
 
 static char *put_json_annotations(char *out, const struct evring_class *class, char **keys)
@@ -67,9 +67,9 @@ static char *put_json_annotations(char *out, const struct evring_class *class, c
 	bool any = false;
 
 	for (unsigned int i = 0; i < class->nr_fields; i++) {
-		const char *name = evring_field_name(class, &class->fields[i]);
+		const struct evring_name *name = &class->field_names[i];
 
-		if (!class->fields[i].tag && !name[evring_name_size(name)])
+		if (!class->fields[i].tag && !name->nr_attributes)
 			continue;
 		out = stpcpy(out, any ? "," : ",\"annotations\":[");
 		out = put_string(stpcpy(out, "{\"field\":"), keys[i]);
@@ -92,7 +92,7 @@ static char *put_json_header(char *out, const struct evring_class *class, char *
 	out = put_json_hex(out, ",\"tag\":", header.tag);
 	if (*options)
 		out = put_string(stpcpy(out, ",\"options\":"), options);
-	out = put_json_attributes(out, (const char *)class->metadata);
+	out = put_json_attributes(out, &class->name);
 	return put_json_annotations(out, class, keys);
 }
 

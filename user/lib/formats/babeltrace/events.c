@@ -131,7 +131,7 @@ static struct evring_class *make_class(const struct evring_buffer *shape, const 
 		provider_size = strlen(provider);
 	}
 	evring_buffer_put(&metadata, name, strlen(name) + 1);
-	evring_foreign_escape_name(&metadata, 0);
+	evring_name_escape(&metadata, 0);
 	evring_buffer_put(&metadata, shape->data + SHAPE_PREFIX, shape->size - SHAPE_PREFIX);
 	if (metadata.failed)
 		evring_no_memory();

@@ -25,22 +25,12 @@ void evring_heph_close_string(struct heph_builder *builder, size_t start)
 	evring_put16(packet->data + start - 2, packet->size - start, true);
 }
 
-void evring_heph_spell_name(const struct heph_builder *builder, struct evring_buffer *out,
-			    const char *name, size_t size)
-{
-	size_t start = out->size;
-
-	evring_buffer_put_text(out, name, size, EVRING_UTF8);
-	if (!builder->annotated)
-		evring_foreign_unescape_name(out, start);
-}
-
 void evring_heph_put_name(struct heph_builder *builder, const char *name, uint8_t type)
 {
 	size_t start = evring_heph_open_string(builder);
 
 	evring_buffer_put(&builder->packet, builder->path.data, builder->path.size);
-	evring_heph_spell_name(builder, &builder->packet, name, strlen(name));
+	evring_buffer_put_text(&builder->packet, name, strlen(name), EVRING_UTF8);
 	evring_heph_close_string(builder, start);
 	evring_buffer_put_be(&builder->packet, type, 1);
 }
@@ -100,16 +90,19 @@ static void put_trailer(struct heph_builder *builder, const struct evring_event 
 	put_value(builder, &bytes, HEPH_STRING);
 }
 
-static void enter_struct(struct heph_builder *builder, const char *name, bool element,
+static void enter_struct(struct heph_builder *builder, const struct evring_name *name, bool element,
 			 unsigned int index)
 {
 	struct evring_buffer *path = &builder->path;
 	char text[sizeof("[4294967295].")] = ".";
 
-	evring_heph_spell_name(builder, path, name, evring_name_size(name));
+	/* Attributes cannot stand in the middle of a path. */
+	evring_buffer_put_text(path, heph_spelling(builder, name),
+			       builder->annotated ? name->raw_size : strlen(name->text),
+			       EVRING_UTF8);
 	if (element)
 		snprintf(text, sizeof(text), "[%u].", index);
-	if (element || *name)
+	if (element || *name->raw)
 		evring_buffer_put(path, text, strlen(text));
 }
 
@@ -127,13 +120,13 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 	evring_event_walk_init(event, &walk);
 	while (builder->packet.size <= HEPH_MAX_PACKET &&
 	       (step = evring_walk_next(&walk)) > EVRING_STEP_SHORT) {
-		const char *name = evring_field_name(event->class, walk.field);
+		const struct evring_name *name = evring_name_of(event->class, walk.field);
 
 		if (step == EVRING_STEP_VALUE) {
 			evring_value_decode(&value, &walk);
 			if (!walk.element) {
 				type = type_of(&value);
-				evring_heph_put_name(builder, name, type);
+				evring_heph_put_name(builder, heph_spelling(builder, name), type);
 			}
 			put_value(builder, &value, type);
 		} else if (step == EVRING_STEP_STRUCT) {
@@ -145,7 +138,7 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 			open[depth].index = 0;
 		} else if (step == EVRING_STEP_ARRAY) {
 			type = element_type(walk.field);
-			evring_heph_put_name(builder, name, type | HEPH_ARRAY);
+			evring_heph_put_name(builder, heph_spelling(builder, name), type | HEPH_ARRAY);
 			evring_buffer_put_be(&builder->packet, walk.count, 2);
 		}
 	}

@@ -19,9 +19,12 @@ struct heph_builder {
 size_t evring_heph_open_string(struct heph_builder *builder);
 void evring_heph_close_string(struct heph_builder *builder, size_t start);
 
-/* Append to @out the first @size bytes of a @name from metadata. */
-void evring_heph_spell_name(const struct heph_builder *builder, struct evring_buffer *out,
-			    const char *name, size_t size);
+static inline const char *heph_spelling(const struct heph_builder *builder,
+					const struct evring_name *name)
+{
+	return builder->annotated ? name->raw : name->text;
+}
+
 /* Start an attribute. Its value comes next. */
 void evring_heph_put_name(struct heph_builder *builder, const char *name, uint8_t type);
 /* This may stop once the packet has more than HEPH_MAX_PACKET bytes. */

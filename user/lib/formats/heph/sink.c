@@ -148,19 +148,15 @@ static void put_id(struct heph_builder *builder, const char *name, const uint8_t
 
 static bool has_attributes(const struct evring_class *class)
 {
-	const char *name = (const char *)class->metadata;
-	bool any = name[evring_name_size(name)];
-
-	for (unsigned int i = 0; !any && i < class->nr_fields; i++) {
-		name = evring_field_name(class, &class->fields[i]);
-		any = name[evring_name_size(name)];
-	}
-	return any;
+	for (unsigned int i = 0; i < class->nr_fields; i++)
+		if (class->field_names[i].nr_attributes)
+			return true;
+	return class->name.nr_attributes;
 }
 
 static void put_description(struct heph_builder *builder, const struct evring_class *class)
 {
-	const char *provider = class->names.provider, *name = (const char *)class->metadata;
+	const char *provider = class->names.provider, *name;
 	size_t start = evring_heph_open_string(builder);
 
 	if (strcmp(provider, HEPH_PROVIDER) != 0) {
@@ -168,7 +164,8 @@ static void put_description(struct heph_builder *builder, const struct evring_cl
 		evring_buffer_put(&builder->packet, ":", 1);
 	}
 	builder->annotated = has_attributes(class);
-	evring_heph_spell_name(builder, &builder->packet, name, strlen(name));
+	name = heph_spelling(builder, &class->name);
+	evring_buffer_put_text(&builder->packet, name, strlen(name), EVRING_UTF8);
 	evring_heph_close_string(builder, start);
 	if (builder->annotated)
 		put_number(builder, HEPH_ANNOTATED, 1);

@@ -148,7 +148,7 @@ static void put_name(struct evring_buffer *shape, struct text name)
 static void escape_name(struct heph_source *heph, size_t start)
 {
 	if (!heph->annotated)
-		evring_foreign_escape_name(&heph->shape, start);
+		evring_name_escape(&heph->shape, start);
 }
 
 static void add_field(struct heph_source *heph, struct attribute *attribute)

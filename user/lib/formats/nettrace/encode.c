@@ -11,11 +11,13 @@
 /* For a value that is written as an array of bytes. */
 #define BYTES		NETTRACE_ARRAY
 
-static bool is_marked_date(const char *name)
+/* The reader adds the mark as the last attribute. */
+static bool is_marked_date(const struct evring_name *name)
 {
-	const char *mark = strstr(name + evring_name_size(name), NETTRACE_DATE_MARK);
+	const struct evring_attribute *end = name->attributes + name->nr_attributes;
 
-	return mark && !mark[strlen(NETTRACE_DATE_MARK)];
+	return name->nr_attributes && !strcmp(end[-1].key, NETTRACE_DATE_KEY) &&
+	       !strcmp(end[-1].value, NETTRACE_DATE_VALUE);
 }
 
 static enum nettrace_code fixed_code(enum eventheader_format format, unsigned int size)
@@ -61,7 +63,7 @@ static enum nettrace_code code_of(const struct evring_class *class,
 	else if (evring_value_format(field, 0) == EVENTHEADER_FORMAT_BYTES)
 		code = BYTES;
 	else if (field->encoding == EVENTHEADER_ENCODING_ZSTRING8 &&
-		 is_marked_date(evring_field_name(class, field)))
+		 is_marked_date(evring_name_of(class, field)))
 		code = NETTRACE_DATE;
 	return code == BYTES && field->array ? NETTRACE_STRING : code;
 }
@@ -117,34 +119,21 @@ void evring_nettrace_put_string(struct nettrace_encoder *encoder, const char *ut
 	put_scratch(encoder);
 }
 
-/* How much of the @name of a field is written. The mark of a date is in its type instead. */
-static size_t written_size(const char *name, enum nettrace_code code)
+/* The mark of a date is not written with the name, since the field's type says as much. */
+static bool drops_mark(const struct evring_name *name, enum nettrace_code code)
 {
-	bool marked = code == NETTRACE_DATE && is_marked_date(name);
-
-	return strlen(name) - (marked ? strlen(NETTRACE_DATE_MARK) : 0);
+	return code == NETTRACE_DATE && is_marked_date(name);
 }
 
 bool evring_nettrace_has_attributes(const struct evring_class *class, bool with_fields)
 {
-	const char *name = (const char *)class->metadata;
-	bool any = name[evring_name_size(name)];
+	for (unsigned int i = 0; with_fields && i < class->nr_fields; i++) {
+		const struct evring_name *name = &class->field_names[i];
 
-	for (unsigned int i = 0; with_fields && !any && i < class->nr_fields; i++) {
-		const struct evring_field *field = &class->fields[i];
-
-		name = evring_field_name(class, field);
-		any = written_size(name, code_of(class, field)) > evring_name_size(name);
+		if (name->nr_attributes > drops_mark(name, code_of(class, &class->fields[i])))
+			return true;
 	}
-	return any;
-}
-
-void evring_nettrace_put_name(struct nettrace_encoder *encoder, const char *name, size_t size)
-{
-	evring_buffer_put_text(&encoder->scratch, name, size, EVRING_UTF8);
-	if (!encoder->annotated)
-		evring_foreign_unescape_name(&encoder->scratch, 0);
-	put_scratch(encoder);
+	return class->name.nr_attributes;
 }
 
 static size_t reserve32(struct evring_buffer *out)
@@ -166,13 +155,13 @@ struct listed {
 };
 
 static struct listed open_field(struct nettrace_encoder *encoder, bool tagged, const char *name,
-				bool is_array, enum nettrace_code code)
+				size_t size, bool is_array, enum nettrace_code code)
 {
-	struct listed field = { name, written_size(name, code), encoder->out.size };
+	struct listed field = { name, size, encoder->out.size };
 
 	if (tagged) {
 		reserve32(&encoder->out);
-		evring_nettrace_put_name(encoder, name, field.name_size);
+		evring_nettrace_put_string(encoder, name, size);
 	}
 	if (is_array || code == BYTES)
 		evring_buffer_put_le(&encoder->out, NETTRACE_ARRAY, 4);
@@ -185,7 +174,14 @@ static void close_field(struct nettrace_encoder *encoder, bool tagged, struct li
 	if (tagged)
 		fill32(&encoder->out, field.start, encoder->out.size - field.start);
 	else
-		evring_nettrace_put_name(encoder, field.name, field.name_size);
+		evring_nettrace_put_string(encoder, field.name, field.name_size);
+}
+
+/* List a field that the writer adds to those of the class. */
+static void put_extra(struct nettrace_encoder *encoder, bool tagged, const char *name,
+		      enum nettrace_code code)
+{
+	close_field(encoder, tagged, open_field(encoder, tagged, name, strlen(name), false, code));
 }
 
 /* Describe the fields from @index up to @end, and return how many of them are siblings. */
@@ -198,9 +194,14 @@ static uint32_t put_list(struct nettrace_encoder *encoder, const struct evring_c
 	for (; index < end; index = class->fields[index].end, count++) {
 		const struct evring_field *field = &class->fields[index];
 		enum nettrace_code code = code_of(class, field);
-		struct listed listed = open_field(encoder, tagged, evring_field_name(class, field),
-						  field->array, code);
+		const struct evring_name *name = evring_name_of(class, field);
+		const char *text = encoder->annotated ? name->raw : name->text;
+		size_t size = strlen(text);
+		struct listed listed;
 
+		if (encoder->annotated && drops_mark(name, code))
+			size -= strlen(NETTRACE_DATE_MARK);
+		listed = open_field(encoder, tagged, text, size, field->array, code);
 		if (code == NETTRACE_OBJECT) {
 			size_t at = reserve32(&encoder->out);
 			uint32_t members = put_list(encoder, class, tagged, index + 1, field->end);
@@ -221,13 +222,11 @@ static void put_top_list(struct nettrace_encoder *encoder, const struct evring_c
 	uint32_t count = class ? put_list(encoder, class, tagged, 0, class->nr_fields) : 0;
 
 	if (with_trailer)
-		close_field(encoder, tagged, open_field(encoder, tagged, "trailer", false, BYTES));
+		put_extra(encoder, tagged, "trailer", BYTES);
 	if (extras & EVRING_HAS_DURATION)
-		close_field(encoder, tagged, open_field(encoder, tagged, NETTRACE_DURATION_FIELD,
-							false, NETTRACE_U64));
+		put_extra(encoder, tagged, NETTRACE_DURATION_FIELD, NETTRACE_U64);
 	if (extras & EVRING_CONTEXT_PID)
-		close_field(encoder, tagged,
-			    open_field(encoder, tagged, NETTRACE_PID_FIELD, false, NETTRACE_S32));
+		put_extra(encoder, tagged, NETTRACE_PID_FIELD, NETTRACE_S32);
 	fill32(&encoder->out, at, count + with_trailer + __builtin_popcount(extras));
 }
 

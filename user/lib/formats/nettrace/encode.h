@@ -17,8 +17,6 @@ struct nettrace_encoder {
 void evring_nettrace_put_string(struct nettrace_encoder *encoder, const char *utf8, size_t size);
 /* Whether the event's name, or, if @with_fields, that of a field, has attributes to keep. */
 bool evring_nettrace_has_attributes(const struct evring_class *class, bool with_fields);
-/* The first @size bytes of a @name from metadata. */
-void evring_nettrace_put_name(struct nettrace_encoder *encoder, const char *name, size_t size);
 /*
  * What follows the level in a metadata record: the fields of @class, if that is
  * not NULL, and then those for @extras: EVRING_HAS_DURATION and EVRING_CONTEXT_PID.
@@ -38,7 +36,7 @@ static inline bool nettrace_is_opaque(const struct evring_class *class, uint32_t
 	if (!class->nr_fields)
 		return class->flags & EVRING_CLASS_TRAILER;
 	return (field->encoding | field->array) == NETTRACE_PIECES &&
-	       !strcmp(evring_field_name(class, field), NETTRACE_PIECES_FIELD);
+	       !strcmp(class->field_names->raw, NETTRACE_PIECES_FIELD);
 }
 
 #endif

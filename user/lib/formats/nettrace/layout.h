@@ -107,7 +107,9 @@ enum nettrace_metadata_tag {
 /* A date counts 100 ns from 1601. EventHeader has whole seconds, so it is read as marked text. */
 #define NETTRACE_DATE_RATE	10000000
 #define NETTRACE_DATE_OF_1970	11644473600LL
-#define NETTRACE_DATE_MARK	";type=DateTime"
+#define NETTRACE_DATE_KEY	"type"
+#define NETTRACE_DATE_VALUE	"DateTime"
+#define NETTRACE_DATE_MARK	";" NETTRACE_DATE_KEY "=" NETTRACE_DATE_VALUE
 
 /* The name of an event that has none, from its id. */
 #define NETTRACE_NAMELESS	"Event%u"

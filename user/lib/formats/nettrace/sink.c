@@ -98,7 +98,6 @@ static size_t describe(struct nettrace_sink *net, const struct evring_class *cla
 		       bool with_level, bool with_pid)
 {
 	struct eventheader header = evring_class_header(class);
-	const char *name = (const char *)class->metadata;
 	struct nettrace_encoder *encoder = &net->encoder;
 	char nameless[sizeof(NETTRACE_NAMELESS "65535")];
 	struct evring_buffer *out = &encoder->out;
@@ -106,8 +105,11 @@ static size_t describe(struct nettrace_sink *net, const struct evring_class *cla
 	bool with_fields = role != STOP && !nettrace_is_opaque(class, extras);
 	uint8_t opcode = role == START ? EVENTHEADER_OPCODE_START :
 			 role == STOP ? EVENTHEADER_OPCODE_STOP : header.opcode;
+	const char *name;
 	size_t id_place;
 
+	encoder->annotated = evring_nettrace_has_attributes(class, with_fields);
+	name = encoder->annotated ? class->name.raw : class->name.text;
 	snprintf(nameless, sizeof(nameless), NETTRACE_NAMELESS, header.id);
 	if (!strcmp(name, nameless) && !(with_fields && class->nr_fields))
 		name = "";
@@ -116,8 +118,7 @@ static size_t describe(struct nettrace_sink *net, const struct evring_class *cla
 	evring_nettrace_put_string(encoder, class->names.provider, strlen(class->names.provider));
 	id_place = out->size;
 	evring_buffer_put_le(out, header.id, 4);
-	encoder->annotated = evring_nettrace_has_attributes(class, with_fields);
-	evring_nettrace_put_name(encoder, name, strlen(name));
+	evring_nettrace_put_string(encoder, name, strlen(name));
 	evring_buffer_put_le(out, class->names.keyword, 8);
 	evring_buffer_put_le(out, header.version, 4);
 	evring_buffer_put_le(out, with_level ? header.level : 0, 4);

@@ -83,7 +83,7 @@ static void put_name(struct evring_buffer *out, struct nettrace_cursor name, boo
 
 	put_string(out, name);
 	if (!annotated)
-		evring_foreign_escape_name(out, start);
+		evring_name_escape(out, start);
 }
 
 /* Finish a field whose name is in @out already. This uses @definition up. */

@@ -49,11 +49,11 @@ bool evring_perf_is_native(const struct evring_class *class)
 {
 	if (class->flags != EVRING_CLASS_KERNEL || class->nr_activity_ids ||
 	    evring_is_big_endian(&class->header) || class->names.level != EVRING_INFO ||
-	    class->names.keyword || !evring_perf_is_identifier((const char *)class->metadata))
+	    class->names.keyword || !evring_perf_is_identifier(class->name.raw))
 		return false;
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		if (!is_native_field(&class->fields[i]) ||
-		    !evring_perf_is_identifier(evring_field_name(class, &class->fields[i])))
+		    !evring_perf_is_identifier(class->field_names[i].raw))
 			return false;
 	return true;
 }
