@@ -7,7 +7,7 @@ import random
 import struct
 from pathlib import Path
 
-from event_files import (BINARY, STRUCT, U8, U16, U32, U128, VAR_ARRAY, Z16, Perf, counted,
+from event_files import (BINARY, STRUCT, U8, U16, U32, U128, VAR_ARRAY, Z8, Z16, Perf, counted,
                          dat, event, field)
 from foreign_files import (EPOCH, ID, ForeignCase, heph_epoch, heph_event,
                            heph_packets, nanoseconds, recording)
@@ -168,6 +168,25 @@ class Writing(ForeignCase):
         self.assertCountEqual([(p.description, p.start, p.end) for p in packets],
                               [("P:ReqStart", 1, 7), ("P:DmaStart", 2, 8), ("P:Same", 3, 6),
                                ("P:Same", 4, 5)])
+
+    def test_fields_named_like_its_own_attributes_come_back(self):
+        names = ["annotated", "activity", "related", "opcode", "stop", "stream", "field.n"]
+        perf = Perf()
+        point, time = perf.eventheader("P_L4K0"), 0
+        for name in names:
+            for encoding, value, payload in (U8, 1, b"\1"), (Z8, ID, f"{ID}\0".encode()):
+                for fields in (field(f"evring.{name}", encoding),
+                               field("evring", STRUCT, 1) + field(name, encoding)):
+                    for opcode, ids in (0, b""), (0, ID.bytes), (1, ID.bytes), (2, ID.bytes):
+                        time += 1
+                        data = event(f"{name}={value}", fields, payload, opcode=opcode, ids=ids)
+                        perf.sample(point, time, data)
+        self.write(perf.seekable())
+        before, after = self.events("in"), self.events("out.heph")
+        for key in "event", "tid", "opcode", "activity", "related_activity":
+            self.assertEqual([e.get(key) for e in after], [e.get(key) for e in before])
+        self.assertEqual([f"{name}={value}" for e in after for name, value in e["fields"].items()],
+                         ["evring." + e["event"] for e in before])
 
     def test_100000_open_activities_all_end(self):
         ids = [n.to_bytes(16, "big") for n in range(100000)]

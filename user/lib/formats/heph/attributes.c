@@ -25,14 +25,27 @@ void evring_heph_close_string(struct heph_builder *builder, size_t start)
 	evring_put16(packet->data + start - 2, packet->size - start, true);
 }
 
-void evring_heph_put_name(struct heph_builder *builder, const char *name, uint8_t type)
+static void put_path(struct heph_builder *builder, const char *name)
 {
-	size_t start = evring_heph_open_string(builder);
-
 	evring_buffer_put(&builder->packet, builder->path.data, builder->path.size);
 	evring_buffer_put_text(&builder->packet, name, strlen(name), EVRING_UTF8);
+}
+
+/* Start the attribute of a field. A struct named "evring" also makes names like our own. */
+static void put_field_name(struct heph_builder *builder, const char *name, uint8_t type)
+{
+	struct evring_buffer *packet = &builder->packet;
+	size_t start = evring_heph_open_string(builder);
+
+	put_path(builder, name);
+	if (packet->size - start >= strlen(HEPH_OWN_PREFIX) &&
+	    !memcmp(packet->data + start, HEPH_OWN_PREFIX, strlen(HEPH_OWN_PREFIX))) {
+		packet->size = start;
+		evring_buffer_put(packet, HEPH_FIELD_PREFIX, strlen(HEPH_FIELD_PREFIX));
+		put_path(builder, name);
+	}
 	evring_heph_close_string(builder, start);
-	evring_buffer_put_be(&builder->packet, type, 1);
+	evring_buffer_put_be(packet, type, 1);
 }
 
 static uint8_t type_of(const struct evring_value *value)
@@ -86,7 +99,7 @@ static void put_trailer(struct heph_builder *builder, const struct evring_event 
 		.data = event->trailer, .size = event->trailer_size,
 	};
 
-	evring_heph_put_name(builder, "trailer", HEPH_STRING);
+	put_field_name(builder, "trailer", HEPH_STRING);
 	put_value(builder, &bytes, HEPH_STRING);
 }
 
@@ -126,7 +139,7 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 			evring_value_decode(&value, &walk);
 			if (!walk.element) {
 				type = type_of(&value);
-				evring_heph_put_name(builder, heph_spelling(builder, name), type);
+				put_field_name(builder, heph_spelling(builder, name), type);
 			}
 			put_value(builder, &value, type);
 		} else if (step == EVRING_STEP_STRUCT) {
@@ -138,7 +151,7 @@ void evring_heph_put_fields(struct heph_builder *builder, const struct evring_ev
 			open[depth].index = 0;
 		} else if (step == EVRING_STEP_ARRAY) {
 			type = element_type(walk.field);
-			evring_heph_put_name(builder, heph_spelling(builder, name), type | HEPH_ARRAY);
+			put_field_name(builder, heph_spelling(builder, name), type | HEPH_ARRAY);
 			evring_buffer_put_be(&builder->packet, walk.count, 2);
 		}
 	}

@@ -25,8 +25,6 @@ static inline const char *heph_spelling(const struct heph_builder *builder,
 	return builder->annotated ? name->raw : name->text;
 }
 
-/* Start an attribute. Its value comes next. */
-void evring_heph_put_name(struct heph_builder *builder, const char *name, uint8_t type);
 /* This may stop once the packet has more than HEPH_MAX_PACKET bytes. */
 void evring_heph_put_fields(struct heph_builder *builder, const struct evring_event *event,
 			    const char *prefix);

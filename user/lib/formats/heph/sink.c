@@ -116,23 +116,30 @@ static int write_packet(struct heph_sink *heph, const struct extent *extent, uin
 		      evring_output_end_packet(&heph->output);
 }
 
-static void put_number(struct heph_builder *builder, const char *name, uint64_t number)
-{
-	evring_heph_put_name(builder, name, HEPH_UNSIGNED);
-	evring_buffer_put_be(&builder->packet, number, sizeof(number));
-}
-
 static void put_string(struct heph_builder *builder, const char *text, size_t size)
 {
 	evring_buffer_put_be(&builder->packet, size, 2);
 	evring_buffer_put(&builder->packet, text, size);
 }
 
+/* Start an attribute that is not a field. Its value comes next. */
+static void put_name(struct heph_builder *builder, const char *name, uint8_t type)
+{
+	put_string(builder, name, strlen(name));
+	evring_buffer_put_be(&builder->packet, type, 1);
+}
+
+static void put_number(struct heph_builder *builder, const char *name, uint64_t number)
+{
+	put_name(builder, name, HEPH_UNSIGNED);
+	evring_buffer_put_be(&builder->packet, number, sizeof(number));
+}
+
 static void put_text(struct heph_builder *builder, const char *name, const char *text, size_t size)
 {
 	size_t start;
 
-	evring_heph_put_name(builder, name, HEPH_STRING);
+	put_name(builder, name, HEPH_STRING);
 	start = evring_heph_open_string(builder);
 	evring_buffer_put_text(&builder->packet, text, size, EVRING_UTF8);
 	evring_heph_close_string(builder, start);
@@ -142,7 +149,7 @@ static void put_id(struct heph_builder *builder, const char *name, const uint8_t
 {
 	char text[EVRING_SPELL_ROOM];
 
-	evring_heph_put_name(builder, name, HEPH_STRING);
+	put_name(builder, name, HEPH_STRING);
 	put_string(builder, text, evring_spell_uuid(text, id) - text);
 }
 
@@ -268,7 +275,7 @@ static int write_activity(struct heph_sink *heph, struct held_start *start,
 	/* Without an id before it, the next attribute would be read as a field. */
 	if (!stop->class->nr_activity_ids)
 		put_number(builder, HEPH_OPCODE, EVENTHEADER_OPCODE_START);
-	evring_heph_put_name(builder, HEPH_STOP, HEPH_STRING);
+	put_name(builder, HEPH_STOP, HEPH_STRING);
 	put_description(builder, stop->class);
 	if (stop_extent->stream != extent.stream)
 		put_number(builder, HEPH_STOP_STREAM, stop_extent->stream);

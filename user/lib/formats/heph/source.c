@@ -67,6 +67,14 @@ static bool take(struct text *rest, size_t size, struct text *part)
 	return true;
 }
 
+static inline bool take_prefix(struct text *rest, const char *prefix)
+{
+	struct text part;
+
+	return rest->size >= strlen(prefix) && !memcmp(rest->data, prefix, strlen(prefix)) &&
+	       take(rest, strlen(prefix), &part);
+}
+
 static bool take_string(struct text *rest, struct text *string)
 {
 	return take(rest, 2, string) && take(rest, evring_get16(string->data, true), string);
@@ -237,14 +245,15 @@ static long read_attributes(struct heph_source *heph, struct text rest)
 {
 	const struct item *item = heph->item;
 	struct attribute attribute;
-	struct text prefix;
 
 	while (rest.size) {
 		if (!take_attribute(&rest, &attribute))
 			return evring_fail(EBADMSG, "an event has a malformed attribute");
-		if (item->stop && attribute.name.size >= strlen(HEPH_STOP_PREFIX) &&
-		    !memcmp(attribute.name.data, HEPH_STOP_PREFIX, strlen(HEPH_STOP_PREFIX)))
-			take(&attribute.name, strlen(HEPH_STOP_PREFIX), &prefix);
+		if (take_prefix(&attribute.name, HEPH_FIELD_PREFIX) ||
+		    (item->stop && take_prefix(&attribute.name, HEPH_STOP_PREFIX))) {
+			add_field(heph, &attribute);
+			continue;
+		}
 		if (!item->stop && is(&attribute, HEPH_STOP, HEPH_STRING) &&
 		    (heph->key.nr_ids || heph->key.opcode == EVENTHEADER_OPCODE_START))
 			return attribute.value.data - item->data;
