@@ -41,7 +41,7 @@ def run_measured(folder, *arguments):
     return process.returncode, usage.ru_maxrss >> 10, said
 
 
-def recording():
+def recording(lossy=True):
     """An activity across threads, a lone stop, a lone start, and loss first, midway and last."""
     perf = Perf(epoch=EPOCH, host="box")
     disk = perf.eventheader("Disk_L4K2")
@@ -50,14 +50,18 @@ def recording():
         perf.sample(disk, time, event(name, field("n", U32), struct.pack("<I", n), opcode=opcode,
                                       ids=ids), cpu=tid % 2, tid=tid)
 
-    perf.add(2, perf.pack("QQ", 1, 5), time=50)
+    def lose(time, count, **more):
+        if lossy:
+            perf.add(2, perf.pack("QQ", 1, count), time=time, **more)
+
+    lose(50, 5)
     add(100, "Request", 1, 1, ID.bytes + PARENT.bytes, 7)
     add(150, "Note", 2, 0, ID.bytes, 7)
-    perf.add(2, perf.pack("QQ", 1, 40), time=250, cpu=1)
+    lose(250, 40, cpu=1)
     add(400, "Done", 3, 2, ID.bytes, 8)
     add(500, "Done", 4, 2, PARENT.bytes, 8)
     add(600, "Request", 5, 1, ID.bytes, 7)
-    perf.add(2, perf.pack("QQ", 1, 2**33), time=700)
+    lose(700, 2**33)
     return perf
 
 

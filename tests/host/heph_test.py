@@ -146,14 +146,21 @@ class Writing(ForeignCase):
                 if p.description not in ("evring:host", "evring:end")]
 
     def test_an_activity_becomes_a_duration_and_comes_back(self):
-        packets = self.write(recording().seekable())
+        packets = self.write(recording(lossy=False).seekable())
         self.assertEqual([(p.description, p.stream, p.start - EPOCH, p.end - EPOCH)
-                          for p in packets if p.description != "evring:lost"],
+                          for p in packets],
                          [("Disk:Note", 7, 150, 150), ("Disk:Request", 7, 100, 400),
                           ("Disk:Done", 8, 500, 500), ("Disk:Request", 7, 600, 600)])
-        self.assertLessEqual({"n": 1, "stop.n": 3}.items(), packets[3].attributes.items())
+        self.assertLessEqual({"n": 1, "stop.n": 3}.items(), packets[1].attributes.items())
         self.evring("convert", "out.heph", "back.trace")
         self.assertEqual(self.essence("back.trace"), self.essence("in"))
+
+    def test_an_activity_across_loss_stays_two_events(self):
+        self.assertTrue(all(p.start == p.end for p in self.write(recording().seekable())))
+        self.evring("convert", "out.heph", "back.trace")
+        self.assertEqual(self.essence("back.trace"), self.essence("in"))
+        piped = self.evring("convert", "--to", "heph", "-", "-", stdin=recording().pipe())
+        self.assertTrue(all(p.start == p.end for p in heph_packets(piped)))
 
     def activities(self, *steps, fields=b"", payload=b""):
         perf = Perf()

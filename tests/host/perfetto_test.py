@@ -100,8 +100,8 @@ class Writing(ForeignCase):
     def convert(self, data):
         return Timeline(self.evring("convert", "--to", "perfetto", self.save("in", data), "-"))
 
-    def test_activities_and_loss(self):
-        timeline = self.convert(recording().seekable())
+    def test_activities(self):
+        timeline = self.convert(recording(lossy=False).seekable())
         self.assertIn("leaves out host names", self.said)
         self.assertIn("keywords", self.said)
         events = [s for s in timeline.shown if s.category == "Disk"]
@@ -115,6 +115,12 @@ class Writing(ForeignCase):
             "evring_stop": {"n": 3, "evring_cpu": 0, "evring_level": 4, "evring_event": "Done",
                             "evring_activity": str(ID), "evring_tid": 8}})
         self.assertEqual(events[2].notes["evring_opcode"], 2)
+
+    def test_loss(self):
+        timeline = self.convert(recording().seekable())
+        self.assertEqual([(s.begin - EPOCH, s.end and s.end - EPOCH)
+                          for s in timeline.shown if s.category == "Disk"],
+                         [(100, None), (150, 150), (400, 400), (500, 500), (600, 600)])
         self.assertEqual([(s.end - EPOCH, s.notes) for s in sorted(
             (s for s in timeline.shown if s.where == "Lost events"), key=lambda s: s.end)],
             [(time, {"full": count, "evring_cpu": cpu})
@@ -144,19 +150,20 @@ class Writing(ForeignCase):
                          [("A", 1, 3), ("B", 2, 4), ("DmaStart", 5, 8), ("Same", 6, 10),
                           ("Same", 7, 9)])
 
-    def nested_activities(self, count):
-        start, stop = (dat("P_L4K0", event("A", opcode=opcode)) for opcode in (1, 2))
-        return self.save("in", start * count + stop * count)
+    def open_activities(self, count):
+        start, stop = (dat("P_L4K0", event("A", opcode=opcode, ids=ID.bytes)) for opcode in (1, 2))
+        return self.save("in", b"".join(each.replace(ID.bytes, n.to_bytes(16, "big"))
+                                        for each in (start, stop) for n in range(count)))
 
     def test_100000_open_activities_all_end(self):
-        data = self.evring("convert", "--to", "perfetto", self.nested_activities(100000), "-")
+        data = self.evring("convert", "--to", "perfetto", self.open_activities(100000), "-")
         text = as_text(data)
         self.assertEqual([text.count(f"TYPE_{kind}")
                           for kind in ("SLICE_BEGIN", "SLICE_END", "INSTANT")], [100000, 100000, 0])
 
     def test_more_open_activities_than_can_be_kept_are_told_of(self):
         for count, told in (2**20, False), (2**20 + 1, True):
-            self.evring("convert", "--to", "perfetto", self.nested_activities(count), "/dev/null")
+            self.evring("convert", "--to", "perfetto", self.open_activities(count), "/dev/null")
             self.assertEqual("which stop ends which start" in self.said, told)
 
     def test_an_incomplete_input_shows_among_the_lost_events(self):

@@ -28,7 +28,8 @@ class Agreement(TraceCase):
         self.assertEqual(len(pairs), sum(kind["count"] for kind in report["kinds"]))
         slices = perfetto_test.Timeline(self.convert("out.pftrace")).shown
         self.assertCountEqual([(each.name, each.end - each.begin) for each in slices
-                               if each.end and each.end > each.begin], pairs)
+                               if each.end and each.end > each.begin and each.name != "lost"],
+                              pairs)
         self.assertCountEqual([(each.description.split(":")[1], each.end - each.start)
                                for each in heph_packets(self.convert("out.heph"))
                                if each.end > each.start], pairs)
@@ -64,7 +65,34 @@ class Agreement(TraceCase):
             self.story.stop(1000 + time, 1)
         self.assertEqual(len(self.pairs()), 256)
 
+    def test_loss_breaks_a_pair_even_if_it_is_reported_later(self):
+        self.story.pair(10, 20, 1)
+        self.story.pair(100, 9000, 1)
+        self.story.pair(300, 400, 2)
+        self.story.pair(500, 30000, 3)
+        self.story.lose(150, 20000, 2, cpu=2)
+        self.story.pair(40000, 40030, 1)
+        self.assertEqual(self.pairs(), [("Request", 10), ("Request", 30)])
+        self.assertEqual(sum("opcode" in each for each in self.printed(self.folder / "out.heph")),
+                         10)
+
+    def test_loss_of_other_events_breaks_no_pair(self):
+        self.story.pair(100, 900, 1)
+        self.story.add(50, "Noise", lost=40, cpu=2)
+        self.story.lose(150, 2000, 40, cpu=2)
+        self.assertEqual(self.pairs(), [("Request", 800)])
+
     def test_nested_repeated_and_lone_events_at_random(self):
+        self.add_at_random()
+        self.assertGreater(len(self.pairs()), 100)
+
+    def test_the_same_with_loss(self):
+        self.add_at_random()
+        for time in range(5, 4000, 700):
+            self.story.lose(time, time + 90, 1, cpu=2)
+        self.assertGreater(len(self.pairs()), 30)
+
+    def add_at_random(self):
         rng = random.Random(14)
         for time in range(10, 4000, 10):
             ids = rng.choice([(), (1,), (2,), (3,)])
@@ -76,4 +104,3 @@ class Agreement(TraceCase):
             else:
                 name = rng.choice(["DmaDone", "Complete", "Wait"])
                 self.story.stop(time + rng.randrange(9), *ids, name=name + provider, **more)
-        self.assertGreater(len(self.pairs()), 100)

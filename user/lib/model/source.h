@@ -57,6 +57,8 @@ struct evring_source_ops {
 	int (*seek)(struct evring_source *source, uint64_t time);
 	/* Optional: end soon, but not before reporting the loss that began until now. */
 	void (*wind_down)(struct evring_source *source);
+	/* Optional: whether it can tell, without reading the events, that none were lost. */
+	bool (*is_lossless)(const struct evring_source *source);
 	void (*close)(struct evring_source *source);
 };
 

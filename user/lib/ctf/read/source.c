@@ -193,6 +193,24 @@ static void ctf_wind_down(struct evring_source *source)
 	ctf_source_of(source)->winding_down = true;
 }
 
+/* Counts of loss only grow, so the last packet of each stream has them all. */
+static bool ctf_is_lossless(const struct evring_source *source)
+{
+	const struct ctf_dir *dir = &ctf_source_of(source)->dir;
+	bool lossless = !source->incomplete;
+
+	for (uint32_t i = 0; lossless && i < dir->nr_streams; i++) {
+		struct ctf_cursor cursor;
+
+		evring_ctf_cursor_init(&cursor, dir, &dir->streams[i]);
+		lossless = !evring_ctf_cursor_seek(&cursor, UINT64_MAX) &&
+			   cursor.next_offset == dir->streams[i].file.size &&
+			   !cursor.packet.events_discarded;
+		evring_ctf_cursor_release(&cursor);
+	}
+	return lossless;
+}
+
 static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_tally *tally,
 			uint64_t *restrict by_class)
 {
@@ -259,6 +277,7 @@ static const struct evring_source_ops ctf_source_ops = {
 	.next = ctf_next,
 	.seek = ctf_seek,
 	.wind_down = ctf_wind_down,
+	.is_lossless = ctf_is_lossless,
 	.close = ctf_close,
 };
 

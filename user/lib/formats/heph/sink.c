@@ -6,6 +6,7 @@
 #include "formats/foreign.h"
 #include "formats/heph/attributes.h"
 #include "formats/heph/heph.h"
+#include "formats/lookahead.h"
 #include "formats/output.h"
 #include "model/class_map.h"
 #include "model/value.h"
@@ -40,6 +41,7 @@ struct heph_sink {
 	struct evring_class_map names;	/* of spans */
 	struct evring_table counters;	/* by stream */
 	struct evring_spans held;
+	struct evring_lookahead ahead;
 	size_t held_size;
 	bool wrote_lone_start;		/* to make room */
 
@@ -302,12 +304,20 @@ static int write_event(struct heph_sink *heph, const struct evring_event *event,
 
 		start = evring_spans_find(&heph->held, &key, name);
 	}
-	if (start && start->extent.start <= extent->end) {
-		evring_spans_learn(name, &start->span, true);
-		return write_activity(heph, start, event, extent);
-	}
-	if (pairs && opcode == EVENTHEADER_OPCODE_STOP && heph->wrote_lone_start)
+	if (start) {
+		bool is_sure = evring_lookahead_is_sure(&heph->ahead, start->extent.start,
+							extent->end);
+		int err;
+
+		evring_spans_learn(name, &start->span, is_sure);
+		if (is_sure)
+			return write_activity(heph, start, event, extent);
+		err = write_lone_start(heph, &start->span);
+		if (err)
+			return err;
+	} else if (pairs && opcode == EVENTHEADER_OPCODE_STOP && heph->wrote_lone_start) {
 		heph->sink.dropped |= EVRING_DROPPED_PAIRS;
+	}
 
 	builder->packet.size = 0;
 	put_description(builder, class);
@@ -365,6 +375,8 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 				  heph->begun ? 0 : MAX(evring_source_steady_offset(source), 0));
 	if (!err && !heph->has_host && sink->host)
 		err = write_host(heph, sink->host);
+	if (!err)
+		err = evring_lookahead_note(&heph->ahead, sink, event);
 	if (err)
 		return err;
 	if (event->class)
@@ -417,6 +429,7 @@ static void heph_close(struct evring_sink *sink)
 	evring_class_map_clear(&heph->names, NULL);
 	evring_table_clear(&heph->counters, NULL);
 	evring_spans_clear(&heph->held);
+	evring_lookahead_clear(&heph->ahead);
 	free(heph->builder.packet.data);
 	free(heph->builder.path.data);
 	free(heph);

@@ -411,6 +411,16 @@ static int heph_next(struct evring_source *source, const struct evring_event **e
 	return 1;
 }
 
+static bool heph_is_lossless(const struct evring_source *source)
+{
+	const struct evring_buffer *notes = &((const struct heph_source *)source)->index.notes;
+
+	for (size_t at = 0; at < notes->size; at += sizeof(struct heph_note))
+		if (!((const struct heph_note *)(notes->data + at))->size)
+			return false;
+	return true;
+}
+
 static void heph_close(struct evring_source *source)
 {
 	struct heph_source *heph = (struct heph_source *)source;
@@ -436,7 +446,11 @@ static const char *why_incomplete(const struct heph_index *index)
 
 struct evring_source *evring_heph_open_source(struct evring_input *input)
 {
-	static const struct evring_source_ops ops = { .next = heph_next, .close = heph_close };
+	static const struct evring_source_ops ops = {
+		.next = heph_next,
+		.is_lossless = heph_is_lossless,
+		.close = heph_close,
+	};
 	struct heph_source *heph = calloc(1, sizeof(*heph));
 
 	if (!heph) {

@@ -128,9 +128,9 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 	uint64_t time = perfetto->time;
 
 	if (opcode == EVENTHEADER_OPCODE_START)
-		subtrack = evring_perfetto_take_subtrack(tracks, track, time);
+		subtrack = evring_perfetto_start(tracks, track, event, kind->span_name, time);
 	else if (opcode == EVENTHEADER_OPCODE_STOP)
-		subtrack = evring_perfetto_stop(tracks, event, kind->span_name);
+		subtrack = evring_perfetto_stop(tracks, event, kind->span_name, time);
 	if (opcode == EVENTHEADER_OPCODE_STOP && !subtrack && tracks->forgot_starts)
 		perfetto->sink.dropped |= EVRING_DROPPED_PAIRS;
 	evring_perfetto_annotate_event(&perfetto->annotations, event, kind->fields, !subtrack);
@@ -141,7 +141,6 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 		put_event(perfetto, TYPE(INSTANT), kind, track->uuid, time);
 	} else if (opcode == EVENTHEADER_OPCODE_START) {
 		put_event(perfetto, TYPE(SLICE_BEGIN), kind, subtrack->uuid, time);
-		evring_perfetto_start(tracks, subtrack, event, kind->span_name);
 	} else {
 		evring_perfetto_annotate_stop(&perfetto->annotations, event,
 					      subtrack->track != track);
@@ -187,6 +186,8 @@ static int perfetto_write(struct evring_sink *sink, const struct evring_event *e
 	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
 	int err = evring_foreign_time(event, &perfetto->time);
 
+	if (!err)
+		err = evring_lookahead_note(&perfetto->tracks.ahead, sink, event);
 	if (err)
 		return err;
 	if (!perfetto->has_clock && event->source->has_epoch && event->has & EVRING_HAS_TIME) {

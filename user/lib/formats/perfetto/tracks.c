@@ -139,37 +139,52 @@ void evring_perfetto_release_subtrack(struct perfetto_tracks *tracks,
 		tracks->writer->err = -ENOMEM;
 }
 
-void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_subtrack *subtrack,
-			   const struct evring_event *event, const struct evring_span_name *name)
+struct perfetto_subtrack *evring_perfetto_start(struct perfetto_tracks *tracks,
+						struct perfetto_track *track,
+						const struct evring_event *event,
+						const struct evring_span_name *name, uint64_t time)
 {
 	struct evring_span_key key = evring_span_key(event, name, 0);
-	int err = evring_spans_start(&tracks->spans, &subtrack->span, &key, name);
+	bool is_sure = evring_lookahead_is_sure(&tracks->ahead, time, time);
+	struct perfetto_subtrack *subtrack;
 	struct evring_span *excess;
 
-	if (err) {
-		tracks->writer->err = err;
+	/* A broken start gets no track, but must stay open so that its stop ends no other. */
+	subtrack = is_sure ? evring_perfetto_take_subtrack(tracks, track, time) :
+			     calloc(1, sizeof(*subtrack));
+	if (!subtrack || evring_spans_start(&tracks->spans, &subtrack->span, &key, name)) {
+		tracks->writer->err = subtrack ? -errno : evring_no_memory();
 		free(subtrack);
-		return;
+		return NULL;
 	}
+	subtrack->begin = time;
 	/* The stop of a forgotten start becomes an instant. */
 	excess = evring_spans_excess(&tracks->spans, &subtrack->span);
 	if (excess) {
 		free(evring_spans_remove(&tracks->spans, excess));
 		tracks->forgot_starts = true;
 	}
+	return is_sure ? subtrack : NULL;
 }
 
 struct perfetto_subtrack *evring_perfetto_stop(struct perfetto_tracks *tracks,
 					       const struct evring_event *event,
-					       struct evring_span_name *name)
+					       struct evring_span_name *name, uint64_t time)
 {
 	struct evring_span_key key = evring_span_key(event, name, 0);
-	struct evring_span *span = evring_spans_find(&tracks->spans, &key, name);
+	struct perfetto_subtrack *subtrack = evring_spans_find(&tracks->spans, &key, name);
+	bool is_sure;
 
-	if (!span)
+	if (!subtrack)
 		return NULL;
-	evring_spans_learn(name, span, true);
-	return evring_spans_remove(&tracks->spans, span);
+	is_sure = subtrack->track &&
+		  evring_lookahead_is_sure(&tracks->ahead, subtrack->begin, time);
+	evring_spans_learn(name, &subtrack->span, is_sure);
+	evring_spans_remove(&tracks->spans, &subtrack->span);
+	if (is_sure)
+		return subtrack;
+	free(subtrack);
+	return NULL;
 }
 
 static void clear_track(void *track)
@@ -180,6 +195,7 @@ static void clear_track(void *track)
 void evring_perfetto_tracks_clear(struct perfetto_tracks *tracks)
 {
 	evring_spans_clear(&tracks->spans);
+	evring_lookahead_clear(&tracks->ahead);
 	evring_table_clear(&tracks->tracks, clear_track);
 	clear_track(&tracks->loss);
 }

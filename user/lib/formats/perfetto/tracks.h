@@ -11,6 +11,7 @@
 
 #include "analysis/spans.h"
 #include "base/sorter.h"
+#include "formats/lookahead.h"
 #include "formats/perfetto/writer.h"
 #include "model/source.h"
 
@@ -25,6 +26,7 @@ struct perfetto_track {
 /* For free(). */
 struct perfetto_subtrack {
 	struct evring_span span;	/* while an activity is open on it */
+	uint64_t begin;			/* of that activity */
 	uint64_t uuid;
 	struct perfetto_track *track;
 };
@@ -34,6 +36,7 @@ struct perfetto_tracks {
 	uint64_t last_uuid;
 	struct evring_table tracks;
 	struct evring_spans spans;
+	struct evring_lookahead ahead;
 	bool forgot_starts;
 	struct perfetto_track loss;
 };
@@ -50,12 +53,14 @@ struct perfetto_subtrack *evring_perfetto_take_subtrack(struct perfetto_tracks *
 void evring_perfetto_release_subtrack(struct perfetto_tracks *tracks,
 				      struct perfetto_subtrack *subtrack, uint64_t time);
 
-/* Keep @subtrack until the stop of @event comes. */
-void evring_perfetto_start(struct perfetto_tracks *tracks, struct perfetto_subtrack *subtrack,
-			   const struct evring_event *event, const struct evring_span_name *name);
-/* The subtrack of the activity that @event stops, or NULL if none is open. */
+/* The subtrack for the slice that @event starts, or NULL if it is known that loss breaks it. */
+struct perfetto_subtrack *evring_perfetto_start(struct perfetto_tracks *tracks,
+						struct perfetto_track *track,
+						const struct evring_event *event,
+						const struct evring_span_name *name, uint64_t time);
+/* The subtrack of the activity that @event stops, or NULL if none is open or loss broke it. */
 struct perfetto_subtrack *evring_perfetto_stop(struct perfetto_tracks *tracks,
 					       const struct evring_event *event,
-					       struct evring_span_name *name);
+					       struct evring_span_name *name, uint64_t time);
 
 #endif
