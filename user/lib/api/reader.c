@@ -320,7 +320,7 @@ static const struct evring_class *class_at(void *reader, unsigned int index)
 	return evring_reader_class(reader, index);
 }
 
-/* Only at the end is it known that no event had a field. */
+/* A filter on a field that no event has is an error, which shows only at the end. */
 static int check_filters(struct evring_reader *reader)
 {
 	if (!reader->rules || reader->filters_checked)
@@ -384,7 +384,7 @@ static inline int fill_heap(struct evring_reader *reader)
 	return 0;
 }
 
-/* Give the source of @event the steady offset of its boot, which the first event decides. */
+/* All sources of one boot get one offset to the wall clock: that of the first event read. */
 static void anchor(struct evring_reader *reader, const struct input *input,
 		   const struct evring_event *event)
 {

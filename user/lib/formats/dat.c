@@ -106,6 +106,7 @@ static int dat_write(struct evring_sink *sink, const struct evring_event *event)
 	struct dat_sink *dat = (struct dat_sink *)sink;
 	size_t size, name_size;
 	uint32_t record_size;
+	int err;
 
 	if (!event->class) {
 		sink->dropped |= EVRING_DROPPED_LOSS;
@@ -128,9 +129,13 @@ static int dat_write(struct evring_sink *sink, const struct evring_event *event)
 		evring_event_encode(event, dat->event, size);
 	}
 	record_size = SIZE_SIZE + name_size + size;
-	return evring_output_write(&dat->output, &record_size, SIZE_SIZE) ?:
-	       evring_output_write(&dat->output, event->class->names.tracepoint, name_size) ?:
-	       evring_output_write(&dat->output, dat->event, size);
+	err = evring_output_write(&dat->output, &record_size, SIZE_SIZE);
+	if (err)
+		return err;
+	err = evring_output_write(&dat->output, event->class->names.tracepoint, name_size);
+	if (err)
+		return err;
+	return evring_output_write(&dat->output, dat->event, size);
 }
 
 static int dat_finish(struct evring_sink *sink)

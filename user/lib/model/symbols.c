@@ -135,7 +135,9 @@ struct evring_symbols *evring_symbols_parse(char *text, size_t size)
 		return NULL;
 	}
 	symbols->text = text;
-	err = parse_lines(symbols, size) ?: end_spans(symbols);
+	err = parse_lines(symbols, size);
+	if (!err)
+		err = end_spans(symbols);
 	if (err) {
 		evring_symbols_free(symbols);
 		errno = -err;

@@ -46,9 +46,12 @@ static int learn_classes(struct live *live, unsigned int id)
 	struct evring_entries entries = {};
 	int error = evring_device_classes(session->fd, &request, &entries);
 
-	evring_for_each_entry(entry, &entries)
-		error = error ?: evring_ctf_add_class(trace, entry, entry->size) ?:
-			evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
+	evring_for_each_entry(entry, &entries) {
+		if (!error)
+			error = evring_ctf_add_class(trace, entry, entry->size);
+		if (!error)
+			error = evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
+	}
 	free(entries.data);
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
 		struct ctf_cursor *cursor = &live->inputs[i].input.cursor;
@@ -59,7 +62,7 @@ static int learn_classes(struct live *live, unsigned int id)
 	return error;
 }
 
-/* In the packet that the cursor has moved on to, loss that the counters told of is not new. */
+/* Loss that was reported from the counters must not be reported again from a packet. */
 static void keep_told_loss(struct ctf_cursor *cursor)
 {
 	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
@@ -96,7 +99,7 @@ static bool close_packet(struct ctf_slot *slot, uint64_t time)
 	return lost;
 }
 
-/* As of the input's counters */
+/* Whether the ring held more events, when its counters were last read, than were taken. */
 static bool has_unread_events(const struct live_input *input)
 {
 	const struct evring_packet *packet = &input->input.cursor.packet;
@@ -185,13 +188,13 @@ static int flush_if_needed(struct live *live)
 	struct evring_session *session = &live->recorder->session;
 	uint64_t now = evring_clock_now(session->fd), ticks;
 	bool needed = false;
+	int error;
 
 	if (read(live->timer, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
 		return evring_fail(errno, "cannot read the timer: %m");
 	for (struct live_input *input = live->inputs; input < live->inputs + session->nr_taps;
 	     input++) {
-		int error = evring_session_counters(session, input->tap, &input->counters);
-
+		error = evring_session_counters(session, input->tap, &input->counters);
 		if (error)
 			return error;
 		if (input->input.ready || has_unread_events(input) || has_untold_loss(input))
@@ -199,7 +202,10 @@ static int flush_if_needed(struct live *live)
 		else
 			input->input.cursor.lost_since = now;
 	}
-	return needed ? evring_session_flush(session) ?: 1 : 0;
+	if (!needed)
+		return 0;
+	error = evring_session_flush(session);
+	return error ?: 1;
 }
 
 /* The first input holds up the rest. Return 0 if it is worth another try. */
@@ -316,6 +322,26 @@ static int arm(struct live *live, struct evring_recorder *recorder)
 	return error;
 }
 
+static int start(struct live *live, struct evring_recorder *recorder)
+{
+	struct evring_session *session = &recorder->session;
+	int error;
+
+	error = evring_session_open(session);
+	if (error)
+		return error;
+	error = make_inputs(live, session);
+	if (error)
+		return error;
+	error = arm(live, recorder);
+	if (error)
+		return error;
+	error = evring_session_start(session);
+	if (error)
+		return error;
+	return evring_recorder_collect_classes(recorder);
+}
+
 struct evring_source *evring_live_open(struct evring_recorder *recorder)
 {
 	static const struct evring_source_ops ops = { .next = live_next, .close = live_close };
@@ -336,8 +362,7 @@ struct evring_source *evring_live_open(struct evring_recorder *recorder)
 	live->recorder = recorder;
 	live->timer = -1;
 	live->dir.folder.path = EVRING_DEVICE;
-	error = evring_session_open(session) ?: make_inputs(live, session) ?: arm(live, recorder) ?:
-		evring_session_start(session) ?: evring_recorder_collect_classes(recorder);
+	error = start(live, recorder);
 	if (error) {
 		live_close(&live->source);
 		errno = -error;

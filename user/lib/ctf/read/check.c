@@ -57,6 +57,7 @@ static int admit_loss(struct check *check)
 {
 	struct ctf_trace *trace = &check->dir.trace;
 	const char *why = evring_ctf_dir_incomplete(&check->dir);
+	int err;
 
 	if (check->lost_data)
 		return 0;
@@ -64,8 +65,10 @@ static int admit_loss(struct check *check)
 	trace->closed = false;
 	if (check->dir.untrusted)
 		why = "its description was changed, so names, values or times may be wrong";
-	return evring_ctf_set_text(&trace->incomplete, why ?: "damaged parts were cut from it") ?:
-	       write_description(check);
+	err = evring_ctf_set_text(&trace->incomplete, why ?: "damaged parts were cut from it");
+	if (err)
+		return err;
+	return write_description(check);
 }
 
 /* Copy the file @fd, from @offset on, to a new one whose name goes to @copy. */
@@ -94,7 +97,9 @@ static int set_aside(struct check *check, int fd, const char *name, off_t offset
 		evring_ctf_folder_unlink(folder, copy);
 	}
 	close(out);
-	return err ?: evring_ctf_folder_sync(folder);
+	if (err)
+		return err;
+	return evring_ctf_folder_sync(folder);
 }
 
 /* Copy a whole file, if it is there. Otherwise @copy is empty. */
@@ -143,20 +148,29 @@ static int check_description(struct check *check)
 	tell(check, EVRING_FOUND_DAMAGE, check->dir.description_damage);
 	if (!check->repair)
 		return 0;
-	err = keep_old(check, CTF_DESCRIPTION, copy) ?: admit_loss(check);
-	if (!err)
-		tell_of_rewrite(check, CTF_DESCRIPTION, copy);
-	return err;
+	err = keep_old(check, CTF_DESCRIPTION, copy);
+	if (err)
+		return err;
+	err = admit_loss(check);
+	if (err)
+		return err;
+	tell_of_rewrite(check, CTF_DESCRIPTION, copy);
+	return 0;
 }
 
 static int check_classes(struct check *check)
 {
+	int err;
+
 	if (!*check->dir.classes_damage)
 		return 0;
 	tell(check, EVRING_FOUND_DAMAGE, check->dir.classes_damage);
 	if (!check->repair)
 		return 0;
-	return admit_loss(check) ?: rebuild(check, CTF_CLASSES, evring_ctf_print_classes);
+	err = admit_loss(check);
+	if (err)
+		return err;
+	return rebuild(check, CTF_CLASSES, evring_ctf_print_classes);
 }
 
 static int check_symbols(struct check *check)
@@ -173,7 +187,10 @@ static int check_symbols(struct check *check)
 	if (!check->repair)
 		return 0;
 	check->dir.trace.has_symbols = false;
-	err = keep_old(check, CTF_SYMBOLS, copy) ?: write_description(check);
+	err = keep_old(check, CTF_SYMBOLS, copy);
+	if (err)
+		return err;
+	err = write_description(check);
 	if (err || !*copy)
 		return err;
 	if (evring_ctf_folder_unlink(folder, CTF_SYMBOLS))
@@ -289,8 +306,12 @@ static int read_packet(struct ctf_cursor *cursor)
 	int got = evring_ctf_cursor_packet(cursor);
 	struct ctf_record record;
 
-	while (got > 0 && cursor->at != cursor->end)
-		got = ctf_cursor_record(cursor, &record) ?: 1;
+	while (got > 0 && cursor->at != cursor->end) {
+		int err = ctf_cursor_record(cursor, &record);
+
+		if (err)
+			return err;
+	}
 	return got;
 }
 
@@ -329,10 +350,13 @@ static int print_sound_packets(const void *data, FILE *out)
 		header.content_size = 8 * (sizeof(header) + cursor.size);
 		header.sequence = sequence++;
 		header.nr_events = cursor.nr_events;
-		err = err ?: put_sealed(&trace->seal, &header, cursor.start, out);
+		if (!err)
+			err = put_sealed(&trace->seal, &header, cursor.start, out);
 	}
 	evring_ctf_cursor_release(&cursor);
-	return err ?: got == -EBADMSG ? 0 : got;
+	if (err)
+		return err;
+	return got == -EBADMSG ? 0 : got;
 }
 
 static int repair_sealed(struct check *check, struct ctf_stream_file *stream)
@@ -344,7 +368,10 @@ static int repair_sealed(struct check *check, struct ctf_stream_file *stream)
 
 	evring_ctf_cursor_init(&start, &check->dir, stream);
 	evring_ctf_file_name(&stream->file, name);
-	err = admit_loss(check) ?: keep_old(check, name, copy);
+	err = admit_loss(check);
+	if (err)
+		return err;
+	err = keep_old(check, name, copy);
 	if (err)
 		return err;
 	size = evring_ctf_folder_replace(&check->dir.folder, name, print_sound_packets, &start);
@@ -447,18 +474,24 @@ static int close_trace(struct check *check)
 			err = evring_ctf_add_file(trace, &check->dir.streams[i].file);
 	trace->nr_listed_classes = trace->nr_classes;
 	trace->closed = true;
-	return err ?: write_description(check);
+	if (err)
+		return err;
+	return write_description(check);
 }
 
 /* @piece is the trace's name in a series, or NULL. */
 static int check_dir(struct check *check, const char *path, const char *piece)
 {
+	static int (*const steps[])(struct check *check) = {
+		check_fit, check_description, check_classes, check_metadata, check_symbols,
+	};
 	struct ctf_dir *dir = &check->dir;
-	int err = evring_ctf_dir_open(dir, NULL, path, check->repair) ?: check_fit(check) ?:
-		  check_description(check) ?: check_classes(check) ?: check_metadata(check) ?:
-		  check_symbols(check) ?:
-		  evring_ctf_folder_list(&dir->folder, check_stranger, check);
+	int err = evring_ctf_dir_open(dir, NULL, path, check->repair);
 
+	for (size_t i = 0; i < sizeof(steps) / sizeof(steps[0]) && !err; i++)
+		err = steps[i](check);
+	if (!err)
+		err = evring_ctf_folder_list(&dir->folder, check_stranger, check);
 	for (uint32_t i = 0; i < dir->nr_streams && !err; i++)
 		err = check_stream(check, &dir->streams[i]);
 	if (!err && check->repair && !dir->trace.closed)
@@ -546,8 +579,10 @@ int evring_check(const char *path, unsigned int flags,
 	if (flags & ~EVRING_CHECK_REPAIR)
 		return evring_fail(EINVAL, "unknown flags for a check: %#x", flags);
 	/* A trace that readers refuse may still be one to report on, and to repair. */
-	if (is_single_trace(path))
-		return check_dir(&check, path, NULL) ?: check.nr_damaged;
+	if (is_single_trace(path)) {
+		err = check_dir(&check, path, NULL);
+		return err ?: check.nr_damaged;
+	}
 	source = evring_source_open(path);
 	if (!source)
 		return errno > 0 ? -errno : -EIO;

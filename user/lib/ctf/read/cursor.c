@@ -114,10 +114,11 @@ static long fetch(struct ctf_cursor *cursor, uint64_t offset, size_t size, size_
 static const char *header_fault(const struct ctf_cursor *cursor, const struct evring_packet *packet)
 {
 	const struct ctf_file *file = &cursor->stream->file;
+	const char *fault = evring_ctf_header_fault(&cursor->dir->trace, packet);
 
-	return evring_ctf_header_fault(&cursor->dir->trace, packet) ?:
-	       packet->channel == file->channel && packet->cpu == file->cpu ? NULL :
-	       "the packet belongs to another channel or CPU";
+	if (!fault && (packet->channel != file->channel || packet->cpu != file->cpu))
+		return "the packet belongs to another channel or CPU";
+	return fault;
 }
 
 static const char *order_fault(const struct ctf_cursor *cursor, const struct evring_packet *packet)
@@ -184,7 +185,7 @@ static uint64_t find_start(struct ctf_cursor *cursor, uint64_t offset, uint64_t 
 	return 0;
 }
 
-/* Go by the headers alone. */
+/* Step over the packets that end before @time, reading only their headers. */
 static int skip_packets(struct ctf_cursor *cursor, uint64_t time)
 {
 	uint64_t near = WALK_PACKETS * (uint64_t)(cursor->channel->packet_size ?: 1);
@@ -321,12 +322,14 @@ static int vouch_for_plain(struct ctf_cursor *cursor, const uint8_t *next)
 /* What the file has of a plain packet is read, even if that is not all. */
 static int next_plain(struct ctf_cursor *cursor, const struct evring_packet *packet)
 {
-	const char *fault = header_fault(cursor, packet) ?: order_fault(cursor, packet);
+	const char *fault = header_fault(cursor, packet);
 	size_t size = packet->content_size / 8, wanted = size + sizeof(packet->magic);
 	uint64_t offset = cursor->next_offset;
 	const uint8_t *data;
 	long got;
 
+	if (!fault)
+		fault = order_fault(cursor, packet);
 	if (fault)
 		return damage(cursor, offset, "%s", fault);
 	got = fetch(cursor, offset, wanted, MAX(READ_AHEAD, size + HEADER_SIZE), &data);
@@ -384,9 +387,10 @@ static long unseal(struct ctf_cursor *cursor, const struct evring_packet *packet
 	const struct evring_seal *seal = &cursor->dir->trace.seal;
 	int err;
 
-	if (!evring_schemes_hide(&seal->schemes))
-		return evring_check_packet_sum(packet, *data + HEADER_SIZE) ?:
-		       (long)(packet->content_size / 8);
+	if (!evring_schemes_hide(&seal->schemes)) {
+		err = evring_check_packet_sum(packet, *data + HEADER_SIZE);
+		return err ?: (long)(packet->content_size / 8);
+	}
 	err = evring_unseal(seal, packet, *data + HEADER_SIZE, &cursor->plain);
 	if (err)
 		return err;

@@ -76,7 +76,9 @@ int evring_ctf_peek(const struct ctf_folder *parent, const char *path, struct ct
 	int err = evring_ctf_folder_open(&dir.folder, parent, path);
 
 	if (!err)
-		err = load_description(&dir, false) ?: evring_ctf_dir_trust(&dir);
+		err = load_description(&dir, false);
+	if (!err)
+		err = evring_ctf_dir_trust(&dir);
 	evring_ctf_folder_close(&dir.folder);
 	*trace = dir.trace;
 	return err;
@@ -177,8 +179,10 @@ static int parse_classes(struct ctf_trace *trace, const char *data, size_t size)
 		int err = evring_ctf_add_class(trace, (const void *)(data + trace->class_bytes),
 					       size - trace->class_bytes);
 
-		if (err || evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]))
-			return err ?: -ENOMEM;
+		if (err)
+			return err;
+		if (evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]))
+			return -ENOMEM;
 	}
 	if (trace->nr_classes < trace->nr_listed_classes)
 		return evring_fail(EBADMSG, "the file ends after %u of %u classes",
@@ -219,7 +223,9 @@ static int open_locked(struct ctf_folder *folder, const struct ctf_folder *paren
 	struct ctf_folder outer = { .path = (char *)path, .fd = fd };
 
 	if (fd >= 0) {
-		err = evring_ctf_folder_lock(&outer) ?: evring_ctf_folder_adopt(&outer);
+		err = evring_ctf_folder_lock(&outer);
+		if (!err)
+			err = evring_ctf_folder_adopt(&outer);
 		close(fd);
 	}
 	if (err)
@@ -227,7 +233,10 @@ static int open_locked(struct ctf_folder *folder, const struct ctf_folder *paren
 	err = evring_ctf_folder_open(folder, parent, path);
 	if (err)
 		return err;
-	return evring_ctf_folder_lock(folder) ?: evring_ctf_restore_files(folder);
+	err = evring_ctf_folder_lock(folder);
+	if (err)
+		return err;
+	return evring_ctf_restore_files(folder);
 }
 
 int evring_ctf_dir_open(struct ctf_dir *dir, const struct ctf_folder *parent, const char *path,
@@ -246,7 +255,10 @@ int evring_ctf_dir_open(struct ctf_dir *dir, const struct ctf_folder *parent, co
 	dir->unsynced = !dir->trace.closed ||
 			evring_ctf_folder_has(&dir->folder, CTF_DESCRIPTION CTF_PREVIOUS);
 	/* In this order, the classes cover the streams even while a recorder adds to both. */
-	return load_streams(dir) ?: load_classes(dir);
+	err = load_streams(dir);
+	if (err)
+		return err;
+	return load_classes(dir);
 }
 
 void evring_ctf_dir_close(struct ctf_dir *dir)

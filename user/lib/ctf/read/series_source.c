@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Pieces follow each other in time, but for their edges, so only a few are open
- * and merged at once. Their classes are copied, to outlive them and to be one
- * class in all of them.
+ * The pieces of a series overlap in time only at their edges, so only a few are open and
+ * merged at once. Their classes are copied, so that a class outlives its piece and is the
+ * same one in every piece.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -90,7 +90,7 @@ const char *evring_series_source_path(struct evring_source *source, size_t index
 	return index < pieces->count ? path_in(pieces, index, "") : NULL;
 }
 
-/* All but the id and the loss */
+/* Classes are the same if their entries differ only in the id and the counts of loss. */
 static void put_class_key(struct evring_buffer *key, const struct evring_class_entry *entry)
 {
 	const size_t from = offsetof(struct evring_class_entry, header);
@@ -161,12 +161,13 @@ static int merge_classes(struct pieces *pieces, struct piece *piece, const struc
 	return 0;
 }
 
-/* The first piece speaks for all. */
+/* The series takes its host, clock and identity from its first piece. */
 static int take_clock(struct pieces *pieces, const struct ctf_trace *first)
 {
-	int err = evring_ctf_set_text(&pieces->trace.host, first->host) ?:
-		  evring_ctf_set_text(&pieces->trace.kernel, first->kernel);
+	int err = evring_ctf_set_text(&pieces->trace.host, first->host);
 
+	if (!err)
+		err = evring_ctf_set_text(&pieces->trace.kernel, first->kernel);
 	pieces->has_clock = true;
 	pieces->source.host = pieces->trace.host;
 	pieces->source.has_epoch = first->has_epoch;
@@ -207,7 +208,12 @@ static int open_piece(struct pieces *pieces, struct piece *piece, const char *pa
 	if (uuid_compare(dir->trace.series, pieces->trace.series))
 		note_incomplete(pieces, piece->number, "it is of another recording");
 	piece->shift = shift_of(pieces, &dir->trace);
-	return err ?: merge_classes(pieces, piece, &dir->trace) ?: seek_piece(pieces, piece);
+	if (err)
+		return err;
+	err = merge_classes(pieces, piece, &dir->trace);
+	if (err)
+		return err;
+	return seek_piece(pieces, piece);
 }
 
 static void close_piece(struct pieces *pieces, struct piece *piece)
@@ -420,7 +426,7 @@ static int compare_numbers(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
-/* Of the numbers that were being deleted, keep only the stand-in's. */
+/* Drop the pieces that rotation was deleting, except the one that stands in for them. */
 static void sort_numbers(struct pieces *pieces)
 {
 	size_t count = 0;
@@ -462,9 +468,11 @@ static int list_pieces(struct pieces *pieces)
 	bool busy = evring_ctf_folder_is_busy(folder);
 	int err = evring_ctf_folder_list(folder, list_piece, pieces);
 
+	if (err)
+		return err;
 	pieces->path = malloc(strlen(folder->path) + NAME_SIZE);
-	if (err || !pieces->path)
-		return err ?: evring_no_memory();
+	if (!pieces->path)
+		return evring_no_memory();
 	if (busy)
 		pieces->source.incomplete = "it is still being recorded";
 	if (pieces->count) {
@@ -496,7 +504,9 @@ struct evring_source *evring_series_source_open(struct evring_input *input)
 	}
 	pieces->source.ops = &series_ops;
 	pieces->open.items = pieces->window;
-	err = evring_ctf_folder_open(&pieces->folder, NULL, input->path) ?: list_pieces(pieces);
+	err = evring_ctf_folder_open(&pieces->folder, NULL, input->path);
+	if (!err)
+		err = list_pieces(pieces);
 	if (!err) {
 		fill_window(pieces, 1);
 		err = pieces->open.count ? peek_at_pieces(pieces) : final_result(pieces);

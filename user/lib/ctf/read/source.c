@@ -12,7 +12,7 @@
 
 #define FROZEN (1U << EVRING_LOSS_FROZEN)
 
-/* A channel from another host is a source of its own to those who see its events. */
+/* The events of a channel from another host point to a copy of the source that names it. */
 struct view {
 	struct evring_source source;
 	struct ctf_source *owner;
@@ -132,7 +132,7 @@ static __always_inline bool advance(struct ctf_source *ctf, struct ctf_slot *slo
 	}
 }
 
-/* They are those of the trace's own host, so the channels' views go without. */
+/* The symbols are those of the trace's own host, so the views of other hosts get none. */
 static void load_symbols(struct ctf_source *ctf)
 {
 	int err = evring_ctf_load_symbols(&ctf->dir.folder, &ctf->dir.trace,
@@ -218,7 +218,7 @@ static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_tally *ta
 	uint64_t last = tally->last;
 	int err = 0;
 
-	/* Up to the stream's first event, so that the other loop need not look out for it. */
+	/* The stream's first event is noted here, to keep that test out of the main loop. */
 	while (!tally->events && !cursor->nr_events && !err && cursor->at != cursor->end) {
 		err = evring_ctf_cursor_any_record(cursor, &record);
 		if (!err && record.class) {
@@ -330,7 +330,9 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 	ctf->view.owner = ctf;
 	err = evring_ctf_dir_open(&ctf->dir, NULL, input->path, false);
 	if (!err)
-		err = evring_ctf_dir_trust(&ctf->dir) ?: make_inputs(ctf);
+		err = evring_ctf_dir_trust(&ctf->dir);
+	if (!err)
+		err = make_inputs(ctf);
 	if (err) {
 		ctf_close(&ctf->view.source);
 		errno = -err;

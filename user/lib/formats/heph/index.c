@@ -370,7 +370,10 @@ static int take_census(struct heph_index *index, struct evring_input *input)
 	for (struct stream *stream = census.first; stream; stream = stream->next)
 		end_stream(index, stream);
 	evring_table_clear(&census.streams, NULL);
-	return evring_input_seek(input, 0) ?: early_events && index->has_epoch;
+	got = evring_input_seek(input, 0);
+	if (got)
+		return got;
+	return early_events && index->has_epoch;
 }
 
 static int compare_notes(const void *left, const void *right)

@@ -52,6 +52,7 @@ struct heph_sink {
 	size_t converter_left;
 };
 
+/* Follow how much of the converter's buffer is left once it has read @size more bytes. */
 static void mirror_converter(struct heph_sink *heph, size_t size)
 {
 	size_t left = heph->converter_left < CONVERTER_REFILL ? CONVERTER_BUFFER :
@@ -61,18 +62,34 @@ static void mirror_converter(struct heph_sink *heph, size_t size)
 	heph->converter_left = left > size ? left - size : 0;
 }
 
+static int write_parts(struct heph_sink *heph, const void *head, size_t head_size,
+		       const void *body, size_t body_size)
+{
+	int err = evring_output_write(&heph->output, head, head_size);
+
+	if (err)
+		return err;
+	err = evring_output_write(&heph->output, body, body_size);
+	if (err)
+		return err;
+	return evring_output_end_packet(&heph->output);
+}
+
 static int write_epoch(struct heph_sink *heph, uint64_t epoch)
 {
-	uint32_t frame[] = { htobe32(HEPH_OPTION_MAGIC), htobe32(HEPH_EPOCH_SIZE) };
+	struct {
+		uint32_t magic, size;
+		char name[sizeof(HEPH_EPOCH) - 1];
+	} __attribute__((packed)) head = {
+		.magic = htobe32(HEPH_OPTION_MAGIC), .size = htobe32(HEPH_EPOCH_SIZE),
+	};
 	uint64_t value = htobe64(epoch);
 
+	memcpy(head.name, HEPH_EPOCH, sizeof(head.name));
 	heph->has_epoch = true;
 	heph->epoch = epoch;
 	mirror_converter(heph, HEPH_EPOCH_SIZE);
-	return evring_output_write(&heph->output, frame, sizeof(frame)) ?:
-	       evring_output_write(&heph->output, HEPH_EPOCH, sizeof(HEPH_EPOCH) - 1) ?:
-	       evring_output_write(&heph->output, &value, sizeof(value)) ?:
-	       evring_output_end_packet(&heph->output);
+	return write_parts(heph, &head, sizeof(head), &value, sizeof(value));
 }
 
 /* Write the packet that has been built, after a gap of @lost in its stream's counter. */
@@ -103,6 +120,8 @@ static int write_packet(struct heph_sink *heph, const struct extent *extent, uin
 	while (!err && heph->has_epoch && size <= CONVERTER_BUFFER && size > heph->converter_left &&
 	       heph->converter_left >= CONVERTER_REFILL)
 		err = write_epoch(heph, heph->epoch);
+	if (err)
+		return err;
 	mirror_converter(heph, size);
 	head = (struct heph_event){
 		htobe32(HEPH_EVENT_MAGIC), htobe32(size), htobe32(extent->stream),
@@ -113,9 +132,7 @@ static int write_packet(struct heph_sink *heph, const struct extent *extent, uin
 		*counter += lost + 1;
 		heph->nr_packets++;
 	}
-	return err ?: evring_output_write(&heph->output, &head, sizeof(head)) ?:
-		      evring_output_write(&heph->output, body->data, body->size) ?:
-		      evring_output_end_packet(&heph->output);
+	return write_parts(heph, &head, sizeof(head), body->data, body->size);
 }
 
 static void put_string(struct heph_builder *builder, const char *text, size_t size)
@@ -383,7 +400,9 @@ static int heph_write(struct evring_sink *sink, const struct evring_event *event
 		err = add_event(heph, event);
 	else
 		heph->lost += evring_foreign_loss(sink, event);
-	return err ?: write_loss(heph);
+	if (err)
+		return err;
+	return write_loss(heph);
 }
 
 static int write_ending(struct heph_sink *heph, const char *incomplete)
@@ -392,7 +411,7 @@ static int write_ending(struct heph_sink *heph, const char *incomplete)
 	struct extent extent = { .stream = HEPH_LOSS_STREAM, .start = time, .end = time };
 	struct heph_builder *builder = &heph->builder;
 
-	/* That is how a file without either mark reads. */
+	/* A file with neither mark is read back as unsure, so none is written. */
 	if (evring_is_unsure(incomplete))
 		return 0;
 	builder->packet.size = 0;
@@ -418,7 +437,9 @@ static int heph_finish(struct evring_sink *sink)
 		err = write_loss(heph);
 	if (!err)
 		err = write_ending(heph, sink->incomplete);
-	return err ?: evring_output_commit(&heph->output);
+	if (err)
+		return err;
+	return evring_output_commit(&heph->output);
 }
 
 static void heph_close(struct evring_sink *sink)

@@ -35,9 +35,11 @@ static int read_end(struct evring_input *input)
 {
 	int err = evring_input_need(input, 1, "an object");
 
-	if (!err && *input->data != NETTRACE_END)
+	if (err)
+		return err;
+	if (*input->data != NETTRACE_END)
 		return evring_input_fail(input, "an object does not end where it should");
-	return err ?: evring_input_skip(input, 1, "an object");
+	return evring_input_skip(input, 1, "an object");
 }
 
 static int read_object(struct evring_input *input, struct nettrace_object *object,
@@ -52,7 +54,10 @@ static int read_object(struct evring_input *input, struct nettrace_object *objec
 		return evring_input_fail_at(input, input->offset - sizeof(*object),
 					    "no NetTrace object starts here");
 	memset(name, 0, MAX_NAME + 1);
-	return read_bytes(input, name, object->name_size, "an object") ?: read_end(input);
+	err = read_bytes(input, name, object->name_size, "an object");
+	if (err)
+		return err;
+	return read_end(input);
 }
 
 static int refuse_version(const struct evring_input *input, uint32_t version)
@@ -74,21 +79,27 @@ int evring_nettrace_read_trace(struct evring_input *input, struct nettrace_trace
 	if (input->available >= MAGIC_SIZE + 8 && !evring_load(input->data + MAGIC_SIZE, 4, false))
 		return refuse_version(input, evring_load(input->data + MAGIC_SIZE + 4, 4, false));
 	err = read_bytes(input, signature, sizeof(signature), "its signature");
-	if (!err && memcmp(signature + MAGIC_SIZE, NETTRACE_SERIALIZER, SERIALIZER_SIZE) != 0)
+	if (err)
+		return err;
+	if (memcmp(signature + MAGIC_SIZE, NETTRACE_SERIALIZER, SERIALIZER_SIZE) != 0)
 		return evring_input_fail_at(input, MAGIC_SIZE, "the signature is not NetTrace's");
-	err = err ?: read_object(input, &object, name);
+	err = read_object(input, &object, name);
 	if (err)
 		return err;
 	if (strcmp(name, "Trace") != 0)
 		return evring_input_fail_at(input, sizeof(signature), "no Trace object is here");
 	if (object.version < 4 || object.version > 5)
 		return refuse_version(input, object.version);
-	err = read_bytes(input, trace, sizeof(*trace), "the Trace object") ?: read_end(input);
-	if (!err && (trace->frequency <= 0 ||
-		     (trace->pointer_size != 4 && trace->pointer_size != 8)))
+	err = read_bytes(input, trace, sizeof(*trace), "the Trace object");
+	if (err)
+		return err;
+	err = read_end(input);
+	if (err)
+		return err;
+	if (trace->frequency <= 0 || (trace->pointer_size != 4 && trace->pointer_size != 8))
 		return evring_input_fail_at(input, sizeof(signature),
 					    "the Trace object has no clock rate or pointer size");
-	return err;
+	return 0;
 }
 
 int evring_nettrace_fail_short(const struct nettrace_blocks *blocks, const char *what)
@@ -114,7 +125,9 @@ static int read_kind(struct nettrace_blocks *blocks)
 	char name[MAX_NAME + 1];
 	int err = read_object(input, &object, name);
 
-	for (int kind = NETTRACE_EVENTS; !err && kind < NETTRACE_FILE_END; kind++) {
+	if (err)
+		return err;
+	for (int kind = NETTRACE_EVENTS; kind < NETTRACE_FILE_END; kind++) {
 		if (strcmp(name, names[kind]) != 0)
 			continue;
 		if (object.least_reader > NETTRACE_BLOCK_VERSION)
@@ -124,7 +137,7 @@ static int read_kind(struct nettrace_blocks *blocks)
 		blocks->kind = kind;
 		return 0;
 	}
-	return err ?: evring_input_fail_at(input, offset, "an object is of an unknown type");
+	return evring_input_fail_at(input, offset, "an object is of an unknown type");
 }
 
 static int start_records(struct nettrace_blocks *blocks)
@@ -141,23 +154,38 @@ static int start_records(struct nettrace_blocks *blocks)
 int evring_nettrace_next_block(struct nettrace_blocks *blocks)
 {
 	struct evring_input *input = blocks->input;
-	uint32_t size = 0;
-	int err = 0;
+	uint32_t size;
+	int err;
 
-	if (blocks->kind)
-		err = evring_input_skip(input, blocks->size, "a block") ?: read_end(input);
-	err = err ?: evring_input_need(input, 1, "the list of blocks");
-	if (!err && *input->data == NETTRACE_NULL) {
+	if (blocks->kind) {
+		err = evring_input_skip(input, blocks->size, "a block");
+		if (err)
+			return err;
+		err = read_end(input);
+		if (err)
+			return err;
+	}
+	err = evring_input_need(input, 1, "the list of blocks");
+	if (err)
+		return err;
+	if (*input->data == NETTRACE_NULL) {
 		blocks->kind = NETTRACE_FILE_END;
 		evring_input_consume(input, 1);
 		return evring_input_fill(input, 1);
 	}
-	err = err ?: read_kind(blocks) ?: read_bytes(input, &size, sizeof(size), "a block");
+	err = read_kind(blocks);
+	if (err)
+		return err;
+	err = read_bytes(input, &size, sizeof(size), "a block");
+	if (err)
+		return err;
 	if (size > NETTRACE_MAX_BLOCK)
 		return evring_input_fail(input, "a block cannot have %u bytes (at most %d MiB)",
 					 size, NETTRACE_MAX_BLOCK >> 20);
-	err = err ?: evring_input_skip(input, -input->offset % 4, "a block") ?:
-		     evring_input_fill(input, size);
+	err = evring_input_skip(input, -input->offset % 4, "a block");
+	if (err)
+		return err;
+	err = evring_input_fill(input, size);
 	if (err)
 		return err;
 	blocks->size = size;

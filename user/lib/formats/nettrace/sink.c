@@ -304,7 +304,9 @@ static int begin(struct nettrace_sink *net)
 	if (!err && !net->has_epoch)
 		err = write_note(net, NETTRACE_NO_WALL_CLOCK, "");
 	if (!err)
-		err = write_incomplete(net) ?: write_host(net);
+		err = write_incomplete(net);
+	if (!err)
+		err = write_host(net);
 	for (unsigned int i = 0; !err && i < net->nr_early; i++)
 		err = evring_nettrace_add_loss(&net->writer, net->early[i].time, net->early[i].cpu,
 					       net->early[i].count);
@@ -326,7 +328,12 @@ static int nettrace_write(struct evring_sink *sink, const struct evring_event *e
 		net->pid = event->has & EVRING_CONTEXT_PID ? event->pid : 0;
 		err = begin(net);
 	}
-	err = err ?: write_host(net) ?: write_stops(net, net->time);
+	if (err)
+		return err;
+	err = write_host(net);
+	if (err)
+		return err;
+	err = write_stops(net, net->time);
 	if (err)
 		return err;
 	return event->class ? write_event(net, event, cpu) :
@@ -344,7 +351,9 @@ static int nettrace_finish(struct evring_sink *sink)
 		err = write_incomplete(net);
 	if (sink->has_epoch != net->has_epoch)
 		sink->dropped |= EVRING_DROPPED_WALL_CLOCK;
-	return err ?: evring_nettrace_end(&net->writer);
+	if (err)
+		return err;
+	return evring_nettrace_end(&net->writer);
 }
 
 static void nettrace_close(struct evring_sink *sink)

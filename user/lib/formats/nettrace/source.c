@@ -223,7 +223,8 @@ static int advance(struct nettrace_source *net)
 		return read_event(net);
 	if (got > 0)
 		return read_metadata(net);
-	got = got ?: evring_nettrace_next_block(blocks);
+	if (!got)
+		got = evring_nettrace_next_block(blocks);
 	if (got)
 		return got;
 	net->ended = blocks->kind == NETTRACE_FILE_END;

@@ -25,10 +25,13 @@ struct loss_thread {
 	uint32_t round, sequence;
 };
 
+/* After a failure this writes nothing and fails again, so only the last call needs a check. */
 static int put(struct nettrace_writer *writer, const void *data, size_t size)
 {
 	writer->offset += size;
-	return evring_output_write(&writer->output, data, size);
+	if (!writer->err)
+		writer->err = evring_output_write(&writer->output, data, size);
+	return writer->err;
 }
 
 static int put_tag(struct nettrace_writer *writer, uint8_t tag)
@@ -42,8 +45,9 @@ static int put_object(struct nettrace_writer *writer, const char *name, uint32_t
 		NETTRACE_BEGIN, NETTRACE_BEGIN, NETTRACE_NULL, version, version, strlen(name),
 	};
 
-	return put(writer, &object, sizeof(object)) ?: put(writer, name, object.name_size) ?:
-	       put_tag(writer, NETTRACE_END);
+	put(writer, &object, sizeof(object));
+	put(writer, name, object.name_size);
+	return put_tag(writer, NETTRACE_END);
 }
 
 /* This empties @body. */
@@ -56,10 +60,12 @@ static int put_block(struct nettrace_writer *writer, const char *name, const voi
 		return evring_no_memory();
 	body->size = 0;
 	writer->since_point += size;
-	return put_object(writer, name, NETTRACE_BLOCK_VERSION) ?:
-	       put(writer, &size, sizeof(size)) ?: put(writer, "\0\0", -writer->offset % 4) ?:
-	       put(writer, head, head_size) ?: put(writer, body->data, size - head_size) ?:
-	       put_tag(writer, NETTRACE_END);
+	put_object(writer, name, NETTRACE_BLOCK_VERSION);
+	put(writer, &size, sizeof(size));
+	put(writer, "\0\0", -writer->offset % 4);
+	put(writer, head, head_size);
+	put(writer, body->data, size - head_size);
+	return put_tag(writer, NETTRACE_END);
 }
 
 static int put_records(struct nettrace_writer *writer, const char *name,
@@ -80,7 +86,9 @@ static int flush(struct nettrace_writer *writer)
 	if (!err && head[1])
 		err = put_block(writer, "StackBlock", head, sizeof(head), &writer->stacks);
 	writer->nr_stacks_written = writer->nr_stacks;
-	return err ?: put_records(writer, "EventBlock", &writer->events);
+	if (err)
+		return err;
+	return put_records(writer, "EventBlock", &writer->events);
 }
 
 /* Only a thread whose number has jumped needs listing, so @checkpoint may be NULL. */
@@ -95,8 +103,10 @@ static int put_sequence_point(struct nettrace_writer *writer,
 		.data = (uint8_t *)checkpoint,
 		.size = head.count * sizeof(*checkpoint),
 	};
-	int err = flush(writer) ?: put_block(writer, "SPBlock", &head, sizeof(head), &body);
+	int err = flush(writer);
 
+	if (!err)
+		err = put_block(writer, "SPBlock", &head, sizeof(head), &body);
 	evring_table_clear(&writer->stack_ids, NULL);
 	writer->nr_stacks = 0;
 	writer->nr_stacks_written = 0;
@@ -120,8 +130,10 @@ int evring_nettrace_begin(struct nettrace_writer *writer, uint64_t time, uint32_
 	writer->time = time;
 	writer->nr_cpus = 1;
 	/* TraceEvent refuses a file that calls itself version 5, yet reads its tags. */
-	return put(writer, SIGNATURE, sizeof(SIGNATURE) - 1) ?: put_object(writer, "Trace", 4) ?:
-	       put(writer, &trace, sizeof(trace)) ?: put_tag(writer, NETTRACE_END);
+	put(writer, SIGNATURE, sizeof(SIGNATURE) - 1);
+	put_object(writer, "Trace", 4);
+	put(writer, &trace, sizeof(trace));
+	return put_tag(writer, NETTRACE_END);
 }
 
 static uint8_t *put_varint(uint8_t *at, uint64_t value)
@@ -258,15 +270,19 @@ int evring_nettrace_add_loss(struct nettrace_writer *writer, uint64_t time, uint
 int evring_nettrace_end(struct nettrace_writer *writer)
 {
 	struct evring_output *output = &writer->output;
-	int err = put_sequence_point(writer, NULL) ?: put_tag(writer, NETTRACE_NULL);
+	int err = put_sequence_point(writer, NULL);
 
+	if (!err)
+		err = put_tag(writer, NETTRACE_NULL);
 	if (!err && output->seekable) {
 		if (fseek(output->file, TRACE_OFFSET + offsetof(struct nettrace_trace, nr_cpus),
 			  SEEK_SET))
 			return evring_fail(errno, "cannot write %s: %m", output->path);
 		err = evring_output_write(output, &writer->nr_cpus, sizeof(writer->nr_cpus));
 	}
-	return err ?: evring_output_commit(output);
+	if (err)
+		return err;
+	return evring_output_commit(output);
 }
 
 void evring_nettrace_writer_close(struct nettrace_writer *writer)

@@ -18,6 +18,7 @@ struct nettrace_records {
 /* Starts zeroed, but for @output. */
 struct nettrace_writer {
 	struct evring_output output;
+	int err;			/* the first from @output */
 	uint64_t offset;		/* 0 until the trace is begun */
 	uint64_t time;			/* the latest so far */
 	uint32_t nr_cpus;

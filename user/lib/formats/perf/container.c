@@ -270,7 +270,9 @@ int evring_perf_container_finish(struct perf_container *container)
 		free(features[i].data);
 	if (seekable)
 		container->records = NULL;
-	return err ?: evring_output_commit(&container->output);
+	if (err)
+		return err;
+	return evring_output_commit(&container->output);
 }
 
 void evring_perf_container_close(struct perf_container *container)

@@ -140,9 +140,11 @@ static int open_seekable(struct perf_file *file)
 	struct perf_section attrs, data;
 	uint64_t attr_size, features;
 	struct perf_bytes header;
-	int err = evring_input_make_seekable(input) ?:
-		  evring_input_need(input, sizeof(struct perf_file_header), "its header");
+	int err = evring_input_make_seekable(input);
 
+	if (err)
+		return err;
+	err = evring_input_need(input, sizeof(struct perf_file_header), "its header");
 	if (err)
 		return err;
 	header = bytes_of(file, input->data, sizeof(struct perf_file_header));
@@ -164,8 +166,13 @@ static int open_seekable(struct perf_file *file)
 	if ((data.offset | data.size) >> 62)
 		return evring_input_fail(input, "malformed header");
 	file->data_end = data.offset + data.size;
-	return read_attrs(file, attrs, attr_size) ?: read_features(file, features) ?:
-	       evring_input_seek(input, data.offset);
+	err = read_attrs(file, attrs, attr_size);
+	if (err)
+		return err;
+	err = read_features(file, features);
+	if (err)
+		return err;
+	return evring_input_seek(input, data.offset);
 }
 
 int evring_perf_file_open(struct perf_file *file, struct evring_input *input)
@@ -349,8 +356,10 @@ int evring_perf_file_next(struct perf_file *file, struct perf_record *record)
 		if (result)
 			break;
 		result = next_stored(file, record);
-		if (result <= 0)
-			return result ?: finish(file);
+		if (result < 0)
+			return result;
+		if (!result)
+			return finish(file);
 		result = absorb(file, record);
 	}
 	return result;

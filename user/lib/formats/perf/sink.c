@@ -251,8 +251,13 @@ static int write_event(struct perf_sink *perf, const struct evring_event *event,
 		*kind = find_kind(perf, event->class, native, has);
 	if (!*kind)
 		return -errno;
-	return (has & EVRING_CONTEXT_COMM ? write_comm(perf, event, origin, *kind) : 0) ?:
-	       write_sample(perf, event, origin, *kind, size);
+	if (has & EVRING_CONTEXT_COMM) {
+		int err = write_comm(perf, event, origin, *kind);
+
+		if (err)
+			return err;
+	}
+	return write_sample(perf, event, origin, *kind, size);
 }
 
 /* The file has the clock and the host of the first event. */
@@ -316,12 +321,16 @@ static int perf_write(struct evring_sink *sink, const struct evring_event *event
 static int perf_finish(struct evring_sink *sink)
 {
 	struct perf_sink *perf = (struct perf_sink *)sink;
+	int err;
 
 	/* perf refuses a file with no attribute, or with no data. */
 	if (!perf->container.nr_kinds && !find_kind(perf, NULL, false, 0))
 		return -errno;
 	perf->container.incomplete = sink->incomplete;
-	return end_round(perf) ?: evring_perf_container_finish(&perf->container);
+	err = end_round(perf);
+	if (err)
+		return err;
+	return evring_perf_container_finish(&perf->container);
 }
 
 static void perf_close(struct evring_sink *sink)

@@ -126,7 +126,9 @@ uint64_t evring_perfetto_intern(struct perfetto_writer *writer, enum perfetto_na
 int evring_perfetto_commit(struct perfetto_writer *writer)
 {
 	begin(writer);
-	return writer->err ?: evring_output_commit(&writer->output);
+	if (writer->err)
+		return writer->err;
+	return evring_output_commit(&writer->output);
 }
 
 void evring_perfetto_close(struct perfetto_writer *writer)
