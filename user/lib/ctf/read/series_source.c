@@ -368,6 +368,20 @@ static void series_wind_down(struct evring_source *source)
 		pieces->window[i].source->ops->wind_down(pieces->window[i].source);
 }
 
+static bool series_is_lossless(const struct evring_source *source)
+{
+	struct pieces *pieces = (struct pieces *)source;
+	bool lossless = true;
+
+	for (size_t i = 0; lossless && i < pieces->count; i++) {
+		struct evring_source *piece = evring_source_open(path_in(pieces, i, ""));
+
+		lossless = piece && evring_ctf_dir_of(piece) && piece->ops->is_lossless(piece);
+		evring_source_close(piece);
+	}
+	return lossless;
+}
+
 static void series_close(struct evring_source *source)
 {
 	struct pieces *pieces = (struct pieces *)source;
@@ -387,6 +401,7 @@ static const struct evring_source_ops series_ops = {
 	.next = series_next,
 	.seek = series_seek,
 	.wind_down = series_wind_down,
+	.is_lossless = series_is_lossless,
 	.close = series_close,
 };
 
