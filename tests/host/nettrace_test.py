@@ -234,6 +234,15 @@ class Writing(ForeignCase):
         self.evring("convert", "--force", self.save("in", data), "out.nettrace")
         return Parsed((self.folder / "out.nettrace").read_bytes())
 
+    def test_fields_named_like_its_own_come_back(self):
+        last = {"evring.pid": eh.U32, "evring.duration_ns": eh.U64, "evring.field.n": eh.U32}
+        self.write(b"".join(
+            eh.dat("P_L4K0", eh.event("E", eh.field("evring.n", eh.U32) + eh.field(name, encoding),
+                                      bytes(12 if encoding == eh.U64 else 8)))
+            for name, encoding in last.items()))
+        self.assertEqual([e["fields"] for e in self.events("out.nettrace")],
+                         [{"evring.n": 0, name: 0} for name in last])
+
     def test_a_recording_keeps_its_events_and_loss(self):
         parsed = self.write(recording().seekable())
         self.assertIn("leaves out interrupt states, preemption depths\n", self.said)

@@ -17,6 +17,13 @@
 /* A gap in 32-bit numbers that is any wider reads as a step back. */
 #define EVRING_MAX_GAP		0x7fffffffU
 
+/*
+ * What a format has no place for is written as fields whose names start with the first of
+ * these. A real field with such a name gets the second in front, so that it is not misread.
+ */
+#define EVRING_OWN_PREFIX	"evring."
+#define EVRING_FIELD_PREFIX	"evring.field."
+
 /* Make a class, whatever bytes @provider has. For free(). */
 struct evring_class *evring_foreign_class(const void *provider, size_t size, uint64_t keyword,
 					  const struct evring_raw *raw);

@@ -38,10 +38,10 @@ static void put_field_name(struct heph_builder *builder, const char *name, uint8
 	size_t start = evring_heph_open_string(builder);
 
 	put_path(builder, name);
-	if (packet->size - start >= strlen(HEPH_OWN_PREFIX) &&
-	    !memcmp(packet->data + start, HEPH_OWN_PREFIX, strlen(HEPH_OWN_PREFIX))) {
+	if (packet->size - start >= strlen(EVRING_OWN_PREFIX) &&
+	    !memcmp(packet->data + start, EVRING_OWN_PREFIX, strlen(EVRING_OWN_PREFIX))) {
 		packet->size = start;
-		evring_buffer_put(packet, HEPH_FIELD_PREFIX, strlen(HEPH_FIELD_PREFIX));
+		evring_buffer_put(packet, EVRING_FIELD_PREFIX, strlen(EVRING_FIELD_PREFIX));
 		put_path(builder, name);
 	}
 	evring_heph_close_string(builder, start);

@@ -52,12 +52,7 @@ enum heph_type {
 #define HEPH_HOST		"evring:host"
 #define HEPH_NAME		"name"
 
-/*
- * Attributes that hold what Heph has no place for. A field whose name starts as theirs do
- * is written with HEPH_FIELD_PREFIX in front, so that it is not taken for one.
- */
-#define HEPH_OWN_PREFIX		"evring."
-#define HEPH_FIELD_PREFIX	"evring.field."
+/* Attributes that hold what Heph has no place for. Each starts with EVRING_OWN_PREFIX. */
 #define HEPH_ACTIVITY		"evring.activity"
 #define HEPH_RELATED		"evring.related"
 #define HEPH_OPCODE		"evring.opcode"

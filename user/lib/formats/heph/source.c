@@ -249,7 +249,7 @@ static long read_attributes(struct heph_source *heph, struct text rest)
 	while (rest.size) {
 		if (!take_attribute(&rest, &attribute))
 			return evring_fail(EBADMSG, "an event has a malformed attribute");
-		if (take_prefix(&attribute.name, HEPH_FIELD_PREFIX) ||
+		if (take_prefix(&attribute.name, EVRING_FIELD_PREFIX) ||
 		    (item->stop && take_prefix(&attribute.name, HEPH_STOP_PREFIX))) {
 			add_field(heph, &attribute);
 			continue;

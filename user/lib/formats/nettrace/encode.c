@@ -152,16 +152,24 @@ static void fill32(struct evring_buffer *out, size_t at, uint32_t value)
 struct listed {
 	const char *name;
 	size_t name_size, start;
+	bool needs_prefix;
 };
 
-static struct listed open_field(struct nettrace_encoder *encoder, bool tagged, const char *name,
-				size_t size, bool is_array, enum nettrace_code code)
+static void put_name(struct nettrace_encoder *encoder, struct listed field)
 {
-	struct listed field = { name, size, encoder->out.size };
+	if (field.needs_prefix)
+		evring_buffer_put(&encoder->scratch, EVRING_FIELD_PREFIX,
+				  strlen(EVRING_FIELD_PREFIX));
+	evring_nettrace_put_string(encoder, field.name, field.name_size);
+}
 
+static struct listed open_field(struct nettrace_encoder *encoder, bool tagged, struct listed field,
+				bool is_array, enum nettrace_code code)
+{
+	field.start = encoder->out.size;
 	if (tagged) {
 		reserve32(&encoder->out);
-		evring_nettrace_put_string(encoder, name, size);
+		put_name(encoder, field);
 	}
 	if (is_array || code == BYTES)
 		evring_buffer_put_le(&encoder->out, NETTRACE_ARRAY, 4);
@@ -174,14 +182,16 @@ static void close_field(struct nettrace_encoder *encoder, bool tagged, struct li
 	if (tagged)
 		fill32(&encoder->out, field.start, encoder->out.size - field.start);
 	else
-		evring_nettrace_put_string(encoder, field.name, field.name_size);
+		put_name(encoder, field);
 }
 
 /* List a field that the writer adds to those of the class. */
 static void put_extra(struct nettrace_encoder *encoder, bool tagged, const char *name,
 		      enum nettrace_code code)
 {
-	close_field(encoder, tagged, open_field(encoder, tagged, name, strlen(name), false, code));
+	struct listed field = { .name = name, .name_size = strlen(name) };
+
+	close_field(encoder, tagged, open_field(encoder, tagged, field, false, code));
 }
 
 /* Describe the fields from @index up to @end, and return how many of them are siblings. */
@@ -195,13 +205,14 @@ static uint32_t put_list(struct nettrace_encoder *encoder, const struct evring_c
 		const struct evring_field *field = &class->fields[index];
 		enum nettrace_code code = code_of(class, field);
 		const struct evring_name *name = evring_name_of(class, field);
-		const char *text = encoder->annotated ? name->raw : name->text;
-		size_t size = strlen(text);
-		struct listed listed;
+		struct listed listed = { .name = encoder->annotated ? name->raw : name->text };
 
+		listed.name_size = strlen(listed.name);
 		if (encoder->annotated && drops_mark(name, code))
-			size -= strlen(NETTRACE_DATE_MARK);
-		listed = open_field(encoder, tagged, text, size, field->array, code);
+			listed.name_size -= strlen(NETTRACE_DATE_MARK);
+		listed.needs_prefix =
+			!strncmp(listed.name, EVRING_OWN_PREFIX, strlen(EVRING_OWN_PREFIX));
+		listed = open_field(encoder, tagged, listed, field->array, code);
 		if (code == NETTRACE_OBJECT) {
 			size_t at = reserve32(&encoder->out);
 			uint32_t members = put_list(encoder, class, tagged, index + 1, field->end);

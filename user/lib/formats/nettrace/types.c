@@ -225,6 +225,21 @@ static bool take_extra(struct type *type, const char *name, uint8_t encoding)
 	return true;
 }
 
+/* Going backwards keeps the offsets of the names that are still to come. */
+static void remove_prefixes(struct type *type)
+{
+	const size_t size = strlen(EVRING_FIELD_PREFIX);
+
+	for (unsigned int i = type->nr_fields; i--;) {
+		char *name = (char *)type->metadata.data + type->fields[i].name;
+
+		if (strncmp(name, EVRING_FIELD_PREFIX, size) != 0)
+			continue;
+		type->metadata.size -= size;
+		memmove(name, name + size, type->metadata.size - type->fields[i].name);
+	}
+}
+
 static int list_fields(struct type *type)
 {
 	struct evring_buffer *metadata = &type->metadata;
@@ -251,6 +266,7 @@ static int list_fields(struct type *type)
 	type->has_pid = take_extra(type, NETTRACE_PID_FIELD, EVENTHEADER_ENCODING_VALUE32);
 	type->has_duration = take_extra(type, NETTRACE_DURATION_FIELD,
 					EVENTHEADER_ENCODING_VALUE64);
+	remove_prefixes(type);
 	return 0;
 }
 
