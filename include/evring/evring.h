@@ -501,6 +501,36 @@ uint64_t evring_recorder_class_lost(const struct evring_recorder *recorder, unsi
 int evring_get_status(uint64_t id, struct evring_ioc_status *status, size_t size);
 
 /**
+ * evring_status_state() - name the state of a session
+ * @status: from evring_get_status()
+ *
+ * Return: A static string: "recording", "flight" or "frozen".
+ */
+const char *evring_status_state(const struct evring_ioc_status *status);
+
+struct evring_counts {
+	uint64_t recorded;
+	uint64_t lost;
+	uint64_t lost_by_cause[EVRING_LOSS_SLOTS];
+};
+
+/**
+ * evring_status_counts() - count what a session has kept and lost
+ * @status: from evring_get_status()
+ * @counts: receives the counts; an event is recorded if it is saved, or still in the buffers
+ */
+void evring_status_counts(const struct evring_ioc_status *status, struct evring_counts *counts);
+
+/**
+ * evring_status_write_json() - write a session's line of "evring status --json"
+ * @status: from evring_get_status()
+ * @file: where to write; a failed write shows only in ferror()
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int evring_status_write_json(const struct evring_ioc_status *status, FILE *file);
+
+/**
  * evring_take_snapshot() - have a flight recording of any process take a snapshot
  * @id: the session, as evring_get_status() gives it
  *
@@ -960,12 +990,6 @@ size_t evring_event_encode(const struct evring_event *event, void *buffer, size_
  * The library allocates these structures. All that they point to lives as long as the summary.
  */
 
-struct evring_counts {
-	uint64_t recorded;
-	uint64_t lost;
-	uint64_t lost_by_cause[EVRING_LOSS_SLOTS];
-};
-
 struct evring_summary {
 	struct evring_counts counts;
 	const char *format;
@@ -1030,6 +1054,28 @@ const struct evring_event_summary *evring_summary_event(const struct evring_summ
  */
 const struct evring_stream_summary *evring_summary_stream(const struct evring_summary *summary,
 							  unsigned int index);
+
+#define EVRING_TIME_SIZE 48
+
+/**
+ * evring_summary_time() - spell one of a summary's times
+ * @summary: the summary
+ * @time: its first or last time
+ * @text: receives the time as RFC 3339 in UTC, or as seconds on the input's own clock
+ *
+ * Return: @text.
+ */
+char *evring_summary_time(const struct evring_summary *summary, int64_t time,
+			  char text[EVRING_TIME_SIZE]);
+
+/**
+ * evring_summary_write_json() - write a summary as "evring info --json" does
+ * @summary: the summary
+ * @file: where to write; a failed write shows only in ferror()
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int evring_summary_write_json(const struct evring_summary *summary, FILE *file);
 
 enum evring_finding {
 	EVRING_FOUND_DAMAGE,		/* "FILE: offset N: what" */

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring info: what is in a trace, and what was lost. */
 #include <inttypes.h>
-#include <json.h>
 #include <string.h>
-#include <time.h>
 #include "args/options.h"
 #include "args/rules.h"
 #include "commands/commands.h"
@@ -11,7 +9,6 @@
 #include "ui/message.h"
 #include "ui/process.h"
 
-#define NSEC_PER_SEC	1000000000
 #define LABEL		"%-10s"
 #define COLUMNS		"%15s %13s  "
 
@@ -31,22 +28,6 @@ static const char *const explanations[EVRING_LOSS_SLOTS] = {
 	[EVRING_LOSS_NETWORK] = "they did not reach the relay",
 	[EVRING_LOSS_DELETED] = "their pieces made way for newer ones; raise --max-size",
 };
-
-/* RFC 3339 in UTC, or seconds on the input's own clock. */
-static const char *format_time(const struct evring_summary *summary, int64_t time, char text[48])
-{
-	int64_t rest = (time % NSEC_PER_SEC + NSEC_PER_SEC) % NSEC_PER_SEC;
-	time_t seconds = time / NSEC_PER_SEC - (time % NSEC_PER_SEC < 0);
-	struct tm fields;
-	size_t size;
-
-	if (summary->wall_clock && gmtime_r(&seconds, &fields))
-		size = strftime(text, 32, "%Y-%m-%dT%H:%M:%S", &fields);
-	else
-		size = snprintf(text, 32, "%jd", (intmax_t)seconds);
-	snprintf(text + size, 16, ".%09d%s", (int)rest, summary->wall_clock ? "Z" : "");
-	return text;
-}
 
 static void print_line(const char *label, const char *text)
 {
@@ -132,7 +113,7 @@ static void print_streams(const struct evring_summary *summary)
 
 static void print_text(const char *path, const struct evring_summary *summary)
 {
-	char time[48];
+	char time[EVRING_TIME_SIZE];
 
 	printf(LABEL, "Trace");
 	evring_put_text(path, stdout);
@@ -145,93 +126,12 @@ static void print_text(const char *path, const struct evring_summary *summary)
 	print_line("Kernel", summary->kernel);
 	if (summary->has_time)
 		printf(LABEL "%s, for %s\n", "Time",
-		       format_time(summary, summary->first_time, time),
+		       evring_summary_time(summary, summary->first_time, time),
 		       cli_duration(summary->span).text);
 	print_line("Recorded", cli_count(summary->counts.recorded).text);
 	print_loss(summary);
 	print_events(summary);
 	print_streams(summary);
-}
-
-static void add_text(json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, text ? json_object_new_string(text) : NULL);
-}
-
-static void add_number(json_object *object, const char *key, uint64_t number)
-{
-	json_object_object_add(object, key, json_object_new_uint64(number));
-}
-
-static void add_counts(json_object *object, const struct evring_counts *counts)
-{
-	json_object *by_cause = json_object_new_object();
-
-	add_number(object, "recorded", counts->recorded);
-	add_number(object, "lost", counts->lost);
-	for (int cause = 0; evring_loss_name(cause); cause++)
-		add_number(by_cause, evring_loss_name(cause), counts->lost_by_cause[cause]);
-	json_object_object_add(object, "lost_by_cause", by_cause);
-}
-
-static json_object *list_events(const struct evring_summary *summary)
-{
-	json_object *list = json_object_new_array();
-	const struct evring_event_summary *row;
-
-	for (unsigned int i = 0; (row = evring_summary_event(summary, i)); i++) {
-		json_object *object = json_object_new_object();
-
-		add_text(object, "provider", row->provider);
-		add_text(object, "event", row->event);
-		add_counts(object, &row->counts);
-		json_object_array_add(list, object);
-	}
-	return list;
-}
-
-static json_object *list_streams(const struct evring_summary *summary)
-{
-	json_object *list = json_object_new_array();
-	const struct evring_stream_summary *row;
-
-	for (unsigned int i = 0; (row = evring_summary_stream(summary, i)); i++) {
-		json_object *object = json_object_new_object();
-
-		add_number(object, "channel", row->channel);
-		add_text(object, "channel_name", row->channel_name);
-		json_object_object_add(object, "cpu",
-				       row->cpu < 0 ? NULL : json_object_new_int64(row->cpu));
-		add_counts(object, &row->counts);
-		json_object_array_add(list, object);
-	}
-	return list;
-}
-
-static void print_json(const struct evring_summary *summary)
-{
-	json_object *root = json_object_new_object();
-	char time[48];
-
-	add_text(root, "format", summary->format);
-	json_object_object_add(root, "complete", json_object_new_boolean(!summary->incomplete));
-	add_text(root, "incomplete_reason", summary->incomplete);
-	add_text(root, "error", summary->error);
-	add_text(root, "host", summary->host);
-	add_text(root, "kernel", summary->kernel);
-	add_text(root, "first_time",
-		 summary->has_time ? format_time(summary, summary->first_time, time) : NULL);
-	add_text(root, "last_time",
-		 summary->has_time ? format_time(summary, summary->last_time, time) : NULL);
-	add_number(root, "bytes", summary->bytes);
-	add_counts(root, &summary->counts);
-	json_object_object_add(root, "events", list_events(summary));
-	json_object_object_add(root, "streams", list_streams(summary));
-	/* This makes valid UTF-8 of any name, and its escapes are JSON's. */
-	evring_put_text(json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE),
-			stdout);
-	putchar('\n');
-	json_object_put(root);
 }
 
 int cli_info(int argc, char **argv)
@@ -244,7 +144,7 @@ int cli_info(int argc, char **argv)
 	const struct evring_summary *summary;
 	bool json = false;
 	const char *path;
-	int status;
+	int status = CLI_DONE;
 
 	while (cli_getopt(argc, argv, "", options, help) != -1)
 		json = true;
@@ -254,13 +154,14 @@ int cli_info(int argc, char **argv)
 	summary = evring_summary_read(path);
 	if (!summary)
 		return cli_fail();
-	if (json)
-		print_json(summary);
-	else
+	if (!json)
 		print_text(path, summary);
+	else if (evring_summary_write_json(summary, stdout))
+		status = cli_fail();
 	if (summary->warning)
 		cli_warn("%s: %s", path, summary->warning);
-	status = summary->error ? cli_error("%s", summary->error) : CLI_DONE;
+	if (summary->error)
+		status = cli_error("%s", summary->error);
 	evring_summary_free(summary);
 	return status;
 }

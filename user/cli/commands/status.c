@@ -20,51 +20,18 @@ static const char snapshot_help[] =
 	"Have every 'evring record --flight' save what it holds, or only the one that\n"
 	"'evring status' shows as SESSION, and wait until that is done.\n";
 
-static uint64_t total_lost(const struct evring_ioc_status *status)
-{
-	uint64_t lost = 0;
-
-	for (unsigned int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-		lost += status->lost[cause];
-	return lost;
-}
-
-/* Saved, or still in the buffers. */
-static uint64_t kept(const struct evring_ioc_status *status)
-{
-	uint64_t overwritten = status->lost[EVRING_LOSS_OVERWRITTEN];
-
-	return status->events > overwritten ? status->events - overwritten : 0;
-}
-
-static const char *state_name(const struct evring_ioc_status *status)
-{
-	return status->state & EVRING_SESSION_FROZEN ? "frozen" :
-	       status->state & EVRING_SESSION_FLIGHT ? "flight" : "recording";
-}
-
-static void show_json(const struct evring_ioc_status *status)
-{
-	printf("{\"session\":%llu,\"pid\":%d,\"state\":\"%s\",\"channels\":%u,\"classes\":%u,"
-	       "\"memory\":%llu,\"snapshots\":%llu,\"recorded\":%" PRIu64 ",\"lost\":%" PRIu64
-	       ",\"lost_by_cause\":{", status->session, status->pid, state_name(status),
-	       status->nr_channels, status->nr_classes, status->memory, status->snapshots,
-	       kept(status), total_lost(status));
-	for (enum evring_loss cause = 0; evring_loss_name(cause); cause++)
-		printf("%s\"%s\":%llu", cause ? "," : "", evring_loss_name(cause),
-		       status->lost[cause]);
-	puts("}}");
-}
-
 static void show_text(const struct evring_ioc_status *status, bool first)
 {
+	struct evring_counts counts;
+
+	evring_status_counts(status, &counts);
 	if (first)
 		printf("%7s %7s  %-9s %9s %9s %9s %15s %15s\n", "session", "pid", "state", "time",
 		       "buffers", "snapshots", "recorded", "lost");
 	printf("%7llu %7d  %-9s %9s %9s %9llu %15s %15s", status->session, status->pid,
-	       state_name(status), cli_duration(cli_now() - status->started).text,
-	       cli_size(status->memory).text, status->snapshots, cli_count(kept(status)).text,
-	       cli_count(total_lost(status)).text);
+	       evring_status_state(status), cli_duration(cli_now() - status->started).text,
+	       cli_size(status->memory).text, status->snapshots, cli_count(counts.recorded).text,
+	       cli_count(counts.lost).text);
 	for (enum evring_loss cause = 0; evring_loss_name(cause); cause++)
 		if (status->lost[cause])
 			printf("  %s=%llu", evring_loss_name(cause), status->lost[cause]);
@@ -91,10 +58,10 @@ int cli_status(int argc, char **argv)
 	if (optind < argc)
 		cli_usage_error("unexpected '%s'; this command takes no operand", argv[optind]);
 	for (; (found = next_session(&status)) > 0; first = false) {
-		if (json)
-			show_json(&status);
-		else
+		if (!json)
 			show_text(&status, first);
+		else if (evring_status_write_json(&status, stdout))
+			return cli_fail();
 	}
 	if (found < 0)
 		return cli_fail();
@@ -126,7 +93,8 @@ int cli_snapshot(int argc, char **argv)
 		return take_snapshot(cli_parse_number("SESSION", argv[optind], 1, INT64_MAX));
 	while ((found = next_session(&status)) > 0) {
 		if (status.state & EVRING_SESSION_FLIGHT) {
-			result = take_snapshot(status.session) ?: result;
+			if (take_snapshot(status.session))
+				result = CLI_FAILED;
 			any = true;
 		}
 	}

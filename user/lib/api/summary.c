@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include "base/array.h"
+#include "base/json.h"
+#include "base/spell.h"
 #include "base/table.h"
 #include "ctf/ctf.h"
 #include "ctf/read/dir.h"
@@ -27,8 +29,9 @@ struct summary {
 static int compare_events(const void *left, const void *right)
 {
 	const struct evring_event_summary *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = strcmp(a->provider, b->provider);
 
-	return strcmp(a->provider, b->provider) ?: strcmp(a->event, b->event);
+	return order ? order : strcmp(a->event, b->event);
 }
 
 static int compare_streams(const void *left, const void *right)
@@ -107,7 +110,7 @@ static void add(struct evring_counts *counts, uint64_t recorded, const uint64_t 
 	}
 }
 
-/* The first and the last are so by their order, whatever steps the wall clock took. */
+/* @order, not the date, decides which is first and last, since the wall clock may be stepped. */
 static void add_time(struct summary *summary, const struct evring_event *event, uint64_t time,
 		     int64_t order)
 {
@@ -310,6 +313,70 @@ const struct evring_stream_summary *evring_summary_stream(const struct evring_su
 	const struct rows *rows = &((const struct summary *)public)->streams;
 
 	return index < rows->count ? rows->list[index] : NULL;
+}
+
+char *evring_summary_time(const struct evring_summary *summary, int64_t time,
+			  char text[EVRING_TIME_SIZE])
+{
+	int64_t second;
+	uint32_t fraction = evring_split_time(time, &second);
+	char *out = summary->wall_clock ? evring_spell_date(text, second) :
+					  evring_spell_signed(text, second);
+
+	stpcpy(evring_spell_fraction(out, fraction), summary->wall_clock ? "Z" : "");
+	return text;
+}
+
+static void put_time(struct evring_json *json, const char *key,
+		     const struct evring_summary *summary, int64_t time)
+{
+	char text[EVRING_TIME_SIZE];
+
+	evring_json_string(json, key,
+			   summary->has_time ? evring_summary_time(summary, time, text) : NULL);
+}
+
+int evring_summary_write_json(const struct evring_summary *summary, FILE *file)
+{
+	const struct evring_stream_summary *stream;
+	const struct evring_event_summary *event;
+	struct evring_json json = {};
+
+	evring_json_open(&json, NULL, "{");
+	evring_json_string(&json, "format", summary->format);
+	evring_json_bool(&json, "complete", !summary->incomplete);
+	evring_json_string(&json, "incomplete_reason", summary->incomplete);
+	evring_json_string(&json, "error", summary->error);
+	evring_json_string(&json, "host", summary->host);
+	evring_json_string(&json, "kernel", summary->kernel);
+	put_time(&json, "first_time", summary, summary->first_time);
+	put_time(&json, "last_time", summary, summary->last_time);
+	evring_json_unsigned(&json, "bytes", summary->bytes);
+	evring_json_counts(&json, &summary->counts);
+	evring_json_open(&json, "events", "[");
+	for (unsigned int i = 0; (event = evring_summary_event(summary, i)); i++) {
+		evring_json_open(&json, NULL, "{");
+		evring_json_string(&json, "provider", event->provider);
+		evring_json_string(&json, "event", event->event);
+		evring_json_counts(&json, &event->counts);
+		evring_json_close(&json, "}");
+	}
+	evring_json_close(&json, "]");
+	evring_json_open(&json, "streams", "[");
+	for (unsigned int i = 0; (stream = evring_summary_stream(summary, i)); i++) {
+		evring_json_open(&json, NULL, "{");
+		evring_json_unsigned(&json, "channel", stream->channel);
+		evring_json_string(&json, "channel_name", stream->channel_name);
+		if (stream->cpu < 0)
+			evring_json_raw(&json, "cpu", "null");
+		else
+			evring_json_signed(&json, "cpu", stream->cpu);
+		evring_json_counts(&json, &stream->counts);
+		evring_json_close(&json, "}");
+	}
+	evring_json_close(&json, "]");
+	evring_json_close(&json, "}");
+	return evring_json_finish(&json, file);
 }
 
 void evring_summary_free(const struct evring_summary *public)

@@ -3,6 +3,7 @@
 #include <json.h>
 #include <uuid.h>
 #include "base/error.h"
+#include "base/json.h"
 #include "ctf/trace.h"
 
 static const struct {
@@ -25,136 +26,114 @@ static const struct {
 
 #define NR_PARTS (sizeof(parts) / sizeof(parts[0]))
 
-/* Add @value to an object, or with no @key to an array. Clear *@ok if memory ran out. */
-static json_object *put(bool *ok, json_object *parent, const char *key, json_object *value)
-{
-	if (parent && value && !(key ? json_object_object_add(parent, key, value) :
-				       json_object_array_add(parent, value)))
-		return value;
-	json_object_put(value);
-	*ok = false;
-	return NULL;
-}
-
-static void put_text(bool *ok, json_object *parent, const char *key, const char *text)
+/* What a trace lacks is left out, and so is never null. */
+static void put_text(struct evring_json *json, const char *key, const char *text)
 {
 	if (text)
-		put(ok, parent, key, json_object_new_string(text));
+		evring_json_string(json, key, text);
 }
 
-static void put_number(bool *ok, json_object *parent, const char *key, uint64_t number)
-{
-	put(ok, parent, key, json_object_new_uint64(number));
-}
-
-static void put_uuid(bool *ok, json_object *parent, const char *key, const uint8_t uuid[16])
+static void put_uuid(struct evring_json *json, const char *key, const uint8_t uuid[16])
 {
 	char text[UUID_STR_LEN];
 
 	uuid_unparse_lower(uuid, text);
-	put_text(ok, parent, key, text);
+	evring_json_string(json, key, text);
 }
 
-static void put_steps(bool *ok, json_object *channel, const struct evring_wall_clock *clock)
+static void put_steps(struct evring_json *json, const struct evring_wall_clock *clock)
 {
-	json_object *list = put(ok, channel, "clock_steps", json_object_new_array());
-
+	evring_json_open(json, "clock_steps", "[");
 	for (uint32_t i = 0; i < clock->count; i++) {
-		json_object *pair = put(ok, list, NULL, json_object_new_array());
-
-		put_number(ok, pair, NULL, clock->steps[i].time);
-		put(ok, pair, NULL, json_object_new_int64(clock->steps[i].epoch_offset));
+		evring_json_open(json, NULL, "[");
+		evring_json_unsigned(json, NULL, clock->steps[i].time);
+		evring_json_signed(json, NULL, clock->steps[i].epoch_offset);
+		evring_json_close(json, "]");
 	}
+	evring_json_close(json, "]");
 }
 
-static void put_channel(bool *ok, json_object *list, const struct ctf_channel *channel)
+static void put_channel(struct evring_json *json, const struct ctf_channel *channel)
 {
-	json_object *object = put(ok, list, NULL, json_object_new_object()), *has;
-
-	put_text(ok, object, "name", channel->name);
-	put_text(ok, object, "host", channel->host);
-	has = put(ok, object, "has", json_object_new_array());
+	evring_json_open(json, NULL, "{");
+	put_text(json, "name", channel->name);
+	put_text(json, "host", channel->host);
+	evring_json_open(json, "has", "[");
 	for (size_t i = 0; i < NR_PARTS; i++)
 		if (channel->has & parts[i].bit)
-			put_text(ok, has, NULL, parts[i].name);
-	put(ok, object, "overwrite", json_object_new_boolean(channel->overwrite));
-	put_number(ok, object, "packet_size", channel->packet_size);
-	put_number(ok, object, "packets", channel->nr_packets);
+			put_text(json, NULL, parts[i].name);
+	evring_json_close(json, "]");
+	evring_json_bool(json, "overwrite", channel->overwrite);
+	evring_json_unsigned(json, "packet_size", channel->packet_size);
+	evring_json_unsigned(json, "packets", channel->nr_packets);
 	if (channel->converted)
-		put_number(ok, object, "converted_from", channel->origin);
+		evring_json_unsigned(json, "converted_from", channel->origin);
 	if (channel->wall_clock.count)
-		put_steps(ok, object, &channel->wall_clock);
+		put_steps(json, &channel->wall_clock);
+	evring_json_close(json, "}");
 }
 
-static void put_contents(bool *ok, json_object *root, const struct ctf_trace *trace)
+static void put_contents(struct evring_json *json, const struct ctf_trace *trace)
 {
-	json_object *streams;
+	char name[CTF_NAME_SIZE];
 
-	put_number(ok, root, "classes", trace->nr_listed_classes);
+	evring_json_unsigned(json, "classes", trace->nr_listed_classes);
 	if (trace->has_symbols)
-		put(ok, root, "symbols", json_object_new_boolean(true));
-	streams = put(ok, root, "streams", json_object_new_object());
-	for (uint32_t i = 0; i < trace->nr_files; i++) {
-		char name[CTF_NAME_SIZE];
-
-		put_number(ok, streams, evring_ctf_file_name(&trace->files[i], name),
-			   trace->files[i].size);
-	}
+		evring_json_bool(json, "symbols", true);
+	evring_json_open(json, "streams", "{");
+	for (uint32_t i = 0; i < trace->nr_files; i++)
+		evring_json_unsigned(json, evring_ctf_file_name(&trace->files[i], name),
+				     trace->files[i].size);
+	evring_json_close(json, "}");
 }
 
-static void put_storage(bool *ok, json_object *root, const struct ctf_trace *trace)
+static void put_storage(struct evring_json *json, const struct ctf_trace *trace)
 {
 	const struct evring_seal *seal = &trace->seal;
 
 	for (enum evring_stage stage = 0; stage < EVRING_NR_STAGES; stage++)
-		put_text(ok, root, evring_stage_name(stage),
+		put_text(json, evring_stage_name(stage),
 			 evring_scheme_name(stage, seal->schemes.of[stage]));
-	put_text(ok, root, "key_id", *seal->key_id ? seal->key_id : NULL);
+	put_text(json, "key_id", *seal->key_id ? seal->key_id : NULL);
 	if (trace->relayed)
-		put(ok, root, "relayed", json_object_new_boolean(true));
+		evring_json_bool(json, "relayed", true);
 	if (trace->continued)
-		put(ok, root, "continued", json_object_new_boolean(true));
+		evring_json_bool(json, "continued", true);
 	if (trace->earliest)
-		put_number(ok, root, "earliest", trace->earliest);
+		evring_json_unsigned(json, "earliest", trace->earliest);
 	if (trace->frozen_at)
-		put_number(ok, root, "frozen_at", trace->frozen_at);
+		evring_json_unsigned(json, "frozen_at", trace->frozen_at);
 	if (!uuid_is_null(trace->series))
-		put_uuid(ok, root, "series", trace->series);
+		put_uuid(json, "series", trace->series);
 	if (!uuid_is_null(trace->boot))
-		put_uuid(ok, root, "boot", trace->boot);
+		put_uuid(json, "boot", trace->boot);
 }
 
 int evring_ctf_print_description(const void *data, FILE *out)
 {
 	const struct ctf_trace *trace = data;
-	json_object *root = json_object_new_object(), *channels;
-	const char *text;
-	bool ok = true;
+	struct evring_json json = { .is_stored = true };
 
-	put_number(&ok, root, "version", trace->version);
-	put_uuid(&ok, root, "uuid", trace->uuid);
-	put_text(&ok, root, "host", trace->host);
-	put_text(&ok, root, "kernel", trace->kernel);
+	evring_json_open(&json, NULL, "{");
+	evring_json_unsigned(&json, "version", trace->version);
+	put_uuid(&json, "uuid", trace->uuid);
+	put_text(&json, "host", trace->host);
+	put_text(&json, "kernel", trace->kernel);
 	if (trace->has_epoch)
-		put(&ok, root, "epoch_offset", json_object_new_int64(trace->epoch_offset));
-	put_number(&ok, root, "begin", trace->begin);
-	put_number(&ok, root, "cpus", trace->nr_cpus);
-	put_storage(&ok, root, trace);
-	channels = put(&ok, root, "channels", json_object_new_array());
+		evring_json_signed(&json, "epoch_offset", trace->epoch_offset);
+	evring_json_unsigned(&json, "begin", trace->begin);
+	evring_json_unsigned(&json, "cpus", trace->nr_cpus);
+	put_storage(&json, trace);
+	evring_json_open(&json, "channels", "[");
 	for (uint32_t i = 0; i < trace->nr_channels; i++)
-		put_channel(&ok, channels, &trace->channels[i]);
-	put(&ok, root, "complete", json_object_new_boolean(trace->closed && !trace->incomplete));
-	put_text(&ok, root, "incomplete", trace->incomplete);
+		put_channel(&json, &trace->channels[i]);
+	evring_json_close(&json, "]");
+	evring_json_bool(&json, "complete", trace->closed && !trace->incomplete);
+	put_text(&json, "incomplete", trace->incomplete);
 	if (trace->closed)
-		put_contents(&ok, root, trace);
-
-	text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
-					      JSON_C_TO_STRING_SPACED |
-					      JSON_C_TO_STRING_NOSLASHESCAPE);
-	if (ok && text)
-		fprintf(out, "%s\n", text);
-	json_object_put(root);
-	return ok && text ? 0 : evring_no_memory();
+		put_contents(&json, trace);
+	evring_json_close(&json, "}");
+	return evring_json_finish(&json, out);
 }
 
 /* The getters name a key that is bad, or missing though @needed, in *@bad. */
@@ -319,10 +298,13 @@ static int get_trace(json_object *root, struct ctf_trace *trace)
 	trace->epoch_offset = json_object_get_int64(epoch);
 	trace->begin = get_number(&bad, root, "begin", UINT64_MAX);
 	trace->nr_cpus = get_number(&bad, root, "cpus", CTF_MAX_CPUS);
-	err = get_storage(&bad, root, trace) ?:
-	      evring_ctf_set_text(&trace->host, get_text(&bad, root, "host")) ?:
-	      evring_ctf_set_text(&trace->kernel, get_text(&bad, root, "kernel")) ?:
-	      evring_ctf_set_text(&trace->incomplete, get_text(&bad, root, "incomplete"));
+	err = get_storage(&bad, root, trace);
+	if (err)
+		return err;
+	if (evring_ctf_set_text(&trace->host, get_text(&bad, root, "host")) ||
+	    evring_ctf_set_text(&trace->kernel, get_text(&bad, root, "kernel")) ||
+	    evring_ctf_set_text(&trace->incomplete, get_text(&bad, root, "incomplete")))
+		return -ENOMEM;
 	for (size_t i = 0; err >= 0 && channels && i < json_object_array_length(channels); i++)
 		err = get_channel(&bad, json_object_array_get_idx(channels, i), trace);
 	if (err >= 0 && streams)
