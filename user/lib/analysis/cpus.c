@@ -2,7 +2,7 @@
 /* Which tasks had the CPUs of the slowest activities. */
 #include <stdlib.h>
 #include <sys/param.h>
-#include "analysis/report.h"
+#include "analysis/activities.h"
 
 /* A span in which one task seems to have had a CPU. */
 struct turn {

@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What happened during the slowest activities. */
 #include <stdlib.h>
-#include "analysis/report.h"
+#include "analysis/activities.h"
+#include "text/printer.h"
 
 /* More events of one name than this are common, and are only counted. */
 #define MAX_ALIKE	3
 
-/* Between the first two lie the levels from critical to warning. */
+/* An event of level critical to warning has its level for a rank, between the first two. */
 enum rank { RANK_BOUNDARY, RANK_OWN = EVRING_WARNING + 1, RANK_OTHER };
 
 void evring_explanation_free(struct explanation *explanation)
 {
 	if (!explanation)
 		return;
-	for (unsigned int i = 0; i < explanation->nr_lines; i++)
-		free(explanation->lines[i].line);
+	for (unsigned int i = 0; i < explanation->nr_lines; i++) {
+		free(explanation->lines[i].text);
+		free(explanation->lines[i].json);
+	}
 	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
 		evring_table_clear(&explanation->cpus[i].times, NULL);
 	free(explanation);
@@ -27,7 +30,7 @@ static int by_begin(const void *left, const void *right)
 	return (a->begin > b->begin) - (a->begin < b->begin);
 }
 
-static int add_activity(struct evring_report *report, struct activity *activity)
+static int add_activity(struct activities *report, struct activity *activity)
 {
 	struct explanation *explanation = calloc(1, sizeof(*explanation) +
 						 report->nr_names * sizeof(struct event_count));
@@ -43,7 +46,7 @@ static int add_activity(struct evring_report *report, struct activity *activity)
 	return 0;
 }
 
-int evring_explain_begin(struct evring_report *report)
+int evring_explain_begin(struct activities *report)
 {
 	struct explainer *explainer = calloc(1, sizeof(*explainer));
 
@@ -61,23 +64,17 @@ int evring_explain_begin(struct evring_report *report)
 		}
 	}
 	qsort(explainer->activities, explainer->count, sizeof(void *), by_begin);
-	explainer->memory = open_memstream(&explainer->text, &explainer->text_size);
-	if (explainer->memory)
-		explainer->printer = evring_sink_print(explainer->memory, report->flags);
-	return explainer->printer ? explainer->count > 0 : evring_no_memory();
+	explainer->several_hosts = report->several_hosts;
+	explainer->text_printer = evring_sink_print(NULL, report->flags & EVRING_PRINT_COLOR);
+	explainer->json_printer = evring_sink_print(NULL, EVRING_PRINT_JSON);
+	if (!explainer->text_printer || !explainer->json_printer)
+		return -ENOMEM;
+	return explainer->count > 0;
 }
 
 /*
  * Events
  */
-
-static char *print_line(struct explainer *explainer, const struct evring_event *event)
-{
-	rewind(explainer->memory);
-	if (evring_sink_write(explainer->printer, event) || evring_sink_flush(explainer->printer))
-		return NULL;
-	return strndup(explainer->text, explainer->text_size - 1);
-}
 
 static bool tells_more(const struct listed_event *a, const struct listed_event *b)
 {
@@ -88,13 +85,15 @@ static void remove_line(struct explanation *explanation, struct listed_event *li
 {
 	const struct listed_event *last = &explanation->lines[--explanation->nr_lines];
 
-	free(line->line);
+	free(line->text);
+	free(line->json);
 	memmove(line, line + 1, (last - line) * sizeof(*line));
 }
 
-static int list_event(struct explainer *explainer, struct explanation *explanation,
+static int list_event(struct explainer *explainer, const struct activity *activity,
 		      struct listed_event *candidate, const struct evring_event *event)
 {
+	struct explanation *explanation = activity->explanation;
 	struct listed_event *least = explanation->lines;
 
 	if (explanation->nr_lines == REPORT_MAX_LINES) {
@@ -105,11 +104,11 @@ static int list_event(struct explainer *explainer, struct explanation *explanati
 			return 0;
 		remove_line(explanation, least);
 	}
-	candidate->line = print_line(explainer, event);
-	if (!candidate->line)
-		return evring_no_memory();
+	candidate->text = evring_print_excerpt(explainer->text_printer, event,
+					       explainer->several_hosts, activity->key.id);
+	candidate->json = evring_print_excerpt(explainer->json_printer, event, true, NULL);
 	explanation->lines[explanation->nr_lines++] = *candidate;
-	return 0;
+	return candidate->text && candidate->json ? 0 : evring_no_memory();
 }
 
 static bool is_boundary(const struct activity *activity, const struct report_class *class,
@@ -132,7 +131,7 @@ static bool is_boundary(const struct activity *activity, const struct report_cla
 	return opcode == EVENTHEADER_OPCODE_STOP && time == activity->end;
 }
 
-/* It bears the activity's id, as its own or as its parent's. */
+/* Whether @event has the activity's id, as its own id or as its related one. */
 static bool is_own(const struct activity *activity, const struct report_class *class,
 		   const struct evring_event *event)
 {
@@ -172,7 +171,7 @@ static int note_event(struct explainer *explainer, const struct activity *activi
 		line.rank = event->class->names.level;
 	else
 		line.rank = line.own ? RANK_OWN : RANK_OTHER;
-	return list_event(explainer, explanation, &line, event);
+	return list_event(explainer, activity, &line, event);
 }
 
 static int most_first(const void *left, const void *right)
@@ -234,7 +233,7 @@ static void note_loss(struct explainer *explainer, const struct evring_event *lo
 	}
 }
 
-int evring_explain_event(struct evring_report *report, const struct report_class *class,
+int evring_explain_event(struct activities *report, const struct report_class *class,
 			 const struct evring_event *event)
 {
 	struct explainer *explainer = report->explainer;
@@ -250,10 +249,12 @@ int evring_explain_event(struct evring_report *report, const struct report_class
 		error = evring_cpus_switch(explainer, class, event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
 		error = note_event(explainer, explainer->activities[i], class, event);
-	return error ?: explainer->nr_ended == explainer->count && time > report->needed_until;
+	if (error)
+		return error;
+	return explainer->nr_ended == explainer->count && time > report->needed_until;
 }
 
-int evring_explain_finish(struct evring_report *report)
+int evring_explain_finish(struct activities *report)
 {
 	struct explainer *explainer = report->explainer;
 	int error = 0;
@@ -262,12 +263,11 @@ int evring_explain_finish(struct evring_report *report)
 		return 0;
 	for (unsigned int i = 0; i < explainer->count; i++) {
 		settle_events(explainer->activities[i]->explanation);
-		error = evring_cpus_finish(explainer, explainer->activities[i]) ?: error;
+		if (evring_cpus_finish(explainer, explainer->activities[i]))
+			error = -ENOMEM;
 	}
-	evring_sink_free(explainer->printer);
-	if (explainer->memory)
-		fclose(explainer->memory);
-	free(explainer->text);
+	evring_sink_free(explainer->text_printer);
+	evring_sink_free(explainer->json_printer);
 	evring_table_clear(&explainer->cpus, NULL);
 	free(explainer);
 	report->explainer = NULL;

@@ -7,7 +7,7 @@
 /* Past this many, neighbours are joined, which errs on the side of doubt. */
 #define MAX_GAPS (1 << 16)
 
-/* A whole recording counts loss by class, and so can vouch for its starts and stops. */
+/* Whether no start or stop was lost. A complete recording can tell, as it counts loss by class. */
 static bool vouches(const struct evring_source *source)
 {
 	const struct ctf_dir *dir = evring_ctf_dir_of(source);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Counting activities, and the starts and stops that make none. */
 #include <stdlib.h>
-#include "analysis/report.h"
+#include "analysis/activities.h"
 
 struct open_activity {
 	struct evring_span span;
 	struct activity activity;
 };
 
-static struct kind *kind_of(const struct evring_report *report, struct report_name *name)
+static struct kind *kind_of(const struct activities *report, struct report_name *name)
 {
 	if (!name->kind)
 		name->kind = calloc(1, sizeof(struct kind) +
@@ -16,7 +16,7 @@ static struct kind *kind_of(const struct evring_report *report, struct report_na
 	return name->kind;
 }
 
-static int count_activity(const struct evring_report *report, const struct activity *activity)
+static int count_activity(const struct activities *report, const struct activity *activity)
 {
 	uint64_t duration = activity_duration(activity);
 	struct kind *kind = activity->kind->kind;
@@ -32,7 +32,7 @@ static int count_activity(const struct evring_report *report, const struct activ
 }
 
 /* For an activity whose stop has not come by @time. */
-static void give_up(struct evring_report *report, struct open_activity *open, int64_t time,
+static void give_up(struct activities *report, struct open_activity *open, int64_t time,
 		    enum unpaired why)
 {
 	if (evring_gaps_touch(&report->gaps, open->activity.begin, time))
@@ -41,7 +41,7 @@ static void give_up(struct evring_report *report, struct open_activity *open, in
 	free(evring_spans_remove(&report->spans, &open->span));
 }
 
-static int start(struct evring_report *report, const struct activity *activity)
+static int start(struct activities *report, const struct activity *activity)
 {
 	struct open_activity *open = malloc(sizeof(*open)), *outer, *excess;
 	int error;
@@ -66,7 +66,7 @@ static int start(struct evring_report *report, const struct activity *activity)
 }
 
 /* @stop describes the stop as if it were a start. */
-static int stop(struct evring_report *report, const struct activity *stop)
+static int stop(struct activities *report, const struct activity *stop)
 {
 	struct report_name *name = stop->kind;
 	struct open_activity *open = evring_spans_find(&report->spans, &stop->key, name->names);
@@ -95,7 +95,7 @@ static int stop(struct evring_report *report, const struct activity *stop)
 	return count_activity(report, &whole);
 }
 
-int evring_pair_event(struct evring_report *report, const struct report_class *class,
+int evring_pair_event(struct activities *report, const struct report_class *class,
 		      const struct evring_event *event)
 {
 	uint8_t opcode = event->class->header.opcode;
@@ -133,7 +133,7 @@ int evring_pair_event(struct evring_report *report, const struct report_class *c
 	return count_activity(report, &activity);
 }
 
-void evring_pair_finish(struct evring_report *report)
+void evring_pair_finish(struct activities *report)
 {
 	while (report->spans.count) {
 		struct open_activity *open = (void *)TAILQ_FIRST(&report->spans.by_age);

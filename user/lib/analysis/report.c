@@ -1,12 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The passes of a report, and the names of its events. */
-#include <stdlib.h>
-#include <libdeflate.h>
-#include "analysis/report.h"
-#include "base/array.h"
+/* A report runs all analyses on the same passes over the events, and renders their result. */
+#include "analysis/analysis.h"
+
+/* In the order in which a report shows them. Each is a struct evring_analysis of that name. */
+#define ANALYSES(each) \
+	each(evring_activities_analysis)
+
+#define DECLARE(name)	extern const struct evring_analysis name;
+#define ADDRESS(name)	&(name),
+ANALYSES(DECLARE)
+static const struct evring_analysis *const analyses[] = { ANALYSES(ADDRESS) };
+
+#define NR_ANALYSES (sizeof(analyses) / sizeof(analyses[0]))
+
+struct evring_report {
+	unsigned int flags;
+	/* A bit for each analysis: those that take part in this pass, and those that need more of it */
+	uint32_t unfinished, reading;
+	void *states[NR_ANALYSES];
+};
 
 struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int flags)
 {
+	const struct evring_report_options options = { flags, nr_slowest };
 	struct evring_report *report;
 
 	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR) ||
@@ -20,187 +36,81 @@ struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int fl
 		evring_no_memory();
 		return NULL;
 	}
+	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		report->states[i] = calloc(1, analyses[i]->size);
+		if (!report->states[i]) {
+			evring_report_free(report);
+			evring_no_memory();
+			return NULL;
+		}
+		if (analyses[i]->init)
+			analyses[i]->init(report->states[i], &options);
+		report->unfinished |= 1U << i;
+	}
+	report->reading = report->unfinished;
 	report->flags = flags;
-	report->max_slowest = nr_slowest;
-	report->needed_until = INT64_MIN;
-	evring_spans_init(&report->spans);
 	return report;
-}
-
-static void free_kind(struct report_name *name)
-{
-	if (!name->kind)
-		return;
-	for (unsigned int i = 0; i < name->kind->nr_slowest; i++)
-		evring_explanation_free(name->kind->slowest[i].explanation);
-	evring_histogram_clear(&name->kind->histogram);
-	free(name->kind);
-	name->kind = NULL;
 }
 
 void evring_report_free(struct evring_report *report)
 {
-	if (!report)
-		return;
-	evring_pair_finish(report);
-	evring_explain_finish(report);
-	for (unsigned int i = 0; i < report->nr_names; i++) {
-		free_kind(report->names[i]);
-		free(report->names[i]);
+	for (size_t i = 0; report && i < NR_ANALYSES; i++) {
+		if (report->states[i] && analyses[i]->clear)
+			analyses[i]->clear(report->states[i]);
+		free(report->states[i]);
 	}
-	evring_class_map_clear(&report->classes, free);
-	evring_spans_clear(&report->spans);
-	free(report->names);
-	free(report->gaps.spans);
 	free(report);
-}
-
-static struct report_name *find_name(struct evring_report *report, const struct evring_class *class)
-{
-	struct evring_span_name *names = evring_spans_name(&report->spans, class);
-	struct report_name *name;
-
-	if (!names || names->owner)
-		return names ? names->owner : NULL;
-	if (evring_array_grow(&report->names, report->nr_names, sizeof(struct report_name *)))
-		return NULL;
-	name = calloc(1, sizeof(*name));
-	if (!name)
-		return NULL;
-	name->names = names;
-	name->index = report->nr_names;
-	names->owner = name;
-	report->names[report->nr_names++] = name;
-	return name;
-}
-
-static uint32_t hash(const char *text)
-{
-	return text ? libdeflate_crc32(0, text, strlen(text)) : 0;
-}
-
-static const struct report_class *find_class(struct evring_report *report,
-					     const struct evring_event *event)
-{
-	void **slot = evring_class_map_slot(&report->classes, event);
-	struct report_class *class;
-	struct report_name *name;
-
-	if (!slot || *slot)
-		return slot ? *slot : NULL;
-	name = find_name(report, event->class);
-	class = name ? malloc(sizeof(*class)) : NULL;
-	if (class)
-		*class = (struct report_class){ name, hash(event->source->host),
-						evring_scheduler_is_switch(event->class) };
-	*slot = class;
-	return class;
-}
-
-static int note_loss(struct evring_report *report, const struct evring_event *loss)
-{
-	report->lost += evring_event_total_lost(loss);
-	if (loss->has & EVRING_HAS_TIME)
-		report->needed_until = report_time(loss);
-	return report->pass == PASS_PAIR ? evring_gaps_add(&report->gaps, loss) : 0;
 }
 
 int evring_report_add(struct evring_report *report, const struct evring_event *event)
 {
-	const struct report_class *class = event->class ? find_class(report, event) : NULL;
-
-	if (event->class && !class)
-		return evring_no_memory();
-	if (report->pass == PASS_NONE)
+	if (!report->unfinished)
 		return evring_fail(EBUSY, "the report is complete, and takes no more events");
-	if (report->pass == PASS_EXPLAIN)
-		return evring_explain_event(report, class, event);
-	if (!class)
-		return note_loss(report, event);
-	report->several_hosts |= report->events && class->host != report->last_host;
-	report->last_host = class->host;
-	report->events++;
-	class->name->events++;
-	if (class->is_switch)
-		report->needed_until = report_time(event);
-	return evring_pair_event(report, class, event);
-}
+	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		int enough;
 
-static void start_over(struct evring_report *report)
-{
-	for (unsigned int i = 0; i < report->nr_names; i++) {
-		struct report_name *name = report->names[i];
-
-		free_kind(name);
-		name->events = 0;
-		name->names->partner = NULL;
-		name->names->has_partners = false;
+		if (!(report->reading & 1U << i))
+			continue;
+		enough = analyses[i]->add(report->states[i], event);
+		if (enough < 0)
+			return enough;
+		if (enough)
+			report->reading &= ~(1U << i);
 	}
-	report->events = 0;
-	report->lost = 0;
-	report->untimed = 0;
-}
-
-/* A stop without its start belongs to the kind that its like have ended. */
-static void assign_lone_stops(struct report_name *stop)
-{
-	const struct report_name *start;
-
-	if (!stop->kind || !stop->names->partner || stop->names->has_partners || stop->starts)
-		return;
-	start = stop->names->partner->owner;
-	for (int why = 0; why < NR_UNPAIRED; why++)
-		start->kind->unpaired[why] += stop->kind->unpaired[why];
-	free_kind(stop);
-}
-
-static int slowest_kind_first(const void *left, const void *right)
-{
-	const struct report_name *a = *(void *const *)left, *b = *(void *const *)right;
-
-	if (!a->kind || !b->kind)
-		return !a->kind - !b->kind;
-	if (a->kind->histogram.max != b->kind->histogram.max)
-		return a->kind->histogram.max < b->kind->histogram.max ? 1 : -1;
-	return strcmp(a->names->provider, b->names->provider) ?:
-	       strcmp(a->names->event, b->names->event);
-}
-
-static void list_kinds(struct evring_report *report)
-{
-	for (unsigned int i = 0; i < report->nr_names; i++) {
-		assign_lone_stops(report->names[i]);
-		report->nr_kinds += !!report->names[i]->kind;
-	}
-	if (report->nr_names)
-		qsort(report->names, report->nr_names, sizeof(void *), slowest_kind_first);
+	return !report->reading;
 }
 
 int evring_report_end_pass(struct evring_report *report)
 {
-	int result;
+	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		int again = 0;
 
-	evring_class_map_clear(&report->classes, free);
-	if (report->pass >= PASS_EXPLAIN) {
-		report->pass = PASS_NONE;
-		return evring_explain_finish(report);
+		if (report->unfinished & 1U << i && analyses[i]->end_pass)
+			again = analyses[i]->end_pass(report->states[i]);
+		if (again <= 0)
+			report->unfinished &= ~(1U << i);
+		if (again < 0)
+			return again;
 	}
-	evring_pair_finish(report);
-	if (report->pass == PASS_PAIR && report->gaps.count) {
-		start_over(report);
-		report->pass = PASS_PAIR_AGAIN;
-		return 1;
-	}
-	list_kinds(report);
-	result = evring_explain_begin(report);
-	report->pass = result > 0 ? PASS_EXPLAIN : PASS_NONE;
-	return result;
+	report->reading = report->unfinished;
+	return !!report->unfinished;
 }
 
 int evring_report_write(const struct evring_report *report, FILE *file)
 {
-	if (report->pass != PASS_NONE)
+	struct evring_result result = {};
+	int error;
+
+	if (report->unfinished)
 		return evring_fail(EBUSY, "the report needs another pass over its events");
-	evring_report_put(report, file);
+	for (size_t i = 0; i < NR_ANALYSES; i++)
+		analyses[i]->describe(report->states[i], &result);
+	if (report->flags & EVRING_PRINT_JSON)
+		error = evring_result_write_json(&result, file);
+	else
+		error = evring_result_write_text(&result, report->flags & EVRING_PRINT_COLOR, file);
+	evring_result_clear(&result);
+	if (error)
+		return error;
 	return fflush(file) || ferror(file) ? evring_fail(errno, "cannot write the report: %m") : 0;
 }

@@ -14,7 +14,7 @@
 /* All classes of one name. Names of one provider share @provider, so the pointers compare. */
 struct evring_span_name {
 	const char *provider;
-	/* For a stop: the start that it has ended, which counts unless it has ended several */
+	/* For a stop: the name of the starts that it has ended, unless @has_partners of several */
 	const struct evring_span_name *partner;
 	bool has_partners;
 	void *owner;				/* for the user of the spans */
@@ -63,7 +63,7 @@ void *evring_spans_excess(const struct evring_spans *spans, struct evring_span *
 /* The span that a @stop with @key ends, or NULL. */
 void *evring_spans_find(const struct evring_spans *spans, const struct evring_span_key *key,
 			const struct evring_span_name *stop);
-/* Before removing @span: have @stop prefer its like from now on, if that @is_sure enough. */
+/* Call before removing @span. If the pair @is_sure, @stop prefers starts of that name from now. */
 void evring_spans_learn(struct evring_span_name *stop, const struct evring_span *span,
 			bool is_sure);
 /* Return @span, which is the caller's again. */

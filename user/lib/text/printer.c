@@ -12,6 +12,7 @@
 #include "model/symbols.h"
 #include "model/value.h"
 #include "text/layout.h"
+#include "text/printer.h"
 
 #define BUFFER_SIZE	(128 << 10)
 /* room() leaves this much more than it is asked for: enough for all parts of bounded size. */
@@ -239,6 +240,22 @@ static char *put_tail(struct printer *printer, char *out, const struct evring_ev
 	return out;
 }
 
+/* Whether text has more after the fields than the opcode and one activity id. */
+static inline bool has_long_tail(const struct evring_event *event)
+{
+	return event->class->nr_activity_ids > 1 || evring_event_trailer_size(event) ||
+	       event->has & (EVRING_HAS_DURATION | EVRING_CONTEXT_STACK);
+}
+
+/* From the context to the last field. */
+SPECIALIZED char *put_body(struct printer *printer, char *out, const struct evring_event *event,
+			   const struct evring_layout *layout, bool json)
+{
+	out = put_context(out, event, json);
+	out = put_piece(printer, out, &layout->name[!!(event->has & EVRING_HAS_LEVEL)]);
+	return put_fields(printer, out, event, layout, json);
+}
+
 SPECIALIZED char *put_event(struct printer *printer, char *out, const struct evring_event *event,
 			    const struct evring_layout *layout, bool json)
 {
@@ -246,14 +263,28 @@ SPECIALIZED char *put_event(struct printer *printer, char *out, const struct evr
 	if (json)
 		out = evring_spell_literal(out, "{\"time\":");
 	out = put_time(printer, out, event, event->time, json);
-	out = put_context(put_piece(printer, out, &layout->host), event, json);
-	out = put_piece(printer, out, &layout->name[!!(event->has & EVRING_HAS_LEVEL)]);
-	out = put_fields(printer, out, event, layout, json);
-	if (json || layout->header.size || event->class->nr_activity_ids ||
-	    evring_event_trailer_size(event) ||
-	    event->has & (EVRING_HAS_DURATION | EVRING_CONTEXT_STACK))
+	out = put_body(printer, put_piece(printer, out, &layout->host), event, layout, json);
+	if (json || layout->header.size || event->class->nr_activity_ids || has_long_tail(event))
 		out = put_tail(printer, out, event, layout, json);
 	return json ? evring_spell_literal(out, "}\n") : evring_spell_literal(out, "\n");
+}
+
+static char *put_excerpt(struct printer *printer, char *out, const struct evring_event *event,
+			 const struct evring_layout *layout, bool with_host, const uint8_t *known_id)
+{
+	bool json = printer->flags & EVRING_PRINT_JSON;
+
+	if (json)
+		out = put_time(printer, stpcpy(out, "\"time\":"), event, event->time, json);
+	/* A name that needs quotes is odd enough to be shown in any case. */
+	if (json || with_host || memchr(layout->host.text, '"', layout->host.size))
+		out = put_piece(printer, out, &layout->host);
+	out = put_body(printer, out, event, layout, json);
+	if (json || has_long_tail(event) ||
+	    (event->class->nr_activity_ids &&
+	     memcmp(event->activity_ids, known_id, EVENTHEADER_ACTIVITY_ID_SIZE) != 0))
+		return put_tail(printer, out, event, layout, json);
+	return layout->header.size ? put_piece(printer, stpcpy(out, " |"), &layout->header) : out;
 }
 
 static char *put_loss(struct printer *printer, char *out, const struct evring_event *event)
@@ -288,22 +319,53 @@ static char *put_loss(struct printer *printer, char *out, const struct evring_ev
 	return stpcpy(out, json ? "}}\n" : "\n");
 }
 
-static int printer_write(struct evring_sink *sink, const struct evring_event *event)
+/* Find the layout of @event's class, and make the buffer large enough for it. */
+SPECIALIZED const struct evring_layout *prepare(struct printer *printer,
+						const struct evring_event *event)
 {
-	struct printer *printer = (struct printer *)sink;
-	struct evring_layout *layout;
-	void **slot;
+	void **slot = evring_class_map_slot(&printer->layouts, event);
+	const struct evring_layout *layout;
 
-	if (!event->class) {
-		printer->out = put_loss(printer, printer->out, event);
-		return printer->error;
-	}
-	slot = evring_class_map_slot(&printer->layouts, event);
 	if (slot && !*slot)
 		*slot = evring_layout_new(event->class, event->source->host, printer->flags);
 	layout = slot ? *slot : NULL;
 	if (!layout || fit(printer, layout->size + EVRING_TEXT_GROWTH *
 			   (event->payload_size + evring_event_trailer_size(event))))
+		return NULL;
+	return layout;
+}
+
+char *evring_print_excerpt(struct evring_sink *sink, const struct evring_event *event,
+			   bool with_host, const uint8_t *known_id)
+{
+	struct printer *printer = (struct printer *)sink;
+	const struct evring_layout *layout;
+	char *text = NULL;
+	size_t size;
+
+	printer->file = open_memstream(&text, &size);
+	if (!printer->file)
+		return NULL;
+	layout = prepare(printer, event);
+	if (layout)
+		drain(printer, put_excerpt(printer, printer->out, event, layout, with_host, known_id));
+	if (!fclose(printer->file) && layout && !printer->error)
+		return text;
+	free(text);
+	return NULL;
+}
+
+static int printer_write(struct evring_sink *sink, const struct evring_event *event)
+{
+	struct printer *printer = (struct printer *)sink;
+	const struct evring_layout *layout;
+
+	if (!event->class) {
+		printer->out = put_loss(printer, printer->out, event);
+		return printer->error;
+	}
+	layout = prepare(printer, event);
+	if (!layout)
 		return -ENOMEM;
 	if (printer->flags & EVRING_PRINT_JSON)
 		printer->out = put_event(printer, printer->out, event, layout, true);

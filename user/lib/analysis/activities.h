@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A report reads its input up to three times, so that it need keep no events:
+ * The analysis of activities reads its input up to three times, and so keeps no events:
  *
  *  1. It pairs starts with stops, and notes when events were lost.
  *  2. Loss is reported only after the span that it struck in, and by then a false
  *     pair may have been counted. So if there was loss, it pairs them again.
  *  3. It collects what happened during the slowest.
  */
-#ifndef EVRING_LIB_ANALYSIS_REPORT_H
-#define EVRING_LIB_ANALYSIS_REPORT_H
+#ifndef EVRING_LIB_ANALYSIS_ACTIVITIES_H
+#define EVRING_LIB_ANALYSIS_ACTIVITIES_H
 
+#include "analysis/analysis.h"
 #include "analysis/gaps.h"
 #include "analysis/histogram.h"
 #include "analysis/spans.h"
@@ -69,7 +70,7 @@ struct listed_event {
 	const struct report_name *name;
 	unsigned int rank;			/* the lower, the more telling */
 	bool own;
-	char *line;				/* as print writes it, without the newline */
+	char *text, *json;			/* from evring_print_excerpt() */
 };
 
 struct event_count {
@@ -90,7 +91,7 @@ struct cpu_use {
 	unsigned int nr_tasks;
 	uint64_t other_ns;
 	uint64_t unknown_ns;			/* where switches are missing */
-	bool in_doubt;				/* they are, somewhere in the trace */
+	bool in_doubt;				/* some are missing somewhere in the trace */
 };
 
 /* What happened during one activity. */
@@ -101,7 +102,7 @@ struct explanation {
 	unsigned int nr_cpus;
 	uint64_t lost;				/* in spans that overlap it */
 	unsigned int nr_counts;
-	struct event_count counts[];		/* by name's index; in the end, the most first */
+	struct event_count counts[];		/* by name's index, until sorted by size */
 };
 
 struct explainer {
@@ -111,15 +112,13 @@ struct explainer {
 	struct evring_table cpus;
 	bool lacks_switches;
 
-	struct evring_sink *printer;
-	FILE *memory;
-	char *text;
-	size_t text_size;
+	struct evring_sink *text_printer, *json_printer;
+	bool several_hosts;
 };
 
-enum report_pass { PASS_PAIR, PASS_PAIR_AGAIN, PASS_EXPLAIN, PASS_NONE };
+enum report_pass { PASS_PAIR, PASS_PAIR_AGAIN, PASS_EXPLAIN };
 
-struct evring_report {
+struct activities {
 	unsigned int flags, max_slowest;
 	enum report_pass pass;
 	uint64_t events, lost, untimed;
@@ -129,7 +128,7 @@ struct evring_report {
 	struct gaps gaps;
 
 	struct evring_class_map classes;	/* of this pass */
-	struct report_name **names;		/* in the end, the kinds first */
+	struct report_name **names;		/* after pairing, the kinds come first */
 	unsigned int nr_names, nr_kinds;
 
 	struct evring_spans spans;
@@ -147,17 +146,17 @@ static inline int64_t report_time(const struct evring_event *event)
 }
 
 /* pair.c */
-int evring_pair_event(struct evring_report *report, const struct report_class *class,
+int evring_pair_event(struct activities *report, const struct report_class *class,
 		      const struct evring_event *event);
 /* Count what is still open, and forget it. */
-void evring_pair_finish(struct evring_report *report);
+void evring_pair_finish(struct activities *report);
 
 /* explain.c. The first returns whether there is anything to explain. */
-int evring_explain_begin(struct evring_report *report);
+int evring_explain_begin(struct activities *report);
 /* Return 1 once no later event matters. @class is NULL for a report of loss. */
-int evring_explain_event(struct evring_report *report, const struct report_class *class,
+int evring_explain_event(struct activities *report, const struct report_class *class,
 			 const struct evring_event *event);
-int evring_explain_finish(struct evring_report *report);
+int evring_explain_finish(struct activities *report);
 void evring_explanation_free(struct explanation *explanation);
 
 /* cpus.c */
@@ -166,7 +165,7 @@ int evring_cpus_switch(struct explainer *explainer, const struct report_class *c
 /* After the last switch: complete the account of @activity's CPUs, and rank their tasks. */
 int evring_cpus_finish(struct explainer *explainer, const struct activity *activity);
 
-/* write.c */
-void evring_report_put(const struct evring_report *report, FILE *file);
+/* activities_result.c */
+void evring_activities_describe(const void *state, struct evring_result *result);
 
 #endif

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Building a result, and rendering it as JSON. */
+#include "base/array.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "text/result.h"
+
+#define MAX_JSON_TEXT 1024	/* bytes that are shown of a name, which many rows may repeat */
+
+static const char *keep(struct evring_result *result, const char *text)
+{
+	const char *copy = text ? evring_table_keep_text(&result->texts, text) : NULL;
+
+	result->failed |= text && !copy;
+	return copy;
+}
+
+static void add(struct evring_result *result, struct evring_result_item item)
+{
+	item.text = keep(result, item.text);
+	item.json = keep(result, item.json);
+	if (evring_array_grow(&result->items, result->count, sizeof(item)))
+		result->failed = true;
+	else
+		result->items[result->count++] = item;
+}
+
+void evring_result_mark(struct evring_result *result, enum evring_result_type type, const char *key)
+{
+	evring_result_number(result, type, key, 0);
+}
+
+void evring_result_number(struct evring_result *result, enum evring_result_type type,
+			  const char *key, uint64_t number)
+{
+	add(result, (struct evring_result_item){ type, key, .number = number });
+}
+
+void evring_result_text(struct evring_result *result, const char *key, const char *text)
+{
+	add(result, (struct evring_result_item){ text ? RESULT_TEXT : RESULT_NULL, key, .text = text });
+}
+
+void evring_result_spelled(struct evring_result *result, const char *key, const char *text,
+			   const char *json)
+{
+	add(result, (struct evring_result_item){ RESULT_SPELLED, key, .text = text, .json = json });
+}
+
+void evring_result_note(struct evring_result *result, const char *note)
+{
+	add(result, (struct evring_result_item){ RESULT_NOTE, .text = note });
+}
+
+void evring_result_clear(struct evring_result *result)
+{
+	evring_table_clear(&result->texts, NULL);
+	free(result->items);
+}
+
+static void put_json(struct evring_json *json, const struct evring_result_item *item)
+{
+	switch (item->type) {
+	case RESULT_ROW:
+	case RESULT_LIST:
+	case RESULT_HISTOGRAM:
+		evring_json_open(json, item->key, item->type == RESULT_ROW ? "{" : "[");
+		break;
+	case RESULT_ROW_END:
+	case RESULT_LIST_END:
+		evring_json_close(json, item->type == RESULT_ROW_END ? "}" : "]");
+		break;
+	case RESULT_BOOL:
+		evring_json_bool(json, item->key, item->number);
+		break;
+	case RESULT_COUNT:
+	case RESULT_DURATION:
+		evring_json_unsigned(json, item->key, item->number);
+		break;
+	case RESULT_ID:
+		evring_json_signed(json, item->key, (int64_t)item->number);
+		break;
+	case RESULT_NULL:
+		evring_json_raw(json, item->key, "null");
+		break;
+	case RESULT_TEXT:
+		evring_json_string(json, item->key, strndupa(item->text, MAX_JSON_TEXT));
+		break;
+	case RESULT_SPELLED:
+		evring_json_raw(json, item->key, item->json);
+		break;
+	case RESULT_NOTE:
+		break;
+	}
+}
+
+int evring_result_write_json(const struct evring_result *result, FILE *file)
+{
+	struct evring_json json = {};
+
+	if (result->failed)
+		return evring_no_memory();
+	evring_json_open(&json, NULL, "{");
+	for (size_t i = 0; i < result->count; i++)
+		if (!result->items[i].key || *result->items[i].key != '_')
+			put_json(&json, &result->items[i]);
+	evring_json_close(&json, "}");
+	return evring_json_finish(&json, file);
+}

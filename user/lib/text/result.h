@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What an analysis found, as data that can be rendered in any form: a flat list of typed values,
+ * notes, and the brackets that group them into rows and lists.
+ *
+ * JSON shows the values under their keys, and no notes. Text shows only notes and histograms. A
+ * note cites the latest value of a key in braces, which is then spelled as its type asks:
+ *
+ *	evring_result_number(result, RESULT_COUNT, "count", 1234);
+ *	evring_result_number(result, RESULT_DURATION, "max_ns", 1500);
+ *	evring_result_note(result, "{count} requests, the slowest {max_ns}\n");
+ *
+ * gives "1,234 requests, the slowest 1.5 us", or {"count":1234,"max_ns":1500}. "{key:8}" pads to
+ * eight columns, and "{+key:8}" adds a plus sign. A value whose key starts with '_' is only for
+ * notes, and is not in the JSON. What a note has in square brackets is bold, if there is color.
+ */
+#ifndef EVRING_LIB_TEXT_RESULT_H
+#define EVRING_LIB_TEXT_RESULT_H
+
+#include <evring/evring.h>
+#include "base/table.h"
+
+enum evring_result_type {
+	RESULT_ROW,		/* values with keys follow, up to its end */
+	RESULT_ROW_END,
+	RESULT_LIST,		/* rows follow */
+	RESULT_HISTOGRAM,	/* a list of rows with two durations, its edges, then a count */
+	RESULT_LIST_END,
+	RESULT_NOTE,
+	RESULT_NULL,
+	RESULT_BOOL,
+	RESULT_COUNT,
+	RESULT_DURATION,	/* in nanoseconds */
+	RESULT_ID,		/* a signed number with no separators, such as a thread's or a CPU's */
+	RESULT_TEXT,		/* from the trace, so it needs escaping */
+	RESULT_SPELLED,		/* @text and @json are ready to show, as for an event or a time */
+};
+
+struct evring_result_item {
+	enum evring_result_type type;
+	const char *key;	/* a constant, or NULL */
+	uint64_t number;
+	const char *text, *json;
+};
+
+/* Starts zeroed, as an open row. Adding never fails: the renderers report a lack of memory. */
+struct evring_result {
+	struct evring_result_item *items;
+	size_t count;
+	struct evring_table texts;	/* copies of the items' */
+	bool failed;
+};
+
+/* A bracket or a null. @key is NULL for a row in a list, and for an end. */
+void evring_result_mark(struct evring_result *result, enum evring_result_type type,
+			const char *key);
+void evring_result_number(struct evring_result *result, enum evring_result_type type,
+			  const char *key, uint64_t number);
+/* NULL gives a null. */
+void evring_result_text(struct evring_result *result, const char *key, const char *text);
+/* With no @key, @json holds members for the row that is open, and notes cite it as "{}". */
+void evring_result_spelled(struct evring_result *result, const char *key, const char *text,
+			   const char *json);
+void evring_result_note(struct evring_result *result, const char *note);
+void evring_result_clear(struct evring_result *result);
+
+/* A failed write shows only in ferror(). */
+int evring_result_write_text(const struct evring_result *result, bool color, FILE *file);
+int evring_result_write_json(const struct evring_result *result, FILE *file);
+
+#endif
