@@ -89,19 +89,18 @@ static inline bool evring_filter_is_valid(const struct evring_filter_test *tests
 	return true;
 }
 
-/* The top-level field that @test names, or NULL. *@offset gets its offset, or -1 if that varies. */
+/* The top-level field called @name, or NULL. *@offset gets its offset, or -1 if that varies. */
 static inline const struct evring_field *
-evring_filter_field(const struct evring_filter_test *test, const __u8 *metadata,
-		    const struct evring_field *fields, unsigned int nr_fields, long *offset)
+evring_find_field(const char *name, const __u8 *metadata, const struct evring_field *fields,
+		  unsigned int nr_fields, long *offset)
 {
 	unsigned int i;
 
 	*offset = 0;
-	for (i = 0; i < nr_fields && !(test->flags & EVRING_FILTER_CONTEXT); i = fields[i].end) {
+	for (i = 0; i < nr_fields; i = fields[i].end) {
 		const struct evring_field *field = &fields[i];
-		const char *name = (const char *)metadata + field->name;
 
-		if (evring_name_is(name, test->field))
+		if (evring_name_is((const char *)metadata + field->name, name))
 			return field;
 		if (!evring_is_fixed(field->encoding) || field->array == EVENTHEADER_VAR_ARRAY)
 			*offset = -1;
@@ -112,6 +111,15 @@ evring_filter_field(const struct evring_filter_test *test, const __u8 *metadata,
 			*offset = -1;
 	}
 	return NULL;
+}
+
+/* The same for the field that @test names, unless the test is only of the context. */
+static inline const struct evring_field *
+evring_filter_field(const struct evring_filter_test *test, const __u8 *metadata,
+		    const struct evring_field *fields, unsigned int nr_fields, long *offset)
+{
+	return evring_find_field(test->field, metadata, fields,
+				 test->flags & EVRING_FILTER_CONTEXT ? 0 : nr_fields, offset);
 }
 
 /* The context field that @test names, or EVRING_NR_KEYS. */

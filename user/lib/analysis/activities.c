@@ -77,9 +77,13 @@ static const struct report_class *find_class(struct activities *report,
 		return slot ? *slot : NULL;
 	name = find_name(report, event->class);
 	class = name ? malloc(sizeof(*class)) : NULL;
-	if (class)
-		*class = (struct report_class){ name, hash(event->source->host),
-						evring_scheduler_is_switch(event->class) };
+	if (!class)
+		return NULL;
+	class->name = name;
+	class->host = hash(event->source->host);
+	class->is_switch = evring_scheduler_is_switch(event->class);
+	if (class->is_switch)
+		evring_scheduler_fields(&class->tasks, event->class);
 	*slot = class;
 	return class;
 }

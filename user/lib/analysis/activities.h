@@ -63,6 +63,7 @@ struct report_class {
 	struct report_name *name;
 	uint32_t host;				/* hashed */
 	bool is_switch;
+	struct evring_task_fields tasks;	/* of a switch */
 };
 
 struct listed_event {

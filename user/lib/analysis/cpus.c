@@ -71,7 +71,8 @@ int evring_cpus_switch(struct explainer *explainer, const struct report_class *c
 	struct cpu_state *state;
 	int error;
 
-	if (!(event->has & EVRING_HAS_CPU) || evring_scheduler_tasks(event, tasks) < 2)
+	if (!(event->has & EVRING_HAS_CPU) ||
+	    evring_scheduler_tasks(&class->tasks, event, tasks) < 2)
 		return 0;
 	state = evring_table_find(&explainer->cpus, &key, sizeof(key));
 	if (!state) {

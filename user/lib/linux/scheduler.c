@@ -1,28 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <sys/param.h>
 #include "linux/scheduler.h"
-#include "model/value.h"
 
-enum role { ROLE_TID, ROLE_COMM, ROLE_SECOND_TID, ROLE_SECOND_COMM, ROLE_PATH, ROLE_NONE };
+enum { COMM, TID, SECOND_COMM, SECOND_TID };
 
-static enum role role_of(const char *name)
+void evring_scheduler_fields(struct evring_task_fields *fields, const struct evring_class *class)
 {
-	static const struct {
-		char name[12];
-		enum role role;
-	} roles[] = {
-		{ "prev_comm", ROLE_COMM }, { "prev_pid", ROLE_TID },
-		{ "next_comm", ROLE_SECOND_COMM }, { "next_pid", ROLE_SECOND_TID },
-		{ "comm", ROLE_COMM }, { "pid", ROLE_TID },
-		{ "parent_comm", ROLE_COMM }, { "parent_pid", ROLE_TID },
-		{ "child_comm", ROLE_SECOND_COMM }, { "child_pid", ROLE_SECOND_TID },
-		{ "newcomm", ROLE_COMM }, { "filename", ROLE_PATH },
+	static const char *const names[EVRING_TASK_FIELDS][6] = {
+		[COMM] = { "prev_comm", "comm", "parent_comm", "newcomm", "filename" },
+		[TID] = { "prev_pid", "pid", "parent_pid" },
+		[SECOND_COMM] = { "next_comm", "child_comm" },
+		[SECOND_TID] = { "next_pid", "child_pid" },
 	};
 
-	for (size_t i = 0; i < sizeof(roles) / sizeof(roles[0]); i++)
-		if (*name == *roles[i].name && !strcmp(name, roles[i].name))
-			return roles[i].role;
-	return ROLE_NONE;
+	*fields = (struct evring_task_fields){};
+	/* Where a class has several of these names, the last field counts. */
+	for (int role = 0; role < EVRING_TASK_FIELDS; role++) {
+		for (const char *const *name = names[role]; *name; name++) {
+			struct evring_field_ref ref = evring_field_ref(class, *name);
+
+			if ((uintptr_t)ref.field > (uintptr_t)fields->refs[role].field)
+				fields->refs[role] = ref;
+		}
+	}
+	fields->is_path = fields->refs[COMM].field == evring_field_ref(class, "filename").field;
 }
 
 bool evring_scheduler_is_switch(const struct evring_class *class)
@@ -33,7 +34,7 @@ bool evring_scheduler_is_switch(const struct evring_class *class)
 
 bool evring_scheduler_names_tasks(const struct evring_class *class)
 {
-	/* It comes before the exec, which may yet fail. */
+	/* This event comes before the exec, which may yet fail. */
 	if (!strcmp(class->names.event, "sched_prepare_exec"))
 		return false;
 	return !strcmp(class->names.provider, "sched") || !strcmp(class->names.provider, "task");
@@ -49,38 +50,24 @@ static void copy_comm(struct evring_task *task, const struct evring_value *value
 	*(char *)mempcpy(task->comm, name, size) = '\0';
 }
 
-unsigned int evring_scheduler_tasks(const struct evring_event *event, struct evring_task tasks[2])
+unsigned int evring_scheduler_tasks(const struct evring_task_fields *fields,
+				    const struct evring_event *event, struct evring_task tasks[2])
 {
-	struct evring_walk walk;
-	enum evring_step step;
-	unsigned int found = 0;
+	struct evring_value values[EVRING_TASK_FIELDS], *pair = values;
+	unsigned int count = 0;
 
-	evring_event_walk_init(event, &walk);
-	while ((step = evring_walk_skim(&walk)) > EVRING_STEP_SHORT) {
-		struct evring_value value;
-		enum role role;
-
-		if (step != EVRING_STEP_VALUE || walk.field->array)
-			continue;
-		role = role_of(evring_field_name(event->class, walk.field));
-		if (role == ROLE_NONE)
-			continue;
-		evring_value_decode(&value, &walk);
-		if (role == ROLE_TID || role == ROLE_SECOND_TID) {
-			if (value.type != EVRING_ITEM_SIGNED && value.type != EVRING_ITEM_UNSIGNED)
-				continue;
-			tasks[role == ROLE_SECOND_TID].tid = value.s;
-		} else if (value.type == EVRING_ITEM_TEXT) {
-			copy_comm(&tasks[role == ROLE_SECOND_COMM], &value, role == ROLE_PATH);
-		} else {
-			continue;
-		}
-		found |= 1 << (role == ROLE_PATH ? ROLE_COMM : role);
+	evring_field_refs_read(fields->refs, EVRING_TASK_FIELDS, event, values);
+	for (; count < 2; count++, pair += SECOND_COMM) {
+		if (pair[COMM].type != EVRING_ITEM_TEXT ||
+		    (pair[TID].type != EVRING_ITEM_SIGNED && pair[TID].type != EVRING_ITEM_UNSIGNED))
+			break;
+		tasks[count].tid = pair[TID].s;
+		copy_comm(&tasks[count], &pair[COMM], !count && fields->is_path);
 	}
-	return found == 0xf ? 2 : (found & 0x3) == 0x3;
+	return count;
 }
 
-/* Each CPU's idle task is thread 0. */
+/* Every CPU's idle task is thread 0, so those are told apart by their CPU. */
 static int64_t key_of(int64_t tid, const struct evring_event *event)
 {
 	return tid ?: -1 - (int64_t)event->cpu;
@@ -88,10 +75,20 @@ static int64_t key_of(int64_t tid, const struct evring_event *event)
 
 int evring_scheduler_learn(struct evring_tasks *known, const struct evring_event *event)
 {
-	struct evring_task tasks[2] = {};
-	unsigned int count = evring_scheduler_tasks(event, tasks);
+	void **fields = evring_class_map_slot(&known->fields, event);
+	struct evring_task tasks[2];
+	unsigned int count;
 	int result = 0;
 
+	if (!fields)
+		return -ENOMEM;
+	if (!*fields) {
+		*fields = malloc(sizeof(struct evring_task_fields));
+		if (!*fields)
+			return evring_no_memory();
+		evring_scheduler_fields(*fields, event->class);
+	}
+	count = evring_scheduler_tasks(*fields, event, tasks);
 	for (unsigned int i = 0; i < count && result >= 0; i++)
 		result = evring_tasks_set(known, key_of(tasks[i].tid, event), tasks[i].comm,
 					  EVRING_COMM_SIZE);

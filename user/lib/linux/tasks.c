@@ -26,4 +26,5 @@ int evring_tasks_set(struct evring_tasks *tasks, int64_t tid, const char *comm, 
 void evring_tasks_clear(struct evring_tasks *tasks)
 {
 	evring_table_clear(&tasks->names, NULL);
+	evring_class_map_clear(&tasks->fields, free);
 }

@@ -3,12 +3,13 @@
 #ifndef EVRING_LIB_LINUX_TASKS_H
 #define EVRING_LIB_LINUX_TASKS_H
 
-#include <evring/evring.h>
 #include "base/table.h"
+#include "model/class_map.h"
 
 /* Starts zeroed. */
 struct evring_tasks {
 	struct evring_table names;	/* by thread id */
+	struct evring_class_map fields;	/* for evring_scheduler_learn() */
 };
 
 /* At most EVRING_COMM_SIZE bytes and a NUL, or NULL for a thread with no known name. */

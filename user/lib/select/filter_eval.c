@@ -2,10 +2,10 @@
 /* Filters on events that are read, with the code that the module runs on those it writes. */
 #include <stdlib.h>
 #include "base/error.h"
-#include "model/value.h"
+#include "model/field_ref.h"
 #include "select/filter.h"
 
-/* A source of steps that the module lacks. Every string in NetTrace is such a one. */
+/* A step that tests a 16- or 32-bit string, as all of NetTrace's are. The module has none. */
 #define FROM_WIDE_TEXT UINT8_MAX
 
 static struct evring_filter_input describe_class(const struct evring_class *class)
@@ -20,12 +20,11 @@ static struct evring_filter_input describe_class(const struct evring_class *clas
 static void compile_test(struct evring_filter_step *step, const struct evring_filter_test *test,
 			 const struct evring_class *class, const struct evring_filter_input *input)
 {
-	long offset;
-	const struct evring_field *field = evring_filter_field(test, class->metadata, class->fields,
-							       class->nr_fields, &offset);
+	const struct evring_field *field = evring_field_ref(class, test->field).field;
 
 	evring_filter_compile(step, test, class->metadata, input);
-	if (step->glob && field && evring_field_is_wide_text(field))
+	if (step->glob && field && !(test->flags & EVRING_FILTER_CONTEXT) &&
+	    evring_field_is_wide_text(field))
 		step->source = FROM_WIDE_TEXT;
 }
 
@@ -74,20 +73,14 @@ struct evring_filter_eval *evring_filter_eval_new(const struct evring_rules *rul
 }
 
 /* As evring_filter_step(). */
-static int match_wide_text(const struct evring_filter_step *step,
-			   const struct evring_filter_input *input)
+static int match_wide_text(const struct evring_filter_step *step, const struct evring_event *event)
 {
+	const struct evring_field_ref ref = { &event->class->fields[step->at] };
 	struct evring_value value;
-	struct evring_walk walk;
 	char *text, *end;
 	bool outcome;
 
-	evring_walk_init(&walk, input->fields, step->at + 1, input->payload, input->size,
-			 input->walk_flags);
-	if (!evring_walk_finish(&walk))
-		return -1;
-	walk.field = &input->fields[step->at];
-	evring_value_decode(&value, &walk);
+	evring_field_refs_read(&ref, 1, event, &value);
 	text = malloc(value.size * EVRING_TEXT_GROWTH + 1);
 	if (!text)
 		return -1;
@@ -98,13 +91,14 @@ static int match_wide_text(const struct evring_filter_step *step,
 }
 
 /* An event that cannot be judged passes, since a reader has no loss to count it as. */
-static bool run(const struct evring_filter_step *steps, const struct evring_filter_input *input)
+static bool run(const struct evring_filter_step *steps, const struct evring_filter_input *input,
+		const struct evring_event *event)
 {
 	unsigned int at = 0;
 
 	while (at < EVRING_FILTER_REJECT) {
 		const struct evring_filter_step *step = &steps[at];
-		int outcome = step->source == FROM_WIDE_TEXT ? match_wide_text(step, input) :
+		int outcome = step->source == FROM_WIDE_TEXT ? match_wide_text(step, event) :
 							       evring_filter_step(step, input);
 
 		at = outcome < 0 ? EVRING_FILTER_ACCEPT : step->next[outcome];
@@ -140,7 +134,7 @@ bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct 
 	*keys |= input.has_keys | 1U << EVRING_NR_KEYS;
 
 	for (unsigned int i = 0; i < eval->nr_programs; i++)
-		if (run(eval->programs[i], &input))
+		if (run(eval->programs[i], &input, event))
 			return true;
 	return false;
 }

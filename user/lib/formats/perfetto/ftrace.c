@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "formats/perfetto/ftrace.h"
 #include "linux/scheduler.h"
-#include "model/value.h"
 
 /* Perfetto rejects a whole trace for a higher number. */
 #define MAX_CPUS	1024
-#define MAX_FIELDS	16
 #define PACKET_BOUND	(192 + 2 * PERFETTO_COMM_ROOM)
 
 enum { COMM, PID, PRIO, STATE, NEXT_COMM, NEXT_PID, NEXT_PRIO, TARGET_CPU = STATE };
@@ -30,19 +28,6 @@ static void put_release(struct perfetto_writer *writer)
 	evring_perfetto_put(writer, &packet, 0);
 }
 
-static int find_field(const struct evring_class *class, const char *name)
-{
-	for (unsigned int i = 0; i < class->nr_fields && i < MAX_FIELDS; i++) {
-		const struct evring_field *field = &class->fields[i];
-
-		if (field->array || field->encoding == EVENTHEADER_ENCODING_STRUCT)
-			break;
-		if (!strcmp(evring_field_name(class, field), name))
-			return (int)i;
-	}
-	return -1;
-}
-
 void evring_perfetto_sched_init(struct perfetto_writer *writer, struct perfetto_sched *sched,
 				const struct evring_class *class)
 {
@@ -54,11 +39,9 @@ void evring_perfetto_sched_init(struct perfetto_writer *writer, struct perfetto_
 		sched->kind = PERFETTO_WAKING;
 
 	for (int i = 0; field_names[sched->kind][i]; i++) {
-		int index = find_field(class, field_names[sched->kind][i]);
-
-		if (index < 0)
+		sched->fields[i] = evring_field_ref(class, field_names[sched->kind][i]);
+		if (!sched->fields[i].field)
 			sched->kind = PERFETTO_NOT_SCHED;
-		sched->index[i] = index;
 	}
 	if (sched->kind == PERFETTO_SWITCH)
 		put_release(writer);
@@ -85,20 +68,15 @@ static void put_bundle(struct perfetto_writer *writer, uint32_t cpu, Evring__Pb_
 bool evring_perfetto_put_sched(struct perfetto_writer *writer, const struct perfetto_sched *sched,
 			       const struct evring_event *event, uint64_t time)
 {
-	struct evring_value found[MAX_FIELDS], values[PERFETTO_SCHED_FIELDS] = {};
+	struct evring_value values[PERFETTO_SCHED_FIELDS];
 	Evring__Pb__Ftrace ftrace = EVRING__PB__FTRACE__INIT;
 	Evring__Pb__Switch change = EVRING__PB__SWITCH__INIT;
 	Evring__Pb__Waking waking = EVRING__PB__WAKING__INIT;
 	char comms[2][PERFETTO_COMM_ROOM];
-	struct evring_walk walk;
 
 	if (!has_cpu(event))
 		return false;
-	evring_event_walk_init(event, &walk);
-	for (int i = 0; i < MAX_FIELDS && evring_walk_next(&walk) == EVRING_STEP_VALUE; i++)
-		evring_value_decode(&found[i], &walk);
-	for (int i = 0; field_names[sched->kind][i]; i++)
-		values[i] = found[sched->index[i]];
+	evring_field_refs_read(sched->fields, PERFETTO_SCHED_FIELDS, event, values);
 
 	ftrace.timestamp = time;
 	evring_perfetto_comm(comms[0], values[COMM].data, values[COMM].size);

@@ -4,14 +4,14 @@
 #define EVRING_LIB_FORMATS_PERFETTO_FTRACE_H
 
 #include "formats/perfetto/writer.h"
-#include "model/source.h"
+#include "model/field_ref.h"
 
 #define PERFETTO_SCHED_FIELDS 7
 
 /* Where the events of a class have what Perfetto needs. */
 struct perfetto_sched {
 	enum { PERFETTO_NOT_SCHED, PERFETTO_SWITCH, PERFETTO_WAKING } kind;
-	uint8_t index[PERFETTO_SCHED_FIELDS];
+	struct evring_field_ref fields[PERFETTO_SCHED_FIELDS];
 };
 
 /* This also writes what must precede such events. */
