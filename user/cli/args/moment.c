@@ -16,7 +16,9 @@ static bool scan_time_of_day(const char *text, int64_t *ns)
 	struct tm tm = {};
 	int64_t fraction = 0;
 
-	at = strptime(text, "%H:%M:%S", &tm) ?: strptime(text, "%H:%M", &tm);
+	at = strptime(text, "%H:%M:%S", &tm);
+	if (!at)
+		at = strptime(text, "%H:%M", &tm);
 	if (!at)
 		return false;
 	if ((*at == '.' || *at == ',') && isdigit((unsigned char)at[1]))

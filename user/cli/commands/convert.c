@@ -214,8 +214,9 @@ int cli_convert(int argc, char **argv)
 		cli_usage_error("--decrypt writes plain text; %s",
 				"to change the key, give only --encrypt");
 
-	status = cli_selection_open(&selection, argv + optind, argc - optind - 1) ?:
-		 convert(&selection, argv[argc - 1], format, flags, &storage);
+	status = cli_selection_open(&selection, argv + optind, argc - optind - 1);
+	if (!status)
+		status = convert(&selection, argv[argc - 1], format, flags, &storage);
 	cli_selection_close(&selection);
 	if (stop_signal && status) {
 		signal(stop_signal, SIG_DFL);

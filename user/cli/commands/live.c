@@ -45,14 +45,16 @@ struct watch {
 static int print_batch(struct watch *watch)
 {
 	const struct evring_event *event;
-	int got = 1;
+	int got = 1, error;
 
 	for (unsigned int i = 0; i < BATCH && got > 0; i++) {
 		got = evring_reader_next(watch->reader, &event);
-		if (got > 0)
-			got = evring_sink_write(watch->sink, event) ?: 1;
+		error = got > 0 ? evring_sink_write(watch->sink, event) : 0;
+		if (error)
+			got = error;
 	}
-	return evring_sink_flush(watch->sink) ?: got;
+	error = evring_sink_flush(watch->sink);
+	return error ? error : got;
 }
 
 /* With no event to write, a closed pipe would go unnoticed. */
@@ -125,7 +127,9 @@ static int run(struct watch *watch)
 	error = follow(watch);
 	elapsed = cli_now() - watch->run.start;
 	if (!error)
-		error = evring_recorder_stop(watch->recorder) ?: print_rest(watch);
+		error = evring_recorder_stop(watch->recorder);
+	if (!error)
+		error = print_rest(watch);
 	status = status_after(error);
 	evring_recorder_stop(watch->recorder);
 	command_status = cli_run_end(&watch->run);

@@ -236,7 +236,9 @@ static int record(struct recording *recording)
 	cli_note("recording to %s%s", recording->path,
 		 plan->command || plan->duration ? "" : "; Ctrl-C stops");
 
-	status = cli_run_begin(&recording->run, plan) ?: follow(recording);
+	status = cli_run_begin(&recording->run, plan);
+	if (!status)
+		status = follow(recording);
 	elapsed = cli_now() - recording->run.start;
 	if (evring_recorder_stop(recording->recorder) && !status)
 		status = cli_fail();

@@ -81,14 +81,16 @@ bool cli_color(FILE *file)
 
 int cli_close_stdout(int status)
 {
-	bool failed_before = ferror(stdout);
+	bool failed_before = ferror(stdout), failed_now = fflush(stdout);
 
 	/* A command that has failed has said why. */
-	if (fflush(stdout))
-		return status ?: cli_error("cannot write to stdout: %m");
+	if (status)
+		return status;
+	if (failed_now)
+		return cli_error("cannot write to stdout: %m");
 	if (failed_before)
-		return status ?: cli_error("cannot write to stdout; the output is cut short");
-	return status;
+		return cli_error("cannot write to stdout; the output is cut short");
+	return CLI_DONE;
 }
 
 /* Edits from @a to @b, whatever their case. Swapping neighbours counts as one. */

@@ -177,6 +177,7 @@ static int parse_test(struct parser *parser)
 {
 	struct evring_filter *filter = parser->filter;
 	struct evring_filter_test *test;
+	int error;
 
 	if (filter->nr_tests == EVRING_MAX_FILTER_TESTS)
 		return fail(parser, "a filter has at most %d tests", EVRING_MAX_FILTER_TESTS);
@@ -189,7 +190,10 @@ static int parse_test(struct parser *parser)
 		.next = { EVRING_FILTER_REJECT, EVRING_FILTER_ACCEPT },
 	};
 	filter->places[filter->nr_tests++] = parser->at - filter->text;
-	return take_field(parser, test) ?: take_comparison(parser, test);
+	error = take_field(parser, test);
+	if (error)
+		return error;
+	return take_comparison(parser, test);
 }
 
 void evring_filter_redirect(struct evring_filter_test *tests, unsigned int count, uint16_t from,
