@@ -71,7 +71,7 @@ struct listed_event {
 	const struct report_name *name;
 	unsigned int rank;			/* the lower, the more telling */
 	bool own;
-	char *text, *json;			/* from evring_print_excerpt() */
+	char *text;				/* from evring_print_excerpt() */
 };
 
 struct event_count {
@@ -113,7 +113,7 @@ struct explainer {
 	struct evring_table cpus;
 	bool lacks_switches;
 
-	struct evring_sink *text_printer, *json_printer;
+	struct evring_sink *printer;
 	bool several_hosts;
 };
 

@@ -30,7 +30,7 @@ static void add_events(struct evring_result *result, const struct activity *acti
 		evring_result_number(result, RESULT_DURATION, "offset_ns",
 				     (uint64_t)event->time - activity->begin);
 		evring_result_number(result, RESULT_BOOL, "own", event->own);
-		evring_result_spelled(result, NULL, event->text, event->json);
+		evring_result_spelled(result, NULL, event->text);
 		evring_result_note(result, event->own ? "  * {+offset_ns:8} {}\n" :
 							"    {+offset_ns:8} {}\n");
 		evring_result_mark(result, RESULT_ROW_END, NULL);
@@ -46,7 +46,8 @@ static void add_counts(struct evring_result *result, const struct explanation *e
 	for (unsigned int i = 0; i < explanation->nr_counts; i++) {
 		evring_result_mark(result, RESULT_ROW, NULL);
 		add_name(result, explanation->counts[i].name);
-		evring_result_number(result, RESULT_COUNT, "count", explanation->counts[i].unlisted);
+		evring_result_number(result, RESULT_COUNT, "count",
+				     explanation->counts[i].unlisted);
 		if (i < MAX_COUNTS)
 			evring_result_note(result, i ? ", {count} {provider}:{event}" :
 						       "    also: {count} {provider}:{event}");
@@ -117,7 +118,7 @@ static void add_time(struct evring_result *result, const struct activity *activi
 		evring_result_text(result, "time", text);
 	} else {
 		*evring_spell_seconds(text, activity->begin) = '\0';
-		evring_result_spelled(result, "time", text, text);
+		evring_result_spelled(result, "time", text);
 	}
 }
 
@@ -154,8 +155,9 @@ static void add_histogram(struct evring_result *result, const struct histogram *
 	evring_result_number(result, type, "mean_ns",
 			     count ? (histogram->sum + count / 2) / count : 0);
 	if (count)
-		evring_result_note(result, "  min {min_ns}  p50 {p50_ns}  p90 {p90_ns}  p99 {p99_ns}"
-				   "  p99.9 {p999_ns}  max {max_ns}  mean {mean_ns}\n\n");
+		evring_result_note(result, "  min {min_ns}  p50 {p50_ns}  p90 {p90_ns}  "
+				   "p99 {p99_ns}  p99.9 {p999_ns}  max {max_ns}  "
+				   "mean {mean_ns}\n\n");
 	evring_result_mark(result, RESULT_HISTOGRAM, "histogram");
 	for (unsigned int bar = evring_histogram_bar(histogram->min);
 	     count && bar <= evring_histogram_bar(histogram->max); bar++) {

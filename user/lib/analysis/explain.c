@@ -14,10 +14,8 @@ void evring_explanation_free(struct explanation *explanation)
 {
 	if (!explanation)
 		return;
-	for (unsigned int i = 0; i < explanation->nr_lines; i++) {
+	for (unsigned int i = 0; i < explanation->nr_lines; i++)
 		free(explanation->lines[i].text);
-		free(explanation->lines[i].json);
-	}
 	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
 		evring_table_clear(&explanation->cpus[i].times, NULL);
 	free(explanation);
@@ -65,11 +63,8 @@ int evring_explain_begin(struct activities *report)
 	}
 	qsort(explainer->activities, explainer->count, sizeof(void *), by_begin);
 	explainer->several_hosts = report->several_hosts;
-	explainer->text_printer = evring_sink_print(NULL, report->flags & EVRING_PRINT_COLOR);
-	explainer->json_printer = evring_sink_print(NULL, EVRING_PRINT_JSON);
-	if (!explainer->text_printer || !explainer->json_printer)
-		return -ENOMEM;
-	return explainer->count > 0;
+	explainer->printer = evring_sink_print(NULL, report->flags);
+	return explainer->printer ? explainer->count > 0 : -ENOMEM;
 }
 
 /*
@@ -86,7 +81,6 @@ static void remove_line(struct explanation *explanation, struct listed_event *li
 	const struct listed_event *last = &explanation->lines[--explanation->nr_lines];
 
 	free(line->text);
-	free(line->json);
 	memmove(line, line + 1, (last - line) * sizeof(*line));
 }
 
@@ -104,11 +98,12 @@ static int list_event(struct explainer *explainer, const struct activity *activi
 			return 0;
 		remove_line(explanation, least);
 	}
-	candidate->text = evring_print_excerpt(explainer->text_printer, event,
-					       explainer->several_hosts, activity->key.id);
-	candidate->json = evring_print_excerpt(explainer->json_printer, event, true, NULL);
+	candidate->text = evring_print_excerpt(explainer->printer, event, explainer->several_hosts,
+					       activity->key.id);
+	if (!candidate->text)
+		return evring_no_memory();
 	explanation->lines[explanation->nr_lines++] = *candidate;
-	return candidate->text && candidate->json ? 0 : evring_no_memory();
+	return 0;
 }
 
 static bool is_boundary(const struct activity *activity, const struct report_class *class,
@@ -266,8 +261,7 @@ int evring_explain_finish(struct activities *report)
 		if (evring_cpus_finish(explainer, explainer->activities[i]))
 			error = -ENOMEM;
 	}
-	evring_sink_free(explainer->text_printer);
-	evring_sink_free(explainer->json_printer);
+	evring_sink_free(explainer->printer);
 	evring_table_clear(&explainer->cpus, NULL);
 	free(explainer);
 	report->explainer = NULL;

@@ -2,20 +2,16 @@
 /* A report runs all analyses on the same passes over the events, and renders their result. */
 #include "analysis/analysis.h"
 
-/* In the order in which a report shows them. Each is a struct evring_analysis of that name. */
-#define ANALYSES(each) \
-	each(evring_activities_analysis)
-
-#define DECLARE(name)	extern const struct evring_analysis name;
-#define ADDRESS(name)	&(name),
-ANALYSES(DECLARE)
-static const struct evring_analysis *const analyses[] = { ANALYSES(ADDRESS) };
+/* In the order in which a report shows them. */
+static const struct evring_analysis *const analyses[] = {
+	&evring_activities_analysis,
+};
 
 #define NR_ANALYSES (sizeof(analyses) / sizeof(analyses[0]))
 
 struct evring_report {
 	unsigned int flags;
-	/* A bit for each analysis: those that take part in this pass, and those that need more of it */
+	/* A bit for each analysis that is in this pass, and for each that wants more events */
 	uint32_t unfinished, reading;
 	void *states[NR_ANALYSES];
 };

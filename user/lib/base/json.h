@@ -14,7 +14,7 @@
 
 /* Starts zeroed, but for @is_stored. */
 struct evring_json {
-	/* For a file that is read back: indented, and with a string's bytes kept even if not UTF-8 */
+	/* For a file that is read back: indent it, and keep bytes that are not UTF-8 */
 	bool is_stored;
 	bool needs_comma;
 	unsigned int depth;

@@ -58,8 +58,9 @@ unsigned int evring_scheduler_tasks(const struct evring_task_fields *fields,
 
 	evring_field_refs_read(fields->refs, EVRING_TASK_FIELDS, event, values);
 	for (; count < 2; count++, pair += SECOND_COMM) {
-		if (pair[COMM].type != EVRING_ITEM_TEXT ||
-		    (pair[TID].type != EVRING_ITEM_SIGNED && pair[TID].type != EVRING_ITEM_UNSIGNED))
+		if (pair[COMM].type != EVRING_ITEM_TEXT)
+			break;
+		if (pair[TID].type != EVRING_ITEM_SIGNED && pair[TID].type != EVRING_ITEM_UNSIGNED)
 			break;
 		tasks[count].tid = pair[TID].s;
 		copy_comm(&tasks[count], &pair[COMM], !count && fields->is_path);

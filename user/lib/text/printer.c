@@ -20,7 +20,8 @@
 
 struct printer {
 	struct evring_sink sink;
-	FILE *file;
+	FILE *file;			/* or NULL, to collect the output in @excerpt */
+	struct evring_buffer excerpt;
 	unsigned int flags;
 	int error;
 	char *buffer, *out, *end;
@@ -43,7 +44,9 @@ static char *drain(struct printer *printer, char *out)
 {
 	size_t size = out - printer->buffer;
 
-	if (!printer->error && fwrite(printer->buffer, 1, size, printer->file) != size)
+	if (!printer->file)
+		evring_buffer_put(&printer->excerpt, printer->buffer, size);
+	else if (!printer->error && fwrite(printer->buffer, 1, size, printer->file) != size)
 		printer->error = evring_fail(errno, "cannot write the events: %m");
 	return printer->buffer;
 }
@@ -270,7 +273,8 @@ SPECIALIZED char *put_event(struct printer *printer, char *out, const struct evr
 }
 
 static char *put_excerpt(struct printer *printer, char *out, const struct evring_event *event,
-			 const struct evring_layout *layout, bool with_host, const uint8_t *known_id)
+			 const struct evring_layout *layout, bool with_host,
+			 const uint8_t *known_id)
 {
 	bool json = printer->flags & EVRING_PRINT_JSON;
 
@@ -339,20 +343,14 @@ char *evring_print_excerpt(struct evring_sink *sink, const struct evring_event *
 			   bool with_host, const uint8_t *known_id)
 {
 	struct printer *printer = (struct printer *)sink;
-	const struct evring_layout *layout;
-	char *text = NULL;
-	size_t size;
+	const struct evring_layout *layout = prepare(printer, event);
 
-	printer->file = open_memstream(&text, &size);
-	if (!printer->file)
+	if (!layout)
 		return NULL;
-	layout = prepare(printer, event);
-	if (layout)
-		drain(printer, put_excerpt(printer, printer->out, event, layout, with_host, known_id));
-	if (!fclose(printer->file) && layout && !printer->error)
-		return text;
-	free(text);
-	return NULL;
+	printer->excerpt.size = 0;
+	drain(printer, put_excerpt(printer, printer->out, event, layout, with_host, known_id));
+	evring_buffer_put(&printer->excerpt, "", 1);
+	return printer->excerpt.failed ? NULL : strdup((char *)printer->excerpt.data);
 }
 
 static int printer_write(struct evring_sink *sink, const struct evring_event *event)
@@ -389,6 +387,7 @@ static void printer_close(struct evring_sink *sink)
 	struct printer *printer = (struct printer *)sink;
 
 	evring_class_map_clear(&printer->layouts, free);
+	free(printer->excerpt.data);
 	free(printer->buffer);
 	free(printer);
 }

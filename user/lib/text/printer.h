@@ -6,7 +6,7 @@
 #include <evring/evring.h>
 
 /*
- * Spell @event for free(), or return NULL. @sink is from evring_sink_print(), and needs no file.
+ * Spell @event for free(), or return NULL. @sink is from evring_sink_print(), with no file.
  *
  * JSON is the members of the event's object. Text leaves out what the lines around it tell: the
  * time, the host unless @with_host, and the activity id if it is @known_id and would end the line.

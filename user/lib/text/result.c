@@ -7,18 +7,12 @@
 
 #define MAX_JSON_TEXT 1024	/* bytes that are shown of a name, which many rows may repeat */
 
-static const char *keep(struct evring_result *result, const char *text)
-{
-	const char *copy = text ? evring_table_keep_text(&result->texts, text) : NULL;
-
-	result->failed |= text && !copy;
-	return copy;
-}
-
 static void add(struct evring_result *result, struct evring_result_item item)
 {
-	item.text = keep(result, item.text);
-	item.json = keep(result, item.json);
+	if (item.text) {
+		item.text = evring_table_keep_text(&result->texts, item.text);
+		result->failed |= !item.text;
+	}
 	if (evring_array_grow(&result->items, result->count, sizeof(item)))
 		result->failed = true;
 	else
@@ -38,13 +32,14 @@ void evring_result_number(struct evring_result *result, enum evring_result_type 
 
 void evring_result_text(struct evring_result *result, const char *key, const char *text)
 {
-	add(result, (struct evring_result_item){ text ? RESULT_TEXT : RESULT_NULL, key, .text = text });
+	enum evring_result_type type = text ? RESULT_TEXT : RESULT_NULL;
+
+	add(result, (struct evring_result_item){ type, key, .text = text });
 }
 
-void evring_result_spelled(struct evring_result *result, const char *key, const char *text,
-			   const char *json)
+void evring_result_spelled(struct evring_result *result, const char *key, const char *text)
 {
-	add(result, (struct evring_result_item){ RESULT_SPELLED, key, .text = text, .json = json });
+	add(result, (struct evring_result_item){ RESULT_SPELLED, key, .text = text });
 }
 
 void evring_result_note(struct evring_result *result, const char *note)
@@ -87,7 +82,7 @@ static void put_json(struct evring_json *json, const struct evring_result_item *
 		evring_json_string(json, item->key, strndupa(item->text, MAX_JSON_TEXT));
 		break;
 	case RESULT_SPELLED:
-		evring_json_raw(json, item->key, item->json);
+		evring_json_raw(json, item->key, item->text);
 		break;
 	case RESULT_NOTE:
 		break;

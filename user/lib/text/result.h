@@ -11,8 +11,8 @@
  *	evring_result_note(result, "{count} requests, the slowest {max_ns}\n");
  *
  * gives "1,234 requests, the slowest 1.5 us", or {"count":1234,"max_ns":1500}. "{key:8}" pads to
- * eight columns, and "{+key:8}" adds a plus sign. A value whose key starts with '_' is only for
- * notes, and is not in the JSON. What a note has in square brackets is bold, if there is color.
+ * eight columns, and "{+key:8}" adds a plus sign. What is in square brackets is bold, if there is
+ * color. A value whose key starts with '_' is only for notes, and is not in the JSON.
  */
 #ifndef EVRING_LIB_TEXT_RESULT_H
 #define EVRING_LIB_TEXT_RESULT_H
@@ -31,16 +31,16 @@ enum evring_result_type {
 	RESULT_BOOL,
 	RESULT_COUNT,
 	RESULT_DURATION,	/* in nanoseconds */
-	RESULT_ID,		/* a signed number with no separators, such as a thread's or a CPU's */
+	RESULT_ID,		/* signed, with no separators: a thread's number or a CPU's */
 	RESULT_TEXT,		/* from the trace, so it needs escaping */
-	RESULT_SPELLED,		/* @text and @json are ready to show, as for an event or a time */
+	RESULT_SPELLED,		/* shown as it is, such as an event that the printer spelled */
 };
 
 struct evring_result_item {
 	enum evring_result_type type;
 	const char *key;	/* a constant, or NULL */
 	uint64_t number;
-	const char *text, *json;
+	const char *text;
 };
 
 /* Starts zeroed, as an open row. Adding never fails: the renderers report a lack of memory. */
@@ -58,9 +58,8 @@ void evring_result_number(struct evring_result *result, enum evring_result_type 
 			  const char *key, uint64_t number);
 /* NULL gives a null. */
 void evring_result_text(struct evring_result *result, const char *key, const char *text);
-/* With no @key, @json holds members for the row that is open, and notes cite it as "{}". */
-void evring_result_spelled(struct evring_result *result, const char *key, const char *text,
-			   const char *json);
+/* With no @key, JSON takes @text for members of the open row, and notes cite it as "{}". */
+void evring_result_spelled(struct evring_result *result, const char *key, const char *text);
 void evring_result_note(struct evring_result *result, const char *note);
 void evring_result_clear(struct evring_result *result);
 
