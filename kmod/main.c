@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Loading and unloading evring.ko. */
 #include <linux/module.h>
-#include "channel.h"
-#include "clock.h"
-#include "crash.h"
-#include "device.h"
-#include "probe.h"
-#include "scratch.h"
-#include "site.h"
-#include "wall_clock.h"
+#include "control/channel.h"
+#include "control/crash.h"
+#include "control/wall_clock.h"
+#include "dev/device.h"
+#include "feeds/table.h"
+#include "write/clock.h"
+#include "write/scratch.h"
+
+#define FEED_ADDRESS(name)	(&evring_##name##_feed),
+static const struct evring_feed *const feeds[] = { EVRING_FEEDS(FEED_ADDRESS) NULL };
 
 static int __init evring_init(void)
 {
@@ -24,22 +26,17 @@ static int __init evring_init(void)
 	error = evring_channels_init();
 	if (error)
 		goto exit_scratch;
-	error = evring_sites_init();
+	error = evring_feeds_init(feeds);
 	if (error)
 		goto exit_channels;
-	error = evring_probes_init();
-	if (error)
-		goto exit_sites;
 	error = misc_register(&evring_device);
 	if (error)
-		goto exit_probes;
+		goto exit_feeds;
 	evring_crash_init();
 	return 0;
 
-exit_probes:
-	evring_probes_exit();
-exit_sites:
-	evring_sites_exit();
+exit_feeds:
+	evring_feeds_exit();
 exit_channels:
 	evring_channels_exit();
 exit_scratch:
@@ -54,8 +51,7 @@ static void __exit evring_exit(void)
 {
 	evring_crash_exit();
 	misc_deregister(&evring_device);
-	evring_probes_exit();
-	evring_sites_exit();
+	evring_feeds_exit();
 	evring_channels_exit();
 	evring_scratch_exit();
 	evring_wall_clock_exit();

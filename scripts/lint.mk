@@ -27,7 +27,7 @@ all: layers $(if $(filter kmod/% tests/modules/% include/%,$(files)),modules) \
 	$(call stamp,flake8,$(python_files))
 
 layers:
-	scripts/check-layers user/lib user/cli
+	scripts/check-layers kmod user/lib user/cli
 
 modules:
 	scripts/build stock --into $(CURDIR)/$(stamps)/modules W=1 C=1 CF=-Wsparse-error \
@@ -61,7 +61,7 @@ $(stamps)/%.checkpatch: % scripts/lint.mk
 
 private_headers = $(if $(filter user/cli/%,$<),-Iuser/cli,-Iuser/lib)
 user_flags = $(EVRING_CFLAGS) $(if $(filter tests/kselftest/%,$<),,$(private_headers)) \
-	$(if $(filter tests/ring/% tests/host/ring_% tests/host/recover_%,$<),-Ikmod -Itests/ring) \
+	$(if $(filter tests/ring/% tests/host/kmod/% tests/host/recover/%,$<),-Ikmod -Itests/ring) \
 	-isystem $(kernel_tools)/tools/testing/selftests
 # The analyzer cannot tell that a failed assertion of the harness ends its test,
 # and each assertion is a loop with no body.

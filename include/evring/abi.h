@@ -318,9 +318,12 @@ struct evring_ioc_classes {
 
 #define EVRING_CLASS_ENTRY_MAX		(68 << 10)
 
+/* The channel selects events that could be neither recorded nor counted. The log says why. */
+#define EVRING_COUNTERS_INCOMPLETE	0x01
+
 struct evring_ioc_counters {
 	__u32 size;
-	__u32 flags;
+	__u32 flags;			/* out */
 	__u32 channel;
 	__u32 cpu;
 	__u64 events;			/* out: that entered the ring, the overwritten included */

@@ -9,7 +9,7 @@
 #include <linux/module.h>
 #include <linux/random.h>
 #include <evring/trace.h>
-#include "../compat.h"
+#include "compat/compat.h"
 
 EVRING_PROVIDER(disk, "Sample_Disk");
 

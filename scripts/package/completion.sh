@@ -46,7 +46,7 @@ _evring_options() {
 		's/^ {2,6}((-\w), )?(--[-a-z0-9]+)( [^ ]+)?(  .*)?$/\3\4\n\2\4/p' | grep '^-'
 }
 
-# The values of option $1. tests/host/install_test.py compares them with what evring takes.
+# The values of option $1. install_test.py compares them with what evring takes.
 _evring_choices() {
 	case $1 in
 	--checksum) printf '%s\n' crc32 md5 sha1 none ;;

@@ -10,7 +10,7 @@ vpath leak_check.c ../runner
 $(programs): $(OUTPUT)/leak_check.o
 
 vpath rig.c ../ring
-vpath ring.c ../../kmod
+vpath ring.c ../../kmod/ring
 ring_objects := $(addprefix $(OUTPUT)/,ring_test.o rig.o ring.o)
 $(ring_objects): TEST_CFLAGS := -I$(abspath ../ring) -I$(abspath ../../kmod)
 $(OUTPUT)/ring_test: $(ring_objects)

@@ -115,6 +115,24 @@ CASE(steps_date_later_events_even_if_the_recorder_is_late)
 	require_all("trace", began);
 }
 
+#ifdef __x86_64__
+CASE(events_are_dated_without_the_tsc)
+{
+	struct process *record;
+
+	unload("evring");
+	load("evring", "tsc=0");
+	EXPECT_STREQ("N\n", read_file("/sys/module/evring/parameters/tsc", NULL));
+	record = start_record("trace", "-e", "Test");
+	while (nr_marks < MAX_MARKS)
+		mark();
+	stop_record(record);
+	require_marks("trace");
+	unload("evring");
+	load("evring", "");
+}
+#endif
+
 static void take_snapshot(void)
 {
 	run_evring(0, "snapshot");

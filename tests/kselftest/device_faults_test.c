@@ -50,7 +50,24 @@ static void cycle_and_unload(void)
 	unload("evring_visitor");
 }
 
-/* Return how many loads failed. Sessions keep classes and bindings, so each load gets new ones. */
+/* A session has the one event of evring_visitor's init, or else says that it is incomplete. */
+static bool lacks_events(int fd)
+{
+	struct evring_ioc_counters counters = { .size = sizeof(counters) };
+	uint64_t events = 0;
+
+	for (; counters.cpu < nr_cpus(); counters.cpu++) {
+		require(!ioctl(fd, EVRING_IOC_COUNTERS, &counters), "COUNTERS: %m");
+		events += counters.events;
+	}
+	require(events == 1 || counters.flags, "%" PRIu64 " events, and complete", events);
+	return counters.flags & EVRING_COUNTERS_INCOMPLETE;
+}
+
+/*
+ * Return how many loads failed, or with sessions, how many of those were left incomplete.
+ * Sessions keep classes and bindings, so each load gets new ones.
+ */
 static unsigned int load_with_faults(const char *module, const char *counter, int nr_sessions)
 {
 	unsigned int failures = 0;
@@ -65,7 +82,12 @@ static unsigned int load_with_faults(const char *module, const char *counter, in
 		require_equal(0, try_write_file(counter, text("%u", nth)));
 		error = try_load(module, "");
 		struck = has_struck(counter);
-		require(!error || (struck && error == ENOMEM), "fault %u: error %d", nth, error);
+		require(!error || (struck && error == ENOMEM && !nr_sessions), "fault %u: error %d",
+			nth, error);
+		for (int i = 0; i < nr_sessions; i++) {
+			require_equal(0, CALL(fds[i], STOP, control, .flags = 0));
+			failures += lacks_events(fds[i]);
+		}
 		if (error)
 			failures++;
 		else
@@ -74,7 +96,7 @@ static unsigned int load_with_faults(const char *module, const char *counter, in
 			close(fds[i]);
 	}
 	unload("evring_faults");
-	printf("# %u faults made the load fail\n", failures);
+	printf("# %u failures\n", failures);
 	return failures;
 }
 

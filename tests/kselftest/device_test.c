@@ -479,9 +479,36 @@ CASE(classes_are_limited_in_number)
 		ASSERT_EQ(0, emit_event(fd, id, 1));
 	EXPECT_EQ(ENOSPC, emit_event(fd, EVRING_MAX_CLASSES, 1));
 	EXPECT_EQ(0, emit_event(fd, 0, 1));
-	EXPECT_EQ(ENOSPC, try_load("evring_visitor", ""));
 	close(fd);
+	EXPECT_EQ(0, emit_event(start_session(), EVRING_MAX_CLASSES, 1));
+}
+
+static void require_lacking(struct process *recorder, const char *trace)
+{
+	kill(recorder->pid, SIGINT);
+	require_words(finish(recorder, 1)->err, "could not record or count");
+	require_equal(false, json_number(trace_info(trace), "/complete"));
+}
+
+CASE(a_module_loads_although_no_class_is_left)
+{
+	struct process *before = start_record("before", "-e", "Test_Visitor:Init"), *after;
+	struct process *other = start_record("other", "-e", "Test_Visitor:Other");
+	int fd = start_session();
+
+	for (int id = 0; id < EVRING_MAX_CLASSES; id++)
+		ASSERT_EQ(0, emit_event(fd, id, 1));
 	load("evring_visitor", "");
+	require_lacking(before, "before");
+	require_lacking(start_record("meanwhile", "-e", "Test_Visitor"), "meanwhile");
+	stop_record(other);
+	require_totals("other", 0, 0);
+
+	close(fd);
+	after = start_record("after", "-e", "Test_Visitor");
+	unload("evring_visitor");
+	stop_record(after);
+	require_totals("after", 1, 0);
 }
 
 CASE(classes_are_limited_in_memory)

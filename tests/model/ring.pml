@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * kmod/ring.c and ring.h, for Spin. Each inline is the function of that name, and
+ * kmod/ring/ring.c and ring.h, for Spin. Each inline is the function of that name, and
  * each step is one access that an interrupt or the reader could come before. Memory
  * is sequentially consistent here; the litmus tests cover the barriers.
  *

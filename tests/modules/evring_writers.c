@@ -20,7 +20,7 @@
 #include <asm/nmi.h>
 #endif
 #include <evring/trace.h>
-#include "../../kmod/compat.h"
+#include "../../kmod/compat/compat.h"
 #include "writers.h"
 
 EVRING_PROVIDER(writers, "Test_Writers");

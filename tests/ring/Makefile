@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The ring's core in user space, optimized as in the kernel.
 #   OUTPUT  where to build
-#   KMOD    the folder with ring.c and ring.h
+#   KMOD    the folder with ring/ring.c and ring/ring.h
 
 OUTPUT ?= ../../build/ring
 KMOD ?= ../../kmod
@@ -16,8 +16,8 @@ $(OUTPUT)/torture $(OUTPUT)/step: $(OUTPUT)/rig.o
 $(OUTPUT)/torture $(OUTPUT)/step $(OUTPUT)/bench: %: %.o $(OUTPUT)/ring.o
 	$(CC) $(flags) -Wl,-z,now -o $@ $^
 
-vpath ring.c $(KMOD)
-$(OUTPUT)/%.o: %.c $(wildcard *.h) $(KMOD)/ring.h ../../include/evring/abi.h Makefile
+vpath ring.c $(KMOD)/ring
+$(OUTPUT)/%.o: %.c $(wildcard *.h) $(KMOD)/ring/ring.h ../../include/evring/abi.h Makefile
 	@mkdir -p $(@D)
 	$(CC) $(flags) -c -o $@ $<
 

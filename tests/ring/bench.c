@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include "ring.h"
+#include "ring/ring.h"
 
 #define EVENTS		10000000
 #define REPEATS		5

@@ -8,7 +8,7 @@
 #ifndef _EVRING_RIG_H
 #define _EVRING_RIG_H
 
-#include "ring.h"
+#include "ring/ring.h"
 
 #define RIG_MAX_DEPTH	16
 #define RIG_GAP		((s64)BIT_ULL(EVRING_TIME_BITS))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What kmod/ring.c needs of the kernel, so that it compiles unchanged in user space. */
+/* What kmod/ring/ring.c needs of the kernel, so that it compiles unchanged in user space. */
 #ifndef _EVRING_RING_SHIM_H
 #define _EVRING_RING_SHIM_H
 

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Rules for a folder of harness programs: each *_test.c is linked with the other
-# .c files there and with libevring.
+# Rules for a folder of harness programs: each *_test.c, there or one folder down,
+# is linked with the folder's other .c files and with libevring.
 #   OUTPUT     where to build
 #   LIBRARY    the folder in which user/Makefile built libevring.a
 #   SELFTESTS  a kernel's tools/testing/selftests
 
 include $(LIBRARY)/flags.mk
 
-programs := $(patsubst %.c,$(OUTPUT)/%,$(wildcard *_test.c))
+sources := $(wildcard *_test.c */*_test.c)
+vpath %_test.c $(dir $(sources))
+programs := $(patsubst %.c,$(OUTPUT)/%,$(notdir $(sources)))
 support := $(patsubst %.c,$(OUTPUT)/%.o,$(filter-out %_test.c,$(wildcard *.c)))
 
 all: $(programs)

@@ -54,7 +54,9 @@ class TapResult(unittest.TestResult):
 
 def main() -> int:
     path = Path(sys.argv[1])
-    sys.path.insert(0, str(path.parent))
+    # Tests share the modules that make their inputs, across the folders of tests/host.
+    shared = sorted(Path(__file__).resolve().parents[1].glob("host/*/"))
+    sys.path[:0] = map(str, [path.parent, *shared])
     loader = unittest.TestLoader()
     if sys.argv[2:]:
         loader.testNamePatterns = [f"*{pattern}*" for pattern in sys.argv[2:]]

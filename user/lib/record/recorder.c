@@ -32,11 +32,15 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 				struct evring_channel_options *options,
 				const struct evring_rules *rules)
 {
+	int error;
+
 	if (options->flags & ~EVRING_CHANNEL_OVERWRITE)
 		return evring_fail(EINVAL, "unknown channel flags; start from %s",
 				   "EVRING_CHANNEL_DEFAULTS");
-	return check_new(recorder) ?:
-	       evring_session_add_channel(&recorder->session, options, rules);
+	error = check_new(recorder);
+	if (error)
+		return error;
+	return evring_session_add_channel(&recorder->session, options, rules);
 }
 
 int evring_recorder_collect_classes(struct evring_recorder *recorder)
@@ -47,8 +51,9 @@ int evring_recorder_collect_classes(struct evring_recorder *recorder)
 
 	evring_class_list_clear(&recorder->classes);
 	free(recorder->class_lost);
-	error = evring_session_entries(&recorder->session, &entries) ?:
-		evring_class_list_add_entries(&recorder->classes, &entries);
+	error = evring_session_entries(&recorder->session, &entries);
+	if (!error)
+		error = evring_class_list_add_entries(&recorder->classes, &entries);
 	recorder->class_lost = calloc(recorder->classes.count + 1, sizeof(*recorder->class_lost));
 	if (!error && !recorder->class_lost)
 		error = evring_no_memory();
@@ -125,15 +130,26 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	recorder->started = true;
 	if (flight)
 		prepare_flight(&recorder->session);
-	error = evring_schemes_choose(&recorder->session.desc.schemes, path, storage) ?:
-		evring_rotation_choose(&recorder->limits, &recorder->session, path, storage);
+	error = evring_schemes_choose(&recorder->session.desc.schemes, path, storage);
+	if (error)
+		return error;
+	error = evring_rotation_choose(&recorder->limits, &recorder->session, path, storage);
 	if (error)
 		return error;
 	/* An old trace goes only when all else has worked. */
-	return check_device() ?: evring_store_check_path(path, force) ?:
-	       evring_session_open(&recorder->session) ?:
-	       (flight ? start_flight : start_draining)(recorder, path, force) ?:
-	       evring_recorder_collect_classes(recorder);
+	error = check_device();
+	if (error)
+		return error;
+	error = evring_store_check_path(path, force);
+	if (error)
+		return error;
+	error = evring_session_open(&recorder->session);
+	if (error)
+		return error;
+	error = (flight ? start_flight : start_draining)(recorder, path, force);
+	if (error)
+		return error;
+	return evring_recorder_collect_classes(recorder);
 }
 
 int evring_recorder_fd(const struct evring_recorder *recorder)
@@ -154,6 +170,8 @@ static int update_totals(struct evring_recorder *recorder)
 
 		if (error)
 			return error;
+		if (counters.flags & EVRING_COUNTERS_INCOMPLETE)
+			recorder->lacks_events = true;
 		for (unsigned int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
 			totals.lost[cause] += counters.lost[cause];
 	}
@@ -180,7 +198,12 @@ int evring_recorder_update(struct evring_recorder *recorder)
 		error = save_snapshot(recorder, false);
 	else
 		error = evring_kallsyms_update(recorder->session.kallsyms);
-	return error ?: evring_clock_update(&recorder->session.clock) ?: update_totals(recorder);
+	if (error)
+		return error;
+	error = evring_clock_update(&recorder->session.clock);
+	if (error)
+		return error;
+	return update_totals(recorder);
 }
 
 int evring_recorder_snapshot(struct evring_recorder *recorder)
@@ -226,7 +249,7 @@ static int finish_draining(struct evring_recorder *recorder)
 
 int evring_recorder_stop(struct evring_recorder *recorder)
 {
-	int error;
+	int error, later;
 
 	if (!recorder->running)
 		return 0;
@@ -239,7 +262,15 @@ int evring_recorder_stop(struct evring_recorder *recorder)
 		error = finish_draining(recorder);
 	else if (recorder->session.flight)
 		error = save_snapshot(recorder, true);
-	return update_totals(recorder) ?: evring_recorder_collect_classes(recorder) ?: error;
+	later = update_totals(recorder);
+	if (later)
+		return later;
+	later = evring_recorder_collect_classes(recorder);
+	if (later)
+		return later;
+	if (!error && recorder->lacks_events)
+		return evring_fail(ENODATA, EVRING_LACKS_EVENTS "; dmesg says which, and why");
+	return error;
 }
 
 uint64_t evring_recorder_events(const struct evring_recorder *recorder)

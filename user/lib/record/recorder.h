@@ -17,6 +17,7 @@ struct evring_recorder {
 
 	/* As evring_recorder_update() left them */
 	struct evring_store_totals totals;
+	bool lacks_events;			/* see EVRING_LACKS_EVENTS */
 	struct evring_class_list classes;
 	uint64_t (*class_lost)[EVRING_LOSS_BY_CLASS];
 };

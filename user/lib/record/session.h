@@ -11,6 +11,9 @@
 #include "record/kallsyms.h"
 #include "record/tracepoints.h"
 
+/* What EVRING_COUNTERS_INCOMPLETE means to a user. */
+#define EVRING_LACKS_EVENTS "evring.ko could not record or count some of the events selected"
+
 /* The consumer's side of one ring. One thread at a time takes from it. */
 struct evring_tap {
 	int fd;

@@ -18,6 +18,7 @@ struct evring_trace_writer {
 	struct evring_handover *handover;
 	uint64_t sealed_at;			/* or 0 */
 	bool passing_on;
+	bool lacks_events;			/* see EVRING_LACKS_EVENTS */
 	struct {
 		struct evring_stream *stream;
 		uint64_t overwritten;		/* when it was sealed */
@@ -103,7 +104,9 @@ struct evring_trace_writer *evring_trace_writer_open(struct evring_session *sess
 	writer->handover = handover;
 	writer->begin = earliest_time(session, handover);
 	pthread_mutex_init(&writer->describing, NULL);
-	error = open_streams(writer) ?: store_symbols(writer);
+	error = open_streams(writer);
+	if (!error)
+		error = store_symbols(writer);
 	if (!error)
 		return writer;
 	evring_trace_writer_discard(writer);
@@ -246,6 +249,8 @@ static int end_streams(struct evring_trace_writer *writer)
 
 		if (error)
 			return error;
+		if (counters.flags & EVRING_COUNTERS_INCOMPLETE)
+			writer->lacks_events = true;
 		memcpy(lost, counters.lost, sizeof(lost));
 		/* Those since were newer than this trace's last packet. */
 		if (writer->sealed_at || writer->passing_on)
@@ -277,11 +282,15 @@ int evring_trace_writer_close(struct evring_trace_writer *writer, const char *in
 	struct evring_entries entries = {};
 	int error;
 
-	error = end_streams(writer) ?: evring_session_entries(writer->session, &entries);
+	error = end_streams(writer);
+	if (!error)
+		error = evring_session_entries(writer->session, &entries);
 	if (writer->handover)
 		error = hand_over(writer, &entries) ?: error;
 	if (error && !incomplete)
 		incomplete = "the final counts could not be read";
+	if (!incomplete && writer->lacks_events)
+		incomplete = EVRING_LACKS_EVENTS;
 	store_steps(writer);
 	if (!incomplete && evring_clock_has_missed(&writer->session->clock, writer->begin))
 		incomplete = EVRING_LACKS_STEPS;

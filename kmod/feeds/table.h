@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Every feed that has operations. Row NAME stands for evring_NAME_feed, in feeds/NAME.c. */
+#ifndef _EVRING_FEEDS_TABLE_H
+#define _EVRING_FEEDS_TABLE_H
+
+#include "control/feed.h"
+
+#define EVRING_FEEDS(row)	\
+	row(sites)		\
+	row(tracepoints)	\
+	row(user_events)
+
+#define EVRING_DECLARE_FEED(name)	extern const struct evring_feed evring_##name##_feed;
+EVRING_FEEDS(EVRING_DECLARE_FEED)
+
+#endif

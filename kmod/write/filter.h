@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The filters and triggers of all the rules behind one binding. */
+#ifndef _EVRING_FILTER_H
+#define _EVRING_FILTER_H
+
+#include <shared/filter.h>
+#include "model/class.h"
+#include "write/payload.h"
+
+/* Of several rules' verdicts, the last in this order holds. */
+enum evring_verdict {
+	EVRING_REJECT,
+	EVRING_UNJUDGED,	/* a tested string is too long for any record */
+	EVRING_RECORD,
+	EVRING_TRIGGER,
+};
+
+struct evring_filter_program {
+	const struct evring_filter_step *steps;
+	enum evring_verdict verdict;	/* if the event passes */
+};
+
+/* The steps follow the programs. */
+struct evring_filters {
+	enum evring_verdict least;	/* from the rules that have no filter */
+	u32 sources;			/* a bit for each that a step uses */
+	size_t memory;
+	struct evring_filter_gate gate;
+	unsigned int nr_programs;
+	struct evring_filter_program programs[];
+};
+
+/* Tell @input how the records of @class are laid out. */
+static inline void evring_filter_input_init(struct evring_filter_input *input,
+					    const struct evring_class *class)
+{
+	input->fields = class->fields;
+	input->nr_fields = class->nr_fields;
+	input->walk_flags = EVRING_WALK_STORED |
+			    (evring_is_big_endian(&class->header) ? EVRING_WALK_BIG_ENDIAN : 0);
+}
+
+enum evring_verdict evring_filters_run(const struct evring_filters *filters,
+				       const struct evring_class *class,
+				       const struct evring_payload *payload,
+				       const struct evring_origin *origin);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Freezing a session's rings, so that nothing overwrites a snapshot before it is saved. */
+#ifndef _EVRING_FLIGHT_H
+#define _EVRING_FLIGHT_H
+
+#include <linux/irq_work.h>
+#include <linux/wait.h>
+#include "ring/ring.h"
+
+enum evring_flight_state {
+	EVRING_THAWED,
+	EVRING_FREEZING,
+	EVRING_FROZEN,
+	EVRING_THAWING,			/* some rings take events again */
+	EVRING_REFREEZE,		/* and a trigger may be among those */
+};
+
+struct evring_flight {
+	/* Constant once the session runs */
+	bool enabled;
+	unsigned int nr_channels;
+	struct evring_ring **rings[EVRING_MAX_CHANNELS];	/* each by CPU */
+
+	atomic_t state;
+	u64 thaws, saved;		/* written under the session's lock */
+	u64 frozen_at;			/* no loss to the last freeze is earlier */
+	struct irq_work wake_work;
+	wait_queue_head_t waiters;
+};
+
+void evring_flight_init(struct evring_flight *flight);
+void evring_flight_exit(struct evring_flight *flight);
+
+static inline bool evring_flight_is_frozen(struct evring_flight *flight)
+{
+	/* Pairs with the release in evring_flight_freeze(). */
+	return atomic_read_acquire(&flight->state) == EVRING_FROZEN;
+}
+
+int evring_flight_freeze(struct evring_flight *flight);
+void evring_flight_thaw(struct evring_flight *flight);
+void evring_flight_saved(struct evring_flight *flight);
+void evring_flight_status(struct evring_flight *flight, struct evring_ioc_status *status);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* From an event to its records. */
+#ifndef _EVRING_WRITE_H
+#define _EVRING_WRITE_H
+
+#include "compat/compat.h"
+#include "write/clock.h"
+#include "write/payload.h"
+
+/* With preemption disabled: whether that holds off a grace period, as bindings need. */
+static __always_inline bool evring_rcu_holds(unsigned int cpu)
+{
+	return likely(cpu_online(cpu)) && likely(evring_rcu_is_watching());
+}
+
+/* Both with preemption disabled. The second counts an event that cannot be built. */
+void evring_write_class(struct evring_class *class, const struct evring_payload *payload,
+			const struct evring_origin *origin);
+void evring_lose_class(struct evring_class *class);
+
+#endif
