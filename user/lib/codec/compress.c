@@ -47,8 +47,10 @@ static long pack_gzip(uint8_t *out, size_t room, const uint8_t *in, size_t size)
 {
 	z_stream stream = { .next_in = in, .avail_in = size, .next_out = out, .avail_out = room };
 	int result = deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
-				  Z_DEFAULT_STRATEGY) ?: deflate(&stream, Z_FINISH);
+				  Z_DEFAULT_STRATEGY);
 
+	if (result == Z_OK)
+		result = deflate(&stream, Z_FINISH);
 	deflateEnd(&stream);
 	return result == Z_STREAM_END ? stream.next_out - out : -1;
 }
@@ -56,8 +58,10 @@ static long pack_gzip(uint8_t *out, size_t room, const uint8_t *in, size_t size)
 static long unpack_gzip(uint8_t *out, size_t room, const uint8_t *in, size_t size)
 {
 	z_stream stream = { .next_in = in, .avail_in = size, .next_out = out, .avail_out = room };
-	int result = inflateInit2(&stream, GZIP_WINDOW) ?: inflate(&stream, Z_FINISH);
+	int result = inflateInit2(&stream, GZIP_WINDOW);
 
+	if (result == Z_OK)
+		result = inflate(&stream, Z_FINISH);
 	inflateEnd(&stream);
 	return result == Z_STREAM_END ? stream.next_out - out : -1;
 }

@@ -99,7 +99,8 @@ int evring_pool_seal(struct evring_pool *pool, const struct evring_seal *seal,
 	sem_destroy(&done);
 	/* A second try here gives this thread the reason for a failure. */
 	for (struct evring_outgoing *packet = packets; packet < packets + count; packet++) {
-		packet->sealed = packet->sealed ?: evring_seal(seal, &packet->header, packet->body);
+		if (!packet->sealed)
+			packet->sealed = evring_seal(seal, &packet->header, packet->body);
 		if (!packet->sealed)
 			return -ENOMEM;
 	}

@@ -47,6 +47,7 @@ int evring_schemes_choose(struct evring_schemes *schemes, const char *path,
 			  const struct evring_storage_options *options)
 {
 	bool encrypt = options && options->flags & EVRING_STORAGE_ENCRYPT;
+	int err;
 
 	*schemes = (struct evring_schemes){};
 	if (!options)
@@ -61,8 +62,10 @@ int evring_schemes_choose(struct evring_schemes *schemes, const char *path,
 	schemes->key = options->key;
 	schemes->unchecked = options->checksum;
 	schemes->of[EVRING_ENCRYPTION] = encrypt ? EVRING_ENCRYPT_AES : 0;
-	return evring_scheme_parse(EVRING_COMPRESSION, options->compression,
-				   &schemes->of[EVRING_COMPRESSION]) ?:
-	       evring_scheme_parse(EVRING_CHECKSUM, options->checksum,
+	err = evring_scheme_parse(EVRING_COMPRESSION, options->compression,
+				  &schemes->of[EVRING_COMPRESSION]);
+	if (err)
+		return err;
+	return evring_scheme_parse(EVRING_CHECKSUM, options->checksum,
 				   &schemes->of[EVRING_CHECKSUM]);
 }

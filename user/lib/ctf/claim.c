@@ -158,7 +158,9 @@ int evring_ctf_folder_adopt(const struct ctf_folder *folder)
 {
 	int err = evring_ctf_has_replacement(folder->fd) ? move_in(folder) : 0;
 
-	return err ?: evring_ctf_folder_remove_piece(folder, CTF_REPLACEMENT);
+	if (err)
+		return err;
+	return evring_ctf_folder_remove_piece(folder, CTF_REPLACEMENT);
 }
 
 static int claim(struct ctf_folder *folder, bool force)
@@ -167,7 +169,10 @@ static int claim(struct ctf_folder *folder, bool force)
 
 	if (faccessat(folder->fd, ".", W_OK | X_OK, AT_EACCESS))
 		return evring_ctf_folder_unusable(folder);
-	err = evring_ctf_folder_lock(folder) ?: evring_ctf_folder_adopt(folder);
+	err = evring_ctf_folder_lock(folder);
+	if (err)
+		return err;
+	err = evring_ctf_folder_adopt(folder);
 	if (err)
 		return err;
 	nr_files = survey_folder(folder, false, false);
@@ -213,7 +218,9 @@ int evring_ctf_folder_create(struct ctf_folder *folder, const struct ctf_folder 
 
 	if (err)
 		return err;
-	err = claim(folder, force) ?: survey_folder(folder, false, true);
+	err = claim(folder, force);
+	if (!err)
+		err = survey_folder(folder, false, true);
 	if (err < 0)
 		return err;
 	fd = evring_ctf_folder_make_path(folder, folder->fd, CTF_PRIVATE, 0700);

@@ -268,7 +268,11 @@ int evring_ctf_folder_list(const struct ctf_folder *folder,
 int evring_ctf_folder_list_all(const struct ctf_folder *folder,
 			       int (*visit)(const char *name, void *data), void *data)
 {
-	return list(folder, "", visit, data) ?: list(folder, PREFIX, visit, data);
+	int err = list(folder, "", visit, data);
+
+	if (err)
+		return err;
+	return list(folder, PREFIX, visit, data);
 }
 
 struct measure {
@@ -468,7 +472,9 @@ int evring_ctf_folder_sync(const struct ctf_folder *folder)
 	if (err)
 		return err;
 	err = evring_ctf_folder_list_all(folder, sync_file, (void *)folder);
-	return err ?: evring_ctf_folder_sync_names(folder);
+	if (err)
+		return err;
+	return evring_ctf_folder_sync_names(folder);
 }
 
 bool evring_ctf_folder_drop_previous(const struct ctf_folder *folder)

@@ -82,7 +82,9 @@ static int print_sealed(const void *data, FILE *file)
 
 	if (!out)
 		return evring_no_memory();
-	err = sealing->print(sealing->data, out) ?: add_seal(sealing, out, &text);
+	err = sealing->print(sealing->data, out);
+	if (!err)
+		err = add_seal(sealing, out, &text);
 	if (!err)
 		fwrite(text, size, 1, file);
 	fclose(out);

@@ -72,8 +72,8 @@ static long unpacked_size(const char *data, size_t size)
 static int unpack(const struct ctf_trace *trace, struct ctf_packed packed,
 		  struct evring_symbols **symbols)
 {
-	long room = evring_ctf_decrypt_symbols(trace, &packed) ?:
-		    unpacked_size(packed.data, packed.size);
+	int err = evring_ctf_decrypt_symbols(trace, &packed);
+	long room = err ? err : unpacked_size(packed.data, packed.size);
 	char *text = room < 0 ? NULL : malloc(room + 1);
 	size_t size;
 

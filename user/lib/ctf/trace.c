@@ -85,13 +85,16 @@ int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entr
 		err = evring_fail(E2BIG, "a trace holds at most %d MiB of classes",
 				  CTF_MAX_CLASS_BYTES >> 20);
 	else
-		err = make_slot(trace, &trace->channels[entry->channel], entry->id) ?:
-		      evring_array_grow(&trace->classes, trace->nr_classes,
+		err = make_slot(trace, &trace->channels[entry->channel], entry->id);
+	if (!err)
+		err = evring_array_grow(&trace->classes, trace->nr_classes,
 					sizeof(struct ctf_class *));
 	added = err ? NULL : calloc(1, sizeof(*added) + entry->size);
 	if (!added) {
 		free(class);
-		return err ?: evring_no_memory();
+		if (err)
+			return err;
+		return evring_no_memory();
 	}
 	added->class = class;
 	added->entry = memcpy(added + 1, entry, entry->size);

@@ -90,8 +90,9 @@ static int transmit(struct evring_link *link, struct net_frame frame, const void
 			{ (void *)rest, size - head_size },
 		};
 
-		err = evring_net_sign(&link->signer, &frame, parts + 1, 2) ?:
-		      evring_send_all(link->fd, parts, 3);
+		err = evring_net_sign(&link->signer, &frame, parts + 1, 2);
+		if (!err)
+			err = evring_send_all(link->fd, parts, 3);
 		if (link->address.datagrams)
 			evring_pace(&link->pace, sizeof(frame) + size);
 		rest += size - head_size;
@@ -109,6 +110,15 @@ static int send_kept(struct evring_link *link, struct kept *kept)
 	kept->due = evring_monotonic_ns() +
 		    MAX(UDP_REPEAT_NS, (uint64_t)kept->frame.size * UDP_REPEAT_NS_PER_BYTE);
 	return err;
+}
+
+static int send_all_kept(struct evring_link *link)
+{
+	int err = send_kept(link, &link->symbols);
+
+	if (err)
+		return err;
+	return send_kept(link, &link->state);
 }
 
 static int await_reply(struct evring_link *link, int ms, struct net_reply *reply)
@@ -140,9 +150,11 @@ static int greet(struct evring_link *link)
 	struct net_reply reply;
 	int err = -ETIMEDOUT;
 
-	for (int tries = datagrams ? UDP_HELLOS : 1; tries && err == -ETIMEDOUT; tries--)
-		err = transmit(link, new_frame(link, NET_HELLO, 0), "", 0, "") ?:
-		      await_reply(link, datagrams ? UDP_WAIT_MS : PATIENCE_MS, &reply);
+	for (int tries = datagrams ? UDP_HELLOS : 1; tries && err == -ETIMEDOUT; tries--) {
+		err = transmit(link, new_frame(link, NET_HELLO, 0), "", 0, "");
+		if (!err)
+			err = await_reply(link, datagrams ? UDP_WAIT_MS : PATIENCE_MS, &reply);
+	}
 	/* The relay may yet come, so only at the end is silence an error. */
 	return datagrams && err == -ETIMEDOUT ? 0 : err;
 }
@@ -161,12 +173,15 @@ static int hang_up_after(struct evring_link *link, int err)
 static int call(struct evring_link *link)
 {
 	int fd = evring_address_connect(&link->address, PATIENCE_MS);
+	int err;
 
 	if (fd < 0)
 		return fd;
 	link->fd = fd;
-	return hang_up_after(link, greet(link) ?: send_kept(link, &link->symbols) ?:
-				   send_kept(link, &link->state));
+	err = greet(link);
+	if (!err)
+		err = send_all_kept(link);
+	return hang_up_after(link, err);
 }
 
 /* Try to be connected, and wait for that up to @deadline. */
@@ -219,8 +234,11 @@ static struct evring_remote *link_open(const char *url, const uint8_t uuid[16],
 	link->fd = -1;
 	pthread_mutex_init(&link->lock, NULL);
 	memcpy(link->uuid, uuid, sizeof(link->uuid));
-	err = evring_address_resolve(&link->address, url, false) ?:
-	      evring_net_signer_init(&link->signer, key, uuid) ?: call(link);
+	err = evring_address_resolve(&link->address, url, false);
+	if (!err)
+		err = evring_net_signer_init(&link->signer, key, uuid);
+	if (!err)
+		err = call(link);
 	if (!err)
 		return &link->remote;
 	link_release(&link->remote);
@@ -319,7 +337,7 @@ static int link_send(struct evring_remote *remote, const struct evring_packet *h
 static int send_end(struct evring_link *link, int patience_ms, struct net_reply *reply)
 {
 	bool datagrams = link->address.datagrams;
-	int err = datagrams ? send_kept(link, &link->symbols) ?: send_kept(link, &link->state) : 0;
+	int err = datagrams ? send_all_kept(link) : 0;
 
 	for (struct kept *kept = link->last_packets; kept && !err; kept = kept->next)
 		err = send_kept(link, kept);

@@ -120,8 +120,8 @@ int evring_socket_file_open(const char *url, FILE **file, bool *datagrams)
 	const cookie_io_functions_t functions = { .write = socket_file_write,
 						  .close = socket_file_close };
 	struct evring_address address;
-	int fd = evring_address_resolve(&address, url, false) ?:
-		 evring_address_connect(&address, PATIENCE_MS);
+	int err = evring_address_resolve(&address, url, false);
+	int fd = err ? err : evring_address_connect(&address, PATIENCE_MS);
 	struct socket_file *sender = fd < 0 ? NULL : calloc(1, sizeof(*sender));
 
 	evring_address_release(&address);

@@ -73,7 +73,9 @@ static int64_t write_stand_in(struct evring_cap *cap, struct evring_session *ses
 	/* Only the steps that date its end, since it stands for ever more time. */
 	evring_clock_store(&session->clock, store, last->bases[0].time, &(uint32_t){ 0 });
 	error = evring_store_finish(store, last->bases + session->nr_taps, last->entries_size,
-				    NULL) ?: evring_series_stand_in(series, count);
+				    NULL);
+	if (!error)
+		error = evring_series_stand_in(series, count);
 	if (error) {
 		evring_store_discard(store);
 		return error;

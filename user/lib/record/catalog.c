@@ -19,8 +19,9 @@ static int add_sites(struct evring_class_list *list)
 
 	if (fd < 0)
 		return fd;
-	error = evring_device_classes(fd, &request, &entries) ?:
-		evring_class_list_add_entries(list, &entries);
+	error = evring_device_classes(fd, &request, &entries);
+	if (!error)
+		error = evring_class_list_add_entries(list, &entries);
 	free(entries.data);
 	close(fd);
 	return error;

@@ -29,8 +29,20 @@ static int drain(struct evring_session *session, struct evring_trace_writer *wri
 /* Flushing opens a packet in place of the oldest, so the oldest is taken first. */
 static int drain_frozen(struct evring_session *session, struct evring_trace_writer *writer)
 {
-	return drain(session, writer) ?: evring_session_flush(session) ?: drain(session, writer) ?:
-	       evring_trace_writer_seal(writer) ?: evring_session_thaw(session, 0);
+	int error = drain(session, writer);
+
+	if (error)
+		return error;
+	error = evring_session_flush(session);
+	if (error)
+		return error;
+	error = drain(session, writer);
+	if (error)
+		return error;
+	error = evring_trace_writer_seal(writer);
+	if (error)
+		return error;
+	return evring_session_thaw(session, 0);
 }
 
 /* There is nowhere to put what the stopped session holds. Return @error. */

@@ -172,7 +172,9 @@ static int take_stock(struct evring_kallsyms *kallsyms)
 		free(listing.text);
 		listing.text = NULL;
 		rewind(kallsyms->out);
-		changed = read_listing(&listing) ?: read_log(kallsyms->fd, kallsyms->out);
+		changed = read_listing(&listing);
+		if (!changed)
+			changed = read_log(kallsyms->fd, kallsyms->out);
 	}
 	if (changed >= 0)
 		print_listing(kallsyms->out, &listing, !changed);
@@ -271,7 +273,9 @@ int evring_kallsyms_store(struct evring_kallsyms *kallsyms, struct evring_store 
 	if (!kallsyms)
 		return 0;
 	pthread_mutex_lock(&kallsyms->lock);
-	error = update(kallsyms) ?: pack(kallsyms);
+	error = update(kallsyms);
+	if (!error)
+		error = pack(kallsyms);
 	if (error)
 		evring_store_drop_symbols(store);
 	else if (*version != kallsyms->size)

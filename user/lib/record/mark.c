@@ -111,15 +111,22 @@ int evring_mark_add(struct evring_mark *mark, const char *name, enum eventheader
 	uint8_t type[] = { encoding | EVENTHEADER_HAS_FORMAT, format };
 	size_t count_size = evring_is_fixed(encoding) ? 0 : sizeof(uint16_t);
 	uint16_t count = size;
+	int error;
 
 	if (!encoding)
 		return spoil(mark, evring_fail(EINVAL, "field '%s': no value of format %d has %zu "
 					       "bytes; choose another format or size", name,
 					       format, size));
-	return append(mark, &mark->metadata, name, strlen(name) + 1) ?:
-	       append(mark, &mark->metadata, type, sizeof(type)) ?:
-	       append(mark, &mark->payload, &count, count_size) ?:
-	       append(mark, &mark->payload, value, size);
+	error = append(mark, &mark->metadata, name, strlen(name) + 1);
+	if (error)
+		return error;
+	error = append(mark, &mark->metadata, type, sizeof(type));
+	if (error)
+		return error;
+	error = append(mark, &mark->payload, &count, count_size);
+	if (error)
+		return error;
+	return append(mark, &mark->payload, value, size);
 }
 
 int evring_mark_add_integer(struct evring_mark *mark, const char *name, int64_t value)

@@ -191,9 +191,12 @@ static int rotate(struct evring_rotation *rotation)
 		       evring_clock_now(rotation->session->fd) >= rotation->deadline))
 		/* This fails only once the session has stopped, which flushes too. */
 		evring_session_flush(rotation->session);
-	return error								    ?:
-		       keep_to_cap(rotation, size, rotation->closed.bytes - before) ?:
-		       open_piece(rotation);
+	if (error)
+		return error;
+	error = keep_to_cap(rotation, size, rotation->closed.bytes - before);
+	if (error)
+		return error;
+	return open_piece(rotation);
 }
 
 /* Unless another thread has ended the piece with @index already. */

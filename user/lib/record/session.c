@@ -74,7 +74,10 @@ int evring_session_add_channel(struct evring_session *session,
 	if (rules->count > EVRING_MAX_RULES)
 		return evring_fail(EINVAL, "a channel has at most %d rules; use globs",
 				   EVRING_MAX_RULES);
-	error = check_name(session, name) ?: choose_sizes(options);
+	error = check_name(session, name);
+	if (error)
+		return error;
+	error = choose_sizes(options);
 	if (error)
 		return error;
 	session->channels[id] = (struct evring_channel_desc){
@@ -226,14 +229,21 @@ int evring_session_open(struct evring_session *session)
 	session->taps = calloc((size_t)desc->nr_cpus * desc->nr_channels, sizeof(*session->taps));
 	if (!session->taps)
 		return evring_no_memory();
-	for (unsigned int id = 0; id < desc->nr_channels && !error; id++)
-		error = create_channel(session, id) ?: create_rules(session, id);
+	for (unsigned int id = 0; id < desc->nr_channels && !error; id++) {
+		error = create_channel(session, id);
+		if (!error)
+			error = create_rules(session, id);
+	}
 	for (unsigned int cpu = 0; cpu < desc->nr_cpus; cpu++)
 		for (unsigned int id = 0; id < desc->nr_channels && !error; id++)
 			error = open_tap(session, id, cpu);
-	return error ?: evring_tracepoints_attach(&session->tracepoints, session->fd,
-						  session->rules, desc->nr_channels) ?:
-	       find_symbols(session);
+	if (error)
+		return error;
+	error = evring_tracepoints_attach(&session->tracepoints, session->fd, session->rules,
+					  desc->nr_channels);
+	if (error)
+		return error;
+	return find_symbols(session);
 }
 
 static int control(struct evring_session *session, unsigned long command, uint32_t flags,

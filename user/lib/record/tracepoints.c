@@ -213,7 +213,9 @@ int evring_tracepoints_attach(struct evring_tracepoints *tracepoints, int fd,
 		for (unsigned int i = 0; i < lists[list]->count && !error; i++)
 			error = evring_user_events_reserve(&tracepoints->reservations,
 							   lists[list]->rule[i].selector.source);
-	return error ?: visit_tracepoints(attach_one, &attachment);
+	if (error)
+		return error;
+	return visit_tracepoints(attach_one, &attachment);
 }
 
 void evring_tracepoints_release(struct evring_tracepoints *tracepoints)

@@ -112,7 +112,9 @@ static int scan(struct recovery *recovery)
 			memory->cut = true;
 	}
 	qsort(recovery->recordings, recovery->nr_recordings, sizeof(struct recording *), by_start);
-	return err ?: recovery->nr_recordings ? 0 : explain_nothing(recovery);
+	if (err)
+		return err;
+	return recovery->nr_recordings ? 0 : explain_nothing(recovery);
 }
 
 /* Add up the counts that the addresses after an entry lead to. */
@@ -153,8 +155,9 @@ static int read_classes(struct salvage *salvage, const struct evring_dump_channe
 			salvage->damaged = true;
 			break;
 		}
-		err = evring_ctf_add_class(trace, entry, entry->size) ?:
-		      evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
+		err = evring_ctf_add_class(trace, entry, entry->size);
+		if (!err)
+			err = evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
 		if (err && err != -ENOMEM) {
 			salvage->damaged = true;
 			err = 0;
@@ -281,7 +284,8 @@ static int fill_store(struct salvage *salvage, const struct recording *recording
 
 	for (unsigned int id = 0; id < EVRING_MAX_CHANNELS && !err; id++)
 		err = read_classes(salvage, &recording->channels[id]);
-	err = err ?: store_classes(salvage);
+	if (!err)
+		err = store_classes(salvage);
 	for (unsigned int id = 0; id < EVRING_MAX_CHANNELS && !err; id++)
 		err = salvage_rings(salvage, &recording->channels[id]);
 	return err;
@@ -298,10 +302,11 @@ static int recover(const struct recovery *recovery, const struct recording *reco
 		.result = { .path = recording->path, .host = first->host, .kernel = first->kernel,
 			    .panic = *first->panic ? first->panic : NULL },
 	};
-	int err = create_store(&salvage, recording, recovery->force) ?:
-		  fill_store(&salvage, recording);
+	int err = create_store(&salvage, recording, recovery->force);
 	char reason[EVRING_ERROR_SIZE];
 
+	if (!err)
+		err = fill_store(&salvage, recording);
 	/* Even if no address led there, a whole channel may be in the part that is missing. */
 	salvage.result.dump_cut = recovery->memory->cut;
 	salvage.result.damaged = salvage.damaged;
@@ -358,9 +363,12 @@ int evring_recover(const char *dump, const char *path, unsigned int flags,
 		return evring_fail(EINVAL, "the trace's name is empty; name a folder");
 	recovery.input = evring_input_open(dump);
 	recovery.memory = recovery.input ? evring_dump_open(recovery.input) : NULL;
-	err = recovery.memory ? scan(&recovery) ?: choose_paths(&recovery, path) : -(errno ?: EIO);
+	err = recovery.memory ? scan(&recovery) : -(errno ?: EIO);
+	if (!err)
+		err = choose_paths(&recovery, path);
 	for (unsigned int i = 0; i < recovery.nr_recordings; i++) {
-		err = err ?: recover(&recovery, recovery.recordings[i], &result);
+		if (!err)
+			err = recover(&recovery, recovery.recordings[i], &result);
 		if (!err && report)
 			report(&result, context);
 		free(recovery.recordings[i]->path);

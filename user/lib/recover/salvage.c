@@ -239,7 +239,8 @@ static void write_run(struct ring *ring, const struct run *run)
 		.sequence = ++ring->sequence,
 	};
 	memcpy(packet->lost, ring->lost, sizeof(ring->lost));
-	ring->error = ring->error ?: evring_stream_write(ring->stream, batch, 1);
+	if (!ring->error)
+		ring->error = evring_stream_write(ring->stream, batch, 1);
 	ring->next_event += run->count;
 	ring->time = run->end;
 	ring->salvage->result.events += run->count;

@@ -29,8 +29,11 @@ struct ctf_packer *evring_ctf_packer_new(struct evring_stream *stream, uint32_t 
 static int write_packets(struct ctf_packer *packer, const struct evring_packet *const *packets,
 			 unsigned int count)
 {
-	return evring_ctf_store_catch_up(packer->stream->store) ?:
-	       evring_stream_write(packer->stream, packets, count);
+	int err = evring_ctf_store_catch_up(packer->stream->store);
+
+	if (err)
+		return err;
+	return evring_stream_write(packer->stream, packets, count);
 }
 
 static void drop_held(struct ctf_packer *packer)
@@ -237,8 +240,10 @@ int evring_ctf_pack_loss(struct ctf_packer *packer, const struct evring_event *e
 int evring_ctf_packer_finish(struct ctf_packer *packer)
 {
 	static const uint64_t no_more_loss[EVRING_LOSS_SLOTS];
-	int err = flush_packet(packer) ?: write_held(packer);
+	int err = flush_packet(packer);
 
+	if (!err)
+		err = write_held(packer);
 	if (!err)
 		evring_stream_end(packer->stream, packer->time, no_more_loss);
 	return err;

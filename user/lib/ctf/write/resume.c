@@ -63,8 +63,12 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 	int fd, err = find_end(dir, file, &end);
 
 	evring_ctf_file_name(&file->file, name);
-	if (err || !end.size)
-		return err ?: (evring_ctf_folder_unlink(&dir->folder, name), 0);
+	if (err)
+		return err;
+	if (!end.size) {
+		evring_ctf_folder_unlink(&dir->folder, name);
+		return 0;
+	}
 	fd = evring_ctf_folder_open_file(&dir->folder, name, O_WRONLY | O_NOFOLLOW);
 	if (fd < 0 || ftruncate(fd, (off_t)end.size))
 		err = evring_ctf_folder_fail(&dir->folder, name, "write");
@@ -72,7 +76,9 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 	if (!stream) {
 		if (fd >= 0)
 			close(fd);
-		return err ?: evring_no_memory();
+		if (err)
+			return err;
+		return evring_no_memory();
 	}
 	*stream = (struct evring_stream){
 		.store = store,
@@ -99,7 +105,9 @@ struct evring_store *evring_ctf_store_resume(const struct ctf_folder *parent, co
 
 	if (!store)
 		return NULL;
-	err = evring_ctf_dir_open(&dir, parent, name, true) ?: evring_ctf_dir_trust(&dir);
+	err = evring_ctf_dir_open(&dir, parent, name, true);
+	if (!err)
+		err = evring_ctf_dir_trust(&dir);
 	if (!err && *dir.classes_damage)
 		err = evring_fail(EBADMSG, "%s", dir.classes_damage);
 	dir.trace.closed = false;
@@ -112,8 +120,10 @@ struct evring_store *evring_ctf_store_resume(const struct ctf_folder *parent, co
 	store->folder = dir.folder;
 	store->trace = dir.trace;
 	store->trace.nr_files = 0;
-	err = err ?: evring_ctf_set_text(&store->trace.incomplete, NULL) ?:
-	      evring_ctf_store_describe(store);
+	if (!err)
+		err = evring_ctf_set_text(&store->trace.incomplete, NULL);
+	if (!err)
+		err = evring_ctf_store_describe(store);
 	if (!err)
 		return store;
 	evring_store_free(store);

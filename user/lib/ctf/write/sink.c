@@ -180,10 +180,12 @@ static int declare(struct ctf_trace *trace, const struct evring_class *class, ui
 static int bind_class(struct ctf_trace *trace, const struct evring_class *class, uint32_t channel)
 {
 	uint32_t id = trace->channels[channel].nr_ids;
+	int err;
 
 	if (id == CTF_ID_LOSS)
 		id = EVRING_ID_MARKER + 1;
-	return declare(trace, class, channel, id) ?: (int)id;
+	err = declare(trace, class, channel, id);
+	return err ? err : (int)id;
 }
 
 static const struct binding *find_binding(struct ctf_sink *ctf, const struct channel *channel,
@@ -395,11 +397,16 @@ static int ctf_finish(struct evring_sink *sink)
 		incomplete = evring_graver_reason(incomplete, source->incomplete);
 	}
 	incomplete = evring_graver_reason(incomplete, sink->incomplete);
-	err = err ?: evring_ctf_store_used_symbols(&ctf->symbols, ctf->store) ?:
-	      evring_store_finish(ctf->store, NULL, 0, incomplete) ?:
-	      evring_store_commit(ctf->store);
+	if (!err)
+		err = evring_ctf_store_used_symbols(&ctf->symbols, ctf->store);
+	if (!err)
+		err = evring_store_finish(ctf->store, NULL, 0, incomplete);
+	if (!err)
+		err = evring_store_commit(ctf->store);
 	ctf->finished = !err;
-	return err ?: check_arrival(ctf->store);
+	if (err)
+		return err;
+	return check_arrival(ctf->store);
 }
 
 static void free_bindings(void *first)

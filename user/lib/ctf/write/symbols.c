@@ -138,7 +138,9 @@ int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct ev
 	evring_table_each(&used->uses, print_use, out);
 	err = ferror(out);
 	err = fclose(out) || err ? evring_no_memory() :
-	      evring_ctf_pack_symbols(&packed, text, size) ?: evring_store_symbols(store, &packed);
+				   evring_ctf_pack_symbols(&packed, text, size);
+	if (!err)
+		err = evring_store_symbols(store, &packed);
 	free(packed.data);
 	free(text);
 	return err;

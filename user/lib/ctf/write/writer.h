@@ -83,12 +83,16 @@ struct evring_store *evring_ctf_store_resume(const struct ctf_folder *parent, co
 struct evring_store *evring_ctf_store_empty(void);
 /* Set space aside, to finish with on a full disk. */
 int evring_ctf_store_reserve(struct evring_store *store);
+/* Make that space enough for the streams, classes and steps that there are now. */
+int evring_ctf_store_grow_reserve(struct evring_store *store);
 /* Take @stream, even after a failure. */
 int evring_ctf_store_adopt(struct evring_store *store, struct evring_stream *stream);
 /* Keep @err and evring_error() for evring_store_close(), if it is the first. Return @err. */
 int evring_ctf_store_failed(struct evring_store *store, int err);
 /* Write all files but the streams, as they stand. */
 int evring_ctf_store_describe(struct evring_store *store);
+/* With the store's lock held: write the description, or send it. */
+int evring_ctf_store_write_description(struct evring_store *store);
 /* With the store's lock held: replace a file that describes the trace. Return its size. */
 long evring_ctf_store_replace(struct evring_store *store, const char *name,
 			      int (*print)(const void *data, FILE *out), const void *data);

@@ -32,11 +32,15 @@ struct mailbox {
 const char *evring_net_datagram_fault(const void *data, size_t size)
 {
 	struct net_frame frame = {};
+	const char *fault;
 
 	memcpy(&frame, data, MIN(size, sizeof(frame)));
-	return evring_net_frame_fault(&frame) ?:
-	       size == sizeof(frame) + MIN(NET_PART_SIZE, frame.size - frame.offset) ? NULL :
-	       "a datagram does not have the size that it says";
+	fault = evring_net_frame_fault(&frame);
+	if (fault)
+		return fault;
+	if (size != sizeof(frame) + MIN(NET_PART_SIZE, frame.size - frame.offset))
+		return "a datagram does not have the size that it says";
+	return NULL;
 }
 
 void evring_peer_push(struct net_peer *peer, const void *data, size_t size)
@@ -135,7 +139,8 @@ static int receive(struct mailbox *box)
 		else if (now > box->heard + (intake->closed ? ENDING_NS : IDLE_NS))
 			return evring_fail(ETIMEDOUT, "the sender went silent before its end");
 		free(datagram);
-		err = err ?: evring_net_order_pass(&box->order, now);
+		if (!err)
+			err = evring_net_order_pass(&box->order, now);
 		if (!err)
 			evring_peer_announce(box->peer);
 	}

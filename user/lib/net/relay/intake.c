@@ -98,7 +98,9 @@ static int open_store(struct net_intake *intake, const struct ctf_trace *told)
 		return -errno;
 	store->trace.relayed = true;
 	store->nr_expected = count_streams(told);
-	err = evring_ctf_store_describe(store) ?: evring_ctf_store_reserve(store);
+	err = evring_ctf_store_describe(store);
+	if (!err)
+		err = evring_ctf_store_reserve(store);
 	/* Half a trace could be neither resumed nor read with the others. */
 	if (err)
 		evring_store_discard(store);
@@ -141,6 +143,7 @@ static int learn(struct evring_store *store, const struct ctf_trace *told)
 	struct ctf_trace *trace = &store->trace;
 	bool changed = trace->nr_channels < told->nr_channels || trace->nr_steps < told->nr_steps ||
 		       trace->has_epoch < told->has_epoch;
+	int err;
 
 	if (told->has_epoch && !takes_epoch(store, told->epoch_offset))
 		return evring_fail(EBADMSG, "its clock has changed");
@@ -161,8 +164,13 @@ static int learn(struct evring_store *store, const struct ctf_trace *told)
 	}
 	trace->begin = told->begin;
 	trace->nr_cpus = told->nr_cpus;
-	return evring_ctf_set_text(&trace->host, trace->host ?: told->host) ?:
-	       evring_ctf_set_text(&trace->kernel, trace->kernel ?: told->kernel) ?: changed;
+	err = evring_ctf_set_text(&trace->host, trace->host ?: told->host);
+	if (err)
+		return err;
+	err = evring_ctf_set_text(&trace->kernel, trace->kernel ?: told->kernel);
+	if (err)
+		return err;
+	return changed;
 }
 
 /* The store keeps such an error. Its sender stays, so that what is not stored is counted. */
@@ -241,7 +249,12 @@ static int apply_state(struct net_intake *intake, const struct ctf_trace *told,
 	err = learn(intake->store, told);
 	if (err > 0)
 		err = describe(intake->store);
-	err = err ?: store_classes(intake, entries, size) ?: store_symbols(intake);
+	if (err)
+		return err;
+	err = store_classes(intake, entries, size);
+	if (err)
+		return err;
+	err = store_symbols(intake);
 	if (err)
 		return err;
 	intake->store->nr_expected = count_streams(told);
@@ -264,8 +277,9 @@ static int take_state(struct net_intake *intake, const struct net_frame *frame, 
 	if (text_size > NET_MAX_DESCRIPTION || text_size > size || text_size % 8)
 		return evring_fail(EBADMSG, "the size of its description is impossible");
 	data += sizeof(text_size);
-	err = evring_ctf_parse_description(&told, data, text_size) ?:
-	      apply_state(intake, &told, data + text_size, size - text_size);
+	err = evring_ctf_parse_description(&told, data, text_size);
+	if (!err)
+		err = apply_state(intake, &told, data + text_size, size - text_size);
 	evring_ctf_trace_release(&told);
 	if (err)
 		return err;

@@ -162,9 +162,14 @@ int evring_net_order_take(struct net_order *order, const struct net_frame *frame
 		order->partial_size += frame->size;
 		return 0;
 	}
-	if (frame->type != NET_PACKET)
-		return deliver(order, message) ?: evring_net_order_pass(order, now);
-	hold(order, message);
+	if (frame->type == NET_PACKET) {
+		hold(order, message);
+	} else {
+		int err = deliver(order, message);
+
+		if (err)
+			return err;
+	}
 	return evring_net_order_pass(order, now);
 }
 

@@ -109,11 +109,15 @@ static void serve_heph(struct connection *connection, uint8_t *start)
 			err = evring_fail(EBADMSG, "what it sends is no longer Heph packets");
 			break;
 		}
-		err = receive_data(connection, HEPH_FRAME_SIZE, size) ?:
-		      evring_net_heph_store(peer, &connection->heph,
-					    memcpy(connection->data, start, HEPH_FRAME_SIZE), size);
+		err = receive_data(connection, HEPH_FRAME_SIZE, size);
+		if (!err) {
+			memcpy(connection->data, start, HEPH_FRAME_SIZE);
+			err = evring_net_heph_store(peer, &connection->heph, connection->data,
+						    size);
+		}
 		between_packets = !err;
-		err = err ?: receive(connection, start, HEPH_FRAME_SIZE, 0);
+		if (!err)
+			err = receive(connection, start, HEPH_FRAME_SIZE, 0);
 	}
 	if (between_packets && err == -ENOTCONN && evring_net_heph_sync(&connection->heph))
 		between_packets = false;
@@ -154,12 +158,14 @@ static int greet(struct connection *connection, struct net_frame *frame)
 		  receive(connection, (uint8_t *)frame + HEPH_FRAME_SIZE,
 			  sizeof(*frame) - HEPH_FRAME_SIZE, 0);
 
-	err = err ?: check_frame(connection, frame);
+	if (!err)
+		err = check_frame(connection, frame);
 	if (!err) {
 		peer->receipt.answer = evring_quota_check(&peer->relay->quota, frame->uuid);
 		err = peer->receipt.answer ? -EACCES : 0;
 	}
-	err = err ?: evring_peer_claim(peer, frame->uuid);
+	if (!err)
+		err = evring_peer_claim(peer, frame->uuid);
 	if (!err)
 		evring_net_reply(peer->fd, NULL, peer->receipt);
 	connection->deadline = 0;
@@ -173,9 +179,11 @@ static void serve_frames(struct connection *connection, struct net_frame *frame)
 	int err = greet(connection, frame);
 
 	while (!err && !evring_net_intake_is_whole(intake)) {
-		err = receive(connection, frame, sizeof(*frame), intake->closed ? ENDING_NS : 0) ?:
-		      check_frame(connection, frame) ?:
-		      evring_net_intake_take(intake, frame, connection->data);
+		err = receive(connection, frame, sizeof(*frame), intake->closed ? ENDING_NS : 0);
+		if (!err)
+			err = check_frame(connection, frame);
+		if (!err)
+			err = evring_net_intake_take(intake, frame, connection->data);
 		if (!err)
 			evring_peer_announce(peer);
 	}

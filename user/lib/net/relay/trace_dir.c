@@ -128,8 +128,12 @@ struct evring_trace_dir *evring_trace_dir_open(const char *path)
 	}
 	trace_dir->marker_fd = -1;
 	pthread_mutex_init(&trace_dir->lock, NULL);
-	err = evring_ctf_folder_make(&trace_dir->folder, NULL, path) ?: claim(trace_dir) ?:
-	      walk_folder(&trace_dir->folder, &(struct walk){ .visit = learn, .data = trace_dir });
+	err = evring_ctf_folder_make(&trace_dir->folder, NULL, path);
+	if (!err)
+		err = claim(trace_dir);
+	if (!err)
+		err = walk_folder(&trace_dir->folder,
+				  &(struct walk){ .visit = learn, .data = trace_dir });
 	trace_dir->syncer = err ? NULL : evring_syncer_start();
 	if (trace_dir->syncer)
 		return trace_dir;
@@ -223,5 +227,7 @@ int evring_trace_dir_each(const char *path, int (*visit)(const char *path, void 
 		return evring_fail(errno, "cannot open %s: %m", path);
 	err = walk_folder(&folder, &walk);
 	close(folder.fd);
-	return err ?: walk.count ? 0 : evring_fail(ENODATA, "no sender has reached %s yet", path);
+	if (err)
+		return err;
+	return walk.count ? 0 : evring_fail(ENODATA, "no sender has reached %s yet", path);
 }
