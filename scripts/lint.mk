@@ -47,6 +47,7 @@ $(call stamp,checkpatch,$(user_c) $(filter include/%,$(c_files))): ignored += $(
 # The call-site macros expand to declarations and lists, which checkpatch takes for statements.
 $(stamps)/include/evring/private/%: ignored += TRAILING_SEMICOLON SPACING \
 	MULTISTATEMENT_MACRO_USE_DO_WHILE SINGLE_STATEMENT_DO_WHILE_MACRO
+$(stamps)/kmod/feeds/table.h.checkpatch: ignored += TRAILING_SEMICOLON
 $(stamps)/%compat.h.checkpatch: ignored += LINUX_VERSION_CODE CONSTANT_COMPARISON
 $(stamps)/tests/bench/%: ignored += TRACE_PRINTK
 # Events are spelled as bytes, where only the end of a string ends a hexadecimal escape.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Fail each allocation and each copy to or from user space in turn, then cycle a CPU and unload. */
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include "kselftest_harness.h"
 #include "requests.h"
 #include "support.h"
