@@ -29,7 +29,8 @@ struct evring_reader {
 	struct input *inputs;
 	unsigned int nr_inputs;
 	bool started;
-	EVRING_HEAP(struct input *) heap;	/* the inputs before @nr_begun that have not ended */
+	/* The inputs before @nr_begun that have not ended */
+	EVRING_DECLARE_HEAP(heap, struct input *);
 	unsigned int nr_begun;
 
 	const struct evring_rules *rules;
@@ -409,11 +410,11 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 		result = fill_heap(reader);
 		if (result)
 			return result;
-		if (!reader->heap.count) {
+		first = reader->heap.count ? reader->heap.items[0] : NULL;
+		if (!first) {
 			reader->ended_early = reader->ranged && !reader->reached;
 			return check_filters(reader);
 		}
-		first = reader->heap.items[0];
 		*event = first->event;
 		first->event = NULL;
 		result = wanted(reader, first, *event);

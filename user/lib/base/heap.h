@@ -14,10 +14,11 @@
 #include <stddef.h>
 
 /* Its user allocates @items, with room for all that it pushes. */
-#define EVRING_HEAP(type) struct { typeof(type) *items; size_t count; }
+#define EVRING_DECLARE_HEAP(name, type) struct { typeof(type *) items; size_t count; } name
 
 #define evring_heap_push(heap, item, before) do {					\
-	typeof(*(heap)->items) *_items = (heap)->items, _moving = (item);		\
+	typeof((heap)->items) _items = (heap)->items;					\
+	typeof(*_items) _moving = (item);						\
 	size_t _at = (heap)->count++;							\
 											\
 	for (; _at && before(&_moving, &_items[(_at - 1) / 2]); _at = (_at - 1) / 2)	\
@@ -27,7 +28,8 @@
 
 /* Move the first item to its place, after its time has changed. */
 #define evring_heap_update(heap, before) do {						\
-	typeof(*(heap)->items) *_items = (heap)->items, _moving = _items[0];		\
+	typeof((heap)->items) _items = (heap)->items;					\
+	typeof(*_items) _moving = _items[0];						\
 	size_t _count = (heap)->count, _at = 0;						\
 											\
 	for (size_t _child = 1; _child < _count; _at = _child, _child = 2 * _at + 1) {	\

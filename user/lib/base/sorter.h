@@ -11,7 +11,7 @@
 
 /* Starts zeroed. Items of the same time keep their order. */
 struct evring_sorter {
-	EVRING_HEAP(struct evring_sorter_entry) heap;
+	EVRING_DECLARE_HEAP(heap, struct evring_sorter_entry);
 	size_t capacity, memory;
 	uint64_t next_sequence;
 };

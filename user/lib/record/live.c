@@ -31,7 +31,7 @@ struct live {
 	struct evring_recorder *recorder;
 	struct ctf_dir dir;		/* it has channels and classes, and no files */
 	struct live_input *inputs;
-	EVRING_HEAP(struct ctf_slot) heap;
+	EVRING_DECLARE_HEAP(heap, struct ctf_slot);
 	int timer;
 	size_t symbols_version;
 	bool given;			/* the first slot's event */

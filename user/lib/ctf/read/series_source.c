@@ -41,7 +41,7 @@ struct pieces {
 	char *path;
 
 	struct piece window[MAX_WINDOW];
-	EVRING_HEAP(struct piece) open;		/* in @window */
+	EVRING_DECLARE_HEAP(open, struct piece);	/* in @window */
 	bool has_clock, seeks;
 	uint64_t seek_time;
 	struct evring_event event;
@@ -229,6 +229,7 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 	pieces->source.symbols = NULL;
 	evring_source_close(piece->source);
 	free(piece->classes);
+	piece->classes = NULL;
 }
 
 static bool is_before(const struct piece *a, const struct piece *b)
@@ -238,7 +239,7 @@ static bool is_before(const struct piece *a, const struct piece *b)
 
 static void close_first(struct pieces *pieces)
 {
-	close_piece(pieces, pieces->window);
+	close_piece(pieces, pieces->open.items);
 	evring_heap_pop(&pieces->open, is_before);
 }
 
@@ -386,8 +387,8 @@ static void series_close(struct evring_source *source)
 {
 	struct pieces *pieces = (struct pieces *)source;
 
-	while (pieces->open.count)
-		close_first(pieces);
+	for (size_t i = 0; i < pieces->open.count; i++)
+		close_piece(pieces, &pieces->window[i]);
 	evring_table_clear(&pieces->classes, NULL);
 	evring_ctf_trace_release(&pieces->trace);
 	evring_ctf_folder_close(&pieces->folder);

@@ -23,7 +23,7 @@ struct ctf_source {
 	struct view *channel_views;
 	struct ctf_dir dir;
 	struct ctf_merge_input *inputs;
-	EVRING_HEAP(struct ctf_slot) heap;
+	EVRING_DECLARE_HEAP(heap, struct ctf_slot);
 	bool started;
 	bool winding_down;		/* each input ends with its packet */
 

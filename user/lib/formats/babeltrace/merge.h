@@ -21,7 +21,7 @@ struct babel_merge {
 	struct babel_graph graph;
 	struct babel_events events;
 	struct babel_cursor *cursors;
-	EVRING_HEAP(struct babel_cursor *) ready;
+	EVRING_DECLARE_HEAP(ready, struct babel_cursor *);
 	uint64_t nr_turns;
 	bool started;
 	struct evring_event event;
