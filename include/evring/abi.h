@@ -31,7 +31,7 @@
 enum evring_loss {
 	EVRING_LOSS_FULL,		/* the ring had no room */
 	EVRING_LOSS_TOO_BIG,		/* no packet could hold it */
-	EVRING_LOSS_CONTEXT,		/* RCU was not watching, or writers nested too deep */
+	EVRING_LOSS_CONTEXT,		/* RCU was not watching, too deep a nest, or a miss */
 	EVRING_LOSS_FROZEN,		/* it arrived while a snapshot was being saved */
 	EVRING_LOSS_OVERWRITTEN,	/* newer events took its place */
 	EVRING_LOSS_IO,			/* the consumer could not store it */
@@ -247,7 +247,11 @@ struct evring_tracepoint_field {
 /* Its records hold whole events, from @event_offset on; it has no metadata or fields. */
 #define EVRING_TRACEPOINT_EVENTHEADER	0x02
 
-/* Offer one of the kernel's tracepoints to this session's rules. */
+/*
+ * Offer one of the kernel's tracepoints to this session's rules. The provider in @name is its
+ * system, and the event's name in @metadata is its own. With EVRING_TRACEPOINT_EVENTHEADER, it is
+ * user_events:@name.
+ */
 struct evring_ioc_tracepoint {
 	__u32 size;
 	__u32 flags;
@@ -265,6 +269,8 @@ struct evring_ioc_tracepoint {
  * its descriptor is readable until EVRING_IOC_THAW.
  */
 #define EVRING_START_FLIGHT		0x01
+/* For START: also offer the rules the tracepoints of every module, as it comes and goes. */
+#define EVRING_START_MODULES		0x02
 /* For THAW: only tell those who wait that the last snapshot has been saved. */
 #define EVRING_THAW_SAVED		0x01
 
@@ -389,6 +395,35 @@ struct evring_ioc_clock {
 	__u64 frozen_at;		/* when this session's rings last froze, or 0 */
 };
 
+#define EVRING_MAX_PID_RANGES		4096
+/* Add whatever a followed task starts. A process's new threads are always added. */
+#define EVRING_FOLLOW_CHILDREN		0x01
+/* Add the processes that the caller's own starts. */
+#define EVRING_FOLLOW_SPAWNED		0x02
+
+/* Of processes or threads, by their numbers in the caller's pid namespace. */
+struct evring_pid_range {
+	__u32 first, last;
+};
+
+/* Record only events that these tasks cause, and tracepoints whose pid or next_pid is one's. */
+struct evring_ioc_follow {
+	__u32 size;
+	__u32 flags;
+	__u64 ranges;			/* const struct evring_pid_range * */
+	__u32 nr_ranges;
+	__u32 reserved;
+};
+
+/* Count as EVRING_LOSS_CONTEXT some hits that only user space hears of. */
+struct evring_ioc_loss {
+	__u32 size;
+	__u32 flags;
+	__u32 channel;
+	__u32 id;			/* as in struct evring_class_entry */
+	__u64 count;
+};
+
 #define EVRING_TAKE_MAX			16
 #define EVRING_RING_ENDED		0x01	/* stopped, and no packet is left */
 
@@ -423,6 +458,8 @@ struct evring_ioc_take {
 #define EVRING_IOC_STATUS		EVRING_IOC(0x0e)
 #define EVRING_IOC_MODULES		EVRING_IOC(0x0f)
 #define EVRING_IOC_CLOCK		EVRING_IOC(0x10)
+#define EVRING_IOC_FOLLOW		EVRING_IOC(0x11)
+#define EVRING_IOC_ADD_LOSS		EVRING_IOC(0x12)
 
 /* On a ring */
 #define EVRING_IOC_TAKE			EVRING_IOC(0x40)

@@ -348,6 +348,23 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 				struct evring_channel_options *options,
 				const struct evring_rules *rules);
 
+/**
+ * evring_recorder_follow() - record only some tasks
+ * @recorder: a recorder that has not been started
+ * @ranges: processes and threads, by their numbers in the caller's pid namespace; they are copied
+ * @nr_ranges: how many, up to EVRING_MAX_PID_RANGES
+ * @flags: EVRING_FOLLOW_SPAWNED adds the processes that the caller starts once tracing is on, and
+ *	EVRING_FOLLOW_CHILDREN all that a followed task starts
+ *
+ * In every channel, the kernel then keeps the events that these tasks cause, and those of its own
+ * tracepoints that are about one of them, such as its wake-ups. A second call replaces the first.
+ *
+ * Return: 0, or a negative errno value: -EINVAL for unknown flags or too many ranges; -EBUSY if
+ * @recorder has been started.
+ */
+int evring_recorder_follow(struct evring_recorder *recorder, const struct evring_pid_range *ranges,
+			   size_t nr_ranges, unsigned int flags);
+
 #define EVRING_RECORD_FORCE	0x1	/* replace the trace at the path */
 /* Overwrite in every channel, and write only snapshots: to numbered folders under the path. */
 #define EVRING_RECORD_FLIGHT	0x2
@@ -431,6 +448,8 @@ const char *evring_recorder_warning(const struct evring_recorder *recorder, unsi
  * This does nothing unless @recorder is running.
  *
  * Return: 0, or a negative errno value, such as that of a write that failed during the recording.
+ * With -ENODATA, all that was recorded is there, but the module could neither record nor count some
+ * of the events selected.
  */
 int evring_recorder_stop(struct evring_recorder *recorder);
 

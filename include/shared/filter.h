@@ -47,6 +47,7 @@ struct evring_filter_step {
 	__u8 sign_shift;		/* of a signed number: the bits that it lacks */
 	bool big_endian;
 	bool negated;			/* of text */
+	bool is_comm;			/* the text is a task's name, which the kernel may have cut */
 };
 
 /* What a filter is compiled for and run on. */
@@ -200,6 +201,14 @@ static inline bool evring_filter_range(struct evring_filter_step *step,
 	}
 }
 
+/* The context's comm, and fields such as prev_comm and newcomm. */
+static inline bool evring_names_comm(const char *field)
+{
+	size_t length = strlen(field);
+
+	return length >= strlen("comm") && !strcmp(field + length - strlen("comm"), "comm");
+}
+
 /* @test is valid, and outlives @step. Only the class's part of @input is used. */
 static inline void evring_filter_compile(struct evring_filter_step *step,
 					 const struct evring_filter_test *test,
@@ -214,6 +223,7 @@ static inline void evring_filter_compile(struct evring_filter_step *step,
 		.next = { test->next[0], test->next[1] },
 		.glob = text ? test->glob : NULL,
 		.negated = test->op == EVRING_FILTER_NO_MATCH,
+		.is_comm = evring_names_comm(test->field),
 	};
 	field = evring_filter_field(test, metadata, input->fields, input->nr_fields, &offset);
 	if (field) {
@@ -299,6 +309,9 @@ static inline bool evring_filter_text(const struct evring_filter_step *step, con
 			return step->negated;
 		}
 	}
+	/* What is left of the glob may be what the kernel cut off. */
+	if (step->is_comm && size == EVRING_COMM_SIZE - 1 && !after_star)
+		return !step->negated;
 	return !glob[strspn(glob, "*")] != step->negated;
 }
 

@@ -17,6 +17,7 @@ struct evring_raw {
 	size_t payload_size;
 	__u16 metadata_size;
 	__u8 nr_activity_ids;
+	__u8 padding;			/* up to this many bytes after the fields are no trailer */
 	__u32 class_flags;
 };
 
@@ -202,7 +203,8 @@ static inline long evring_raw_store(struct evring_raw *raw, const struct evring_
 		if (!evring_raw_close_count(count, out))
 			return -E2BIG;
 	}
-	if (walk.at != walk.end) {
+	/* Without metadata, nothing tells payload from padding. */
+	if (walk.end - walk.at > (raw->metadata ? raw->padding : 0)) {
 		raw->class_flags |= EVRING_CLASS_TRAILER;
 		count = out;
 		out = evring_append(out + 2, walk.at, walk.end);

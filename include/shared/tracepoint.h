@@ -11,6 +11,69 @@
 #define evring_text_size	strnlen
 #endif
 
+/* Of a record: the bytes that a field holds. */
+struct evring_extent {
+	const __u8 *start;
+	size_t size;
+};
+
+/* Whether @field adds the same number of bytes to every payload. */
+static __always_inline bool evring_has_fixed_extent(const struct evring_tracepoint_field *field)
+{
+	return field->place == EVRING_PLACE_FIXED && !field->text;
+}
+
+/* Return how many bytes @field adds to the payload, or -1 if @record is too short. */
+static __always_inline long evring_find_extent(const struct evring_tracepoint_field *field,
+					       bool big_endian, const __u8 *record, size_t size,
+					       struct evring_extent *extent)
+{
+	size_t offset = field->offset, length = field->size;
+
+	if (offset + length > size)
+		return -1;
+	if (field->place == EVRING_PLACE_REST) {
+		length = size - offset;
+		if (length > 0xffff)
+			return -1;
+	} else if (field->place != EVRING_PLACE_FIXED) {
+		__u32 location = evring_load(record + offset, 4, big_endian);
+
+		offset = (location & 0xffff) +
+			 (field->place == EVRING_PLACE_REL_LOC ? offset + 4 : 0);
+		length = location >> 16;
+		if (offset + length > size)
+			return -1;
+	}
+	extent->start = record + offset;
+	if (field->text) {
+		extent->size = length ? evring_text_size((const char *)extent->start, length) : 0;
+		return extent->size + 1;
+	}
+	if (field->place == EVRING_PLACE_FIXED) {
+		extent->size = length;
+		return length;
+	}
+	/* Only whole elements, after their count. The unit is a power of two. */
+	extent->size = length & -(size_t)field->unit;
+	return extent->size + 2;
+}
+
+/* Return the end of what was written. */
+static __always_inline __u8 *evring_put_extent(__u8 *out,
+					       const struct evring_tracepoint_field *field,
+					       bool big_endian, const struct evring_extent *extent)
+{
+	if (field->text) {
+		out[extent->size] = '\0';
+	} else if (field->place != EVRING_PLACE_FIXED) {
+		evring_put16(out, extent->size >> __builtin_ctz(field->unit), big_endian);
+		out += 2;
+	}
+	evring_copy_bytes(out, extent->start, extent->size);
+	return out + extent->size + field->text;
+}
+
 /* Return the payload's size, or -1 if @record or @capacity is too short. */
 static inline long evring_tracepoint_payload(const struct evring_tracepoint_field *field,
 					     unsigned int nr_fields, bool big_endian,
@@ -20,35 +83,12 @@ static inline long evring_tracepoint_payload(const struct evring_tracepoint_fiel
 	__u8 *out = payload;
 
 	for (; nr_fields; nr_fields--, field++) {
-		size_t offset = field->offset, length = field->size;
+		struct evring_extent extent;
+		long length = evring_find_extent(field, big_endian, record, size, &extent);
 
-		if (offset + length > size)
+		if (length < 0 || (size_t)length > capacity - (out - payload))
 			return -1;
-		if (field->place == EVRING_PLACE_REST) {
-			length = size - offset;
-		} else if (field->place != EVRING_PLACE_FIXED) {
-			__u32 location = evring_load(record + offset, 4, big_endian);
-
-			offset = (location & 0xffff) +
-				 (field->place == EVRING_PLACE_REL_LOC ? offset + 4 : 0);
-			length = location >> 16;
-			if (offset + length > size)
-				return -1;
-		}
-		if (length > 0xffff || length + 2 > capacity - (out - payload))
-			return -1;
-
-		if (field->text) {
-			if (length)
-				length = evring_text_size((const char *)record + offset, length);
-			out[length] = '\0';
-		} else if (field->place != EVRING_PLACE_FIXED) {
-			evring_put16(out, length / field->unit, big_endian);
-			out += 2;
-			length -= length % field->unit;
-		}
-		evring_copy_bytes(out, record + offset, length);
-		out += length + field->text;
+		out = evring_put_extent(out, field, big_endian, &extent);
 	}
 	return out - payload;
 }

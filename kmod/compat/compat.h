@@ -7,6 +7,9 @@
 #include <linux/context_tracking.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/ring_buffer.h>
+#include <linux/trace.h>
+#include <linux/tracepoint.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
@@ -16,6 +19,9 @@
 #error "evring needs a 64-bit kernel with CONFIG_EVENT_TRACING and CONFIG_PERF_EVENTS"
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
 #ifndef __no_stack_protector
 #define __no_stack_protector	__attribute__((no_stack_protector))
 #endif
@@ -37,6 +43,17 @@
 #endif
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define evring_ring_buffer_commit(buffer, event)	ring_buffer_unlock_commit(buffer, event)
+#else
+#define evring_ring_buffer_commit(buffer, event)	ring_buffer_unlock_commit(buffer)
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 8, 0)
+#define trace_array_get_by_name(name, systems)		trace_array_get_by_name(name)
+#define ring_buffer_subbuf_order_set(buffer, order)	(-EOPNOTSUPP)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
 #define CT_RCU_WATCHING		RCU_DYNTICKS_IDX
 #endif
@@ -49,7 +66,26 @@
 #define evring_rcu_is_watching()	rcu_is_watching()
 #endif
 
+/* Whether a tracepoint disables preemption around its probes. */
+#define EVRING_TRACEPOINTS_ARE_ATOMIC	(LINUX_VERSION_CODE < KERNEL_VERSION(7, 0, 0))
+
+/* Such a kernel checks the type of each function that it calls through a pointer. */
+#define EVRING_CALLS_ARE_TYPED	(IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define evring_clone_flags_t		unsigned long
+#else
+#define evring_clone_flags_t		u64
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 12)
+#define evring_field_length(field)	0
+#else
+#define evring_field_length(field)	((field)->len)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define tracepoint_is_faultable(tracepoint)	false
 #define hrtimer_setup(timer, callback, clock, mode) do {	\
 	hrtimer_init(timer, clock, mode);			\
 	(timer)->function = (callback);				\

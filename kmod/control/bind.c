@@ -12,6 +12,15 @@
 
 static LIST_HEAD(running_channels);
 
+/* With evring_lock held. */
+void evring_binding_lose(struct evring_binding *binding, unsigned int cpu, u64 count)
+{
+	struct evring_ring *ring = binding->rings[cpu];
+
+	binding->lost_unwatched += count;
+	WRITE_ONCE(ring->lost_elsewhere, ring->lost_elsewhere + count);
+}
+
 /* Charge @class's unwatched events to the channels that it is bound to now. */
 static void collect_class(struct evring_class *class)
 {
@@ -25,12 +34,8 @@ static void collect_class(struct evring_class *class)
 		if (!count)
 			continue;
 		unwatched->collected += count;
-		hlist_for_each_entry(binding, &class->bindings, link) {
-			struct evring_ring *ring = binding->rings[cpu];
-
-			binding->lost_unwatched += count;
-			WRITE_ONCE(ring->lost_elsewhere, ring->lost_elsewhere + count);
-		}
+		hlist_for_each_entry(binding, &class->bindings, link)
+			evring_binding_lose(binding, cpu, count);
 	}
 }
 
@@ -78,7 +83,7 @@ static void refresh_class(struct evring_class *class)
 	only = hlist_entry_safe(class->bindings.first, struct evring_binding, link);
 	if (only && !only->link.next && only->filters)
 		gate = evring_filters_gate(only->filters);
-	else if (only && !only->link.next && evring_context_is_plain(only->context))
+	else if (only && !only->link.next && !only->tasks && evring_context_is_plain(only->context))
 		plain = only;
 	rcu_assign_pointer(class->plain, plain);
 	rcu_assign_pointer(class->gate, gate);
@@ -95,28 +100,26 @@ static struct evring_binding *find_binding(const struct evring_channel *channel,
 	return NULL;
 }
 
-static bool may_want(const struct evring_channel *channel, const struct evring_names *names)
-{
-	const struct evring_rule *rule;
-
-	list_for_each_entry(rule, &channel->rules, link)
-		if (names->event ? evring_selects(&rule->selector, names) :
-				   evring_may_select(&rule->selector, names))
-			return true;
-	return false;
-}
-
-/*
- * Events called @names can be neither recorded nor counted. Mark the running channels that select
- * them, apart from those that are bound to @working. That, and @names->event, may be NULL.
- */
-void evring_mark_incomplete(const struct evring_names *names, const struct evring_class *working)
+/* Events called @names can be neither recorded nor counted. Mark the channels that want them. */
+void evring_mark_incomplete(const struct evring_names *names)
 {
 	struct evring_channel *channel;
 
 	lockdep_assert_held(&evring_lock);
 	list_for_each_entry(channel, &running_channels, running_link)
-		if (may_want(channel, names) && !(working && find_binding(channel, working)))
+		if (evring_channel_may_select(channel, names))
+			channel->incomplete = true;
+}
+
+/* The same for a class. With @unbound_only, channels that are bound to it do get its events. */
+void evring_mark_class_incomplete(const struct evring_class *class, bool unbound_only)
+{
+	struct evring_channel *channel;
+
+	lockdep_assert_held(&evring_lock);
+	list_for_each_entry(channel, &running_channels, running_link)
+		if (channel_selects(channel, class) &&
+		    !(unbound_only && find_binding(channel, class)))
 			channel->incomplete = true;
 }
 
@@ -131,7 +134,7 @@ static void switch_class(struct evring_class *class)
 			feed->detach(class);
 		class->attached = false;
 	} else if (feed->attach && feed->attach(class)) {
-		evring_mark_incomplete(&class->names, NULL);
+		evring_mark_class_incomplete(class, false);
 	} else {
 		class->attached = true;
 	}
@@ -177,6 +180,7 @@ static int bind(struct evring_channel *channel, struct evring_class *class)
 	binding->context_size = channel->context ? sizeof(s32) : 0;
 	binding->flight = &channel->session->flight;
 	binding->consumer = channel->session->owner;
+	binding->tasks = channel->session->follow.tasks;
 	binding->class = class;
 	class->users++;
 

@@ -9,11 +9,13 @@
 /* All with evring_lock held. */
 int evring_bind_class(struct evring_class *class);
 void evring_switch_classes(void);
-void evring_mark_incomplete(const struct evring_names *names, const struct evring_class *working);
+void evring_mark_incomplete(const struct evring_names *names);
+void evring_mark_class_incomplete(const struct evring_class *class, bool unbound_only);
 void evring_activate_channel(struct evring_channel *channel);
 int evring_bind_channel(struct evring_channel *channel);
 void evring_unbind_channel(struct evring_channel *channel);
 void evring_free_bindings(struct evring_channel *channel);
+void evring_binding_lose(struct evring_binding *binding, unsigned int cpu, u64 count);
 void evring_collect_unwatched(void);
 
 void evring_binding_losses(const struct evring_binding *binding, u64 *lost);

@@ -61,7 +61,7 @@ int evring_feed_add_class(const struct evring_feed *feed, struct evring_class *c
 	class->feed = feed;
 	error = evring_bind_class(class);
 	if (error)
-		evring_mark_incomplete(&class->names, class);
+		evring_mark_class_incomplete(class, true);
 	return error;
 }
 

@@ -52,6 +52,19 @@ bool evring_rule_selects(const struct evring_rule *rule, const struct evring_cla
 	return evring_selects(&rule->selector, &class->names);
 }
 
+/* @names->event may be NULL, for any event of that tracepoint. */
+bool evring_channel_may_select(const struct evring_channel *channel,
+			       const struct evring_names *names)
+{
+	const struct evring_rule *rule;
+
+	list_for_each_entry(rule, &channel->rules, link)
+		if (names->event ? evring_selects(&rule->selector, names) :
+				   evring_may_select(&rule->selector, names))
+			return true;
+	return false;
+}
+
 void evring_rules_free(struct evring_channel *channel)
 {
 	struct evring_rule *rule, *next;

@@ -17,6 +17,8 @@ struct evring_rule {
 
 int evring_rule_add(struct evring_channel *channel, const struct evring_ioc_rule *request);
 bool evring_rule_selects(const struct evring_rule *rule, const struct evring_class *class);
+bool evring_channel_may_select(const struct evring_channel *channel,
+			       const struct evring_names *names);
 void evring_rules_free(struct evring_channel *channel);
 
 #endif

@@ -59,7 +59,7 @@ int evring_session_add_channel(struct evring_session *session, struct evring_ioc
 }
 
 /* A session that fails to start is stopped. */
-int evring_session_start(struct evring_session *session, bool flight)
+int evring_session_start(struct evring_session *session, u32 flags)
 {
 	unsigned int i;
 	int error = 0;
@@ -70,7 +70,8 @@ int evring_session_start(struct evring_session *session, bool flight)
 		return -EINVAL;
 	session->state = EVRING_RUNNING;
 	session->started = ktime_get_ns();
-	session->flight.enabled = flight;
+	session->flight.enabled = flags & EVRING_START_FLIGHT;
+	session->wants_modules = flags & EVRING_START_MODULES;
 
 	mutex_lock(&evring_lock);
 	list_add_tail_rcu(&session->running_link, &evring_running_sessions);
@@ -133,6 +134,7 @@ void evring_session_free(struct evring_session *session)
 		evring_session_stop(session);
 	else if (session->state == EVRING_NEW && session->nr_channels)
 		evring_feeds_release(session);
+	evring_follow_exit(&session->follow);
 	evring_flight_exit(&session->flight);
 	evring_modlog_exit(&session->modlog);
 	for (i = 0; i < session->nr_channels; i++)

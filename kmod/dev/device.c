@@ -14,7 +14,7 @@
 #include "dev/request.h"
 #include "dev/ring_file.h"
 #include "feeds/marks.h"
-#include "feeds/tracepoints.h"
+#include "feeds/tracepoints/feed.h"
 
 struct call {
 	struct file *file;
@@ -34,6 +34,8 @@ struct call {
 		struct evring_ioc_status status;
 		struct evring_ioc_modules modules;
 		struct evring_ioc_clock clock;
+		struct evring_ioc_follow follow;
+		struct evring_ioc_loss loss;
 	} request;
 };
 
@@ -71,6 +73,29 @@ static int add_tracepoint(struct call *call)
 	if (!call->session->nr_channels)
 		return -EINVAL;
 	return evring_tracepoint_add(call->session, &call->request.tracepoint);
+}
+
+static int follow(struct call *call)
+{
+	if (call->session->state != EVRING_NEW)
+		return -EBUSY;
+	return evring_follow_init(&call->session->follow, &call->request.follow);
+}
+
+static int add_loss(struct call *call)
+{
+	struct evring_ioc_loss *request = &call->request.loss;
+	struct evring_channel *channel = evring_session_channel(call->session, request->channel);
+	struct evring_binding *binding;
+
+	if (!channel)
+		return -EINVAL;
+	mutex_lock(&evring_lock);
+	binding = xa_load(&channel->bindings, request->id);
+	if (binding)
+		evring_binding_lose(binding, raw_smp_processor_id(), request->count);
+	mutex_unlock(&evring_lock);
+	return binding ? 0 : -ENOENT;
 }
 
 static int start(struct call *call)
@@ -134,7 +159,7 @@ static int export_available(u32 *next, void *buffer, size_t size)
 	size_t used = 0;
 
 	xa_for_each_start(&evring_classes, index, class, *next) {
-		if (!class->feed || class->flags & EVRING_CLASS_TEST_ONLY)
+		if (!class->feed || class->session || class->flags & EVRING_CLASS_TEST_ONLY)
 			continue;
 		entry = evring_class_export(class, buffer + used, size - used);
 		if (!entry)
@@ -283,7 +308,7 @@ static const struct command {
 	COMMAND(INFO, get_info, info, REPLIES | NO_SESSION, 0),
 	COMMAND(ADD_CHANNEL, add_channel, channel, REPLIES, EVRING_CHANNEL_OVERWRITE),
 	COMMAND(ADD_RULE, add_rule, rule, 0, EVRING_RULE_TRIGGER),
-	COMMAND(START, start, control, 0, EVRING_START_FLIGHT),
+	COMMAND(START, start, control, 0, EVRING_START_FLIGHT | EVRING_START_MODULES),
 	COMMAND(STOP, stop, control, 0, 0),
 	COMMAND(FLUSH, flush, control, 0, 0),
 	COMMAND(CLASSES, get_classes, classes, REPLIES, EVRING_CLASSES_AVAILABLE),
@@ -297,6 +322,8 @@ static const struct command {
 	COMMAND(STATUS, get_status, status, REPLIES | NO_SESSION, 0),
 	COMMAND(MODULES, get_modules, modules, REPLIES, 0),
 	COMMAND(CLOCK, get_clock, clock, REPLIES | NO_SESSION, 0),
+	COMMAND(FOLLOW, follow, follow, 0, EVRING_FOLLOW_CHILDREN | EVRING_FOLLOW_SPAWNED),
+	COMMAND(ADD_LOSS, add_loss, loss, 0, 0),
 };
 
 static int run(const struct command *command, struct call *call)

@@ -8,7 +8,8 @@
 #include "write/write.h"
 
 /* Return the size of the record's @body, having checked the whole event. */
-static long build_body(struct evring_raw *raw, const void *event, size_t size, u8 *body)
+static long build_body(struct evring_raw *raw, const void *event, size_t size, u8 padding,
+		       u8 *body)
 {
 	struct evring_field *fields;
 	int nr_fields;
@@ -17,6 +18,7 @@ static long build_body(struct evring_raw *raw, const void *event, size_t size, u
 	result = evring_raw_split(raw, event, size);
 	if (result)
 		return result;
+	raw->padding = padding;
 	nr_fields = evring_raw_fields(raw, NULL);
 	if (nr_fields < 0)
 		return nr_fields;
@@ -102,7 +104,7 @@ int evring_emit_private(const char *tracepoint, const void *event, size_t size, 
 	body = kvmalloc(size, GFP_KERNEL);
 	if (!body)
 		return -ENOMEM;
-	result = build_body(&key.raw, event, size, body);
+	result = build_body(&key.raw, event, size, mark.origin->padding, body);
 	if (result >= 0) {
 		mark.payload = (struct evring_payload){ body, result };
 		result = !late && write_if_bound(&key, &mark) ? 0 :
@@ -123,6 +125,7 @@ bool evring_emit_known(const char *tracepoint, const void *event, size_t size, u
 
 	if (body && size <= EVRING_SCRATCH_SIZE && !evring_raw_split(&key.raw, event, size))
 		class = find_bound(&key);
+	key.raw.padding = origin->padding;
 	if (class)
 		body_size = evring_raw_store(&key.raw, class->fields, class->nr_fields, body);
 	/* Trailing bytes make it another class. */

@@ -69,7 +69,7 @@ static noinline void mark_incomplete(const struct evring_site *site)
 		event[evring_name_unescape(event, size)] = '\0';
 		names.event = event;
 	}
-	evring_mark_incomplete(&names, NULL);
+	evring_mark_incomplete(&names);
 }
 
 /* Give a site of failed_sites its class, and switch it on if that is wanted. */

@@ -102,10 +102,10 @@ struct evring_user_events *evring_user_events_get(struct evring_session *session
 }
 
 static bool enqueue(struct evring_user_events *queue, struct evring_class *any_event,
-		    const void *event, size_t size)
+		    const void *event, size_t size, u8 padding)
 {
 	struct queued_event queued = {
-		.late.origin = { .task = current, .time = evring_now() },
+		.late.origin = { .task = current, .time = evring_now(), .padding = padding },
 		.late.cpu = smp_processor_id(),
 		.late.known = &queue->classes,
 		.any_event = any_event,
@@ -135,7 +135,7 @@ void evring_user_events_write(struct evring_user_events *queue, struct evring_cl
 	if (!READ_ONCE(queue->nr_waiting) &&
 	    evring_emit_known(any_event->names.tracepoint, event, size, any_event->session, origin))
 		return;
-	if (!enqueue(queue, any_event, event, size))
+	if (!enqueue(queue, any_event, event, size, origin->padding))
 		evring_lose_class(any_event);
 }
 

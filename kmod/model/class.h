@@ -37,6 +37,7 @@ struct evring_class {
 
 	bool fully_bound;		/* to every running channel that selects it */
 	const struct evring_feed *feed;	/* that can switch its events on and off, or NULL */
+	void *feed_data;
 	bool attached;			/* that feed has switched them on */
 	struct list_head sites;
 	struct hlist_node hash_link;

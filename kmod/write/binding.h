@@ -24,6 +24,7 @@ struct evring_binding {
 	struct hlist_node link;			/* in the class */
 	struct evring_class_loss __percpu *lost;
 	struct evring_flight *flight;		/* which a trigger freezes */
+	const unsigned long *tasks;		/* a bit for each followed tid, or NULL */
 	struct pid *consumer;			/* the process that opened the session */
 
 	/* Writers use none of these */

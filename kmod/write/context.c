@@ -2,19 +2,22 @@
 #include <linux/stacktrace.h>
 #include "write/context.h"
 
+/* A probed instruction shows in a stack as the address after the call or trap that replaced it. */
+#define MAX_INSTRUCTION	16
+
 u8 evring_origin_irq(const struct evring_origin *origin)
 {
 	if (origin->task)
 		return 0;
 	return (in_serving_softirq() ? EVRING_IRQ_SOFT : 0) | (in_hardirq() ? EVRING_IRQ_HARD : 0) |
 	       (in_nmi() ? EVRING_IRQ_NMI : 0) |
-	       (irqs_disabled() && !origin->irqs_on ? EVRING_IRQ_OFF : 0);
+	       (irqs_disabled() ? EVRING_IRQ_OFF : 0);
 }
 
 /* Less the level that a call site or a tracepoint itself adds, on a kernel that counts those. */
 u8 evring_origin_preempt(const struct evring_origin *origin)
 {
-	const unsigned long own = IS_ENABLED(CONFIG_PREEMPT_COUNT);
+	const unsigned long own = IS_ENABLED(CONFIG_PREEMPT_COUNT) + origin->extra_preempt;
 
 	if (origin->task)
 		return 0;
@@ -22,16 +25,21 @@ u8 evring_origin_preempt(const struct evring_origin *origin)
 }
 
 static unsigned int count_own_frames(const unsigned long *frames, unsigned int depth,
-				     unsigned long ip)
+				     const struct evring_origin *origin)
 {
-	unsigned int i;
+	const struct evring_callers *callers = origin->callers;
+	unsigned int i, own = 0;
 
-	for (i = 0; ip && i < depth; i++)
-		if (frames[i] == ip)
+	for (i = 0; origin->ip && i < min(depth, EVRING_OWN_FRAMES); i++)
+		if (frames[i] - origin->ip < MAX_INSTRUCTION)
 			return i;
-	for (i = 0; i < depth && within_module(frames[i], THIS_MODULE); i++)
-		;
-	return i;
+	while (own < depth && within_module(frames[own], THIS_MODULE))
+		own++;
+	/* One function in between may or may not have been inlined. */
+	for (i = own; callers && i < min(depth, own + 1 + !!callers->nr_beyond); i++)
+		if (frames[i] - callers->start <= callers->size)
+			return min(depth, i + 1 + callers->nr_beyond);
+	return own;
 }
 
 static u8 *put_stack(u8 *to, const struct evring_origin *origin)
@@ -42,7 +50,7 @@ static u8 *put_stack(u8 *to, const struct evring_origin *origin)
 
 	if (!origin->task)
 		depth = stack_trace_save(frames, EVRING_MAX_STACK + EVRING_OWN_FRAMES, 0);
-	own = count_own_frames(frames, depth, origin->ip);
+	own = count_own_frames(frames, depth, origin);
 	depth = min_t(unsigned int, depth - own, EVRING_MAX_STACK);
 	memcpy(to, &depth, sizeof(depth));
 	memmove(to + sizeof(depth), frames + own, depth * sizeof(*frames));

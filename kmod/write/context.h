@@ -9,8 +9,8 @@
 
 #define EVRING_CONTEXT_ALL	(2 * EVRING_CONTEXT_STACK - 1)
 
-/* Frames of evring and perf that a stack may start with, and that are left out. */
-#define EVRING_OWN_FRAMES	12
+/* Frames of evring and ftrace that a stack may start with, and that are left out. */
+#define EVRING_OWN_FRAMES	24U
 
 struct evring_context {
 	u32 size;

@@ -6,11 +6,21 @@
 #include <evring/private/site.h>
 #include <shared/schema.h>
 
+/* Code that lies on the stack between evring and where an event happened. */
+struct evring_callers {
+	unsigned long start;		/* of a function, or 0 */
+	u32 size;
+	u32 nr_beyond;			/* frames that are the tracer's too */
+};
+
 /* Where an event comes from, if that is not a call site. */
 struct evring_origin {
-	unsigned long ip;		/* where its stack starts, or 0 */
+	unsigned long ip;		/* about where its stack starts, or 0 */
+	const struct evring_callers *callers;	/* or NULL */
+	pid_t subject;			/* another task that it is about, or 0 */
 	bool skip_own;			/* not for a session whose consumer caused it */
-	bool irqs_on;			/* where it happened, even if perf has disabled them */
+	u8 extra_preempt;		/* levels that the tracer holds, beyond the usual one */
+	u8 padding;			/* as in struct evring_raw */
 
 	/* For one that is written later than it happened */
 	struct task_struct *task;

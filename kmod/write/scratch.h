@@ -6,7 +6,7 @@
 #include <linux/percpu.h>
 #include "ring/ring.h"
 
-/* More than perf's largest record. */
+/* More than the largest record that a tracepoint builds for perf. */
 #define EVRING_SCRATCH_SIZE	(9 << 10)
 /* One for each level of writer, and two to spare for events that a writer itself causes. */
 #define EVRING_NR_SCRATCH	(EVRING_MAX_NEST + 2)

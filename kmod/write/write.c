@@ -61,9 +61,12 @@ static noinline void lose_unjudged(const struct evring_binding *binding)
 	this_cpu_inc(binding->lost->count[claim.cause]);
 }
 
-static bool is_consumer(const struct evring_binding *binding)
+static bool is_followed(const unsigned long *tasks, const struct evring_origin *origin)
 {
-	return in_task() && task_tgid(current) == binding->consumer;
+	unsigned int subject = origin->subject;
+
+	return test_bit(evring_origin_task(origin)->pid, tasks) ||
+	       (subject && subject < PID_MAX_LIMIT && test_bit(subject, tasks));
 }
 
 /* The general path: any number of bindings, and whatever the ring has to do. */
@@ -77,7 +80,9 @@ static noinline void write_bindings(struct evring_class *class,
 	hlist_for_each_entry_rcu_notrace(binding, &class->bindings, link) {
 		enum evring_verdict verdict = EVRING_RECORD;
 
-		if (origin->skip_own && is_consumer(binding))
+		if (evring_is_skipped(binding, origin))
+			continue;
+		if (binding->tasks && !is_followed(binding->tasks, origin))
 			continue;
 		if (binding->filters)
 			verdict = evring_filters_run(binding->filters, class, payload, origin);
@@ -127,9 +132,8 @@ static __always_inline void write_class(struct evring_class *class,
 		evring_lose_class(class);
 		return;
 	}
-	binding = rcu_dereference_raw_check(class->plain);
+	binding = evring_plain_binding(class, origin);
 	if (!binding || payload->nr_spans || origin->task || origin->time ||
-	    (origin->skip_own && is_consumer(binding)) ||
 	    !write_plain(binding, binding->rings[cpu], evring_now(), flat, false))
 		write_bindings(class, payload, origin);
 }

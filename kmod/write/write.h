@@ -4,6 +4,7 @@
 #define _EVRING_WRITE_H
 
 #include "compat/compat.h"
+#include "write/binding.h"
 #include "write/clock.h"
 #include "write/payload.h"
 
@@ -11,6 +12,21 @@
 static __always_inline bool evring_rcu_holds(unsigned int cpu)
 {
 	return likely(cpu_online(cpu)) && likely(evring_rcu_is_watching());
+}
+
+static __always_inline bool evring_is_skipped(const struct evring_binding *binding,
+					      const struct evring_origin *origin)
+{
+	return origin->skip_own && task_tgid(current) == binding->consumer && in_task();
+}
+
+/* Once RCU holds: the binding for the common path, if that is all that the event needs; or NULL. */
+static __always_inline const struct evring_binding *
+evring_plain_binding(const struct evring_class *class, const struct evring_origin *origin)
+{
+	const struct evring_binding *binding = rcu_dereference_raw_check(class->plain);
+
+	return binding && !evring_is_skipped(binding, origin) ? binding : NULL;
 }
 
 /* Both with preemption disabled. The second counts an event that cannot be built. */

@@ -129,7 +129,7 @@ static uint32_t make_filter(struct evring_filter_test *tests)
 /* The first two fields of sched_switch. Return the size of the metadata. */
 static uint32_t describe_switch(struct request_data *data)
 {
-	char *end = stpcpy(data->metadata, "Switch") + 1;
+	char *end = stpcpy(data->metadata, "sched_switch") + 1;
 
 	end = stpcpy(end, "comm") + 1;
 	*end++ = EVENTHEADER_ENCODING_ZSTRING8;
@@ -151,16 +151,23 @@ bool make_request(const struct command *command, void *request, struct request_d
 		return FILL(channel, .packet_size = EVRING_MIN_PACKET_SIZE,
 			    .nr_packets = EVRING_MIN_PACKETS, .flush_ms = 20);
 	case EVRING_IOC_ADD_RULE:
-		return FILL(rule, .pattern = (uintptr_t)strcpy(data->pattern, "Test_*"),
+		/* Test_* and sched */
+		return FILL(rule, .pattern = (uintptr_t)strcpy(data->pattern, "[Ts][ec][sh]*"),
 			    .filter = (uintptr_t)data->tests, .nr_tests = make_filter(data->tests));
 	case EVRING_IOC_ADD_TRACEPOINT:
 		return FILL(tracepoint, .id = switch_id,
-			    .name = (uintptr_t)strcpy(data->tracepoint, "Test_Sched_L4K0"),
+			    .name = (uintptr_t)strcpy(data->tracepoint, "sched_L4K0"),
 			    .metadata = (uintptr_t)data->metadata,
 			    .metadata_size = describe_switch(data),
 			    .fields = (uintptr_t)data->fields, .nr_fields = 2);
+	case EVRING_IOC_FOLLOW:
+		data->range = (struct evring_pid_range){ 0, INT32_MAX };
+		return FILL(follow, .flags = EVRING_FOLLOW_CHILDREN,
+			    .ranges = (uintptr_t)&data->range, .nr_ranges = 1);
+	case EVRING_IOC_ADD_LOSS:
+		return FILL(loss, .count = 1);
 	case EVRING_IOC_START:
-		return FILL(control, .flags = EVRING_START_FLIGHT);
+		return FILL(control, .flags = EVRING_START_FLIGHT | EVRING_START_MODULES);
 	case EVRING_IOC_SNAPSHOT:
 		return FILL(snapshot, .flags = EVRING_SNAPSHOT_OWN);
 	case EVRING_IOC_CLASSES:

@@ -40,9 +40,10 @@ struct request_data {
 	char pattern[16];
 	char tracepoint[32];
 	uint8_t event[32];
-	char metadata[32];
+	char metadata[40];
 	struct evring_tracepoint_field fields[2];
 	struct evring_filter_test tests[2];
+	struct evring_pid_range range;
 	uint8_t classes[EVRING_CLASS_ENTRY_MAX];
 };
 

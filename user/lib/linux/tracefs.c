@@ -4,6 +4,7 @@
 #include <regex.h>
 #include <stdlib.h>
 #include <shared/tracepoint.h>
+#include <shared/tracepoint_fields.h>
 #include "base/error.h"
 #include "linux/tracefs.h"
 #include "model/value.h"
@@ -11,89 +12,17 @@
 #define MAX_FORMAT_SIZE	(256 << 10)
 #define MAX_FIELDS	1024
 
-static bool starts_with(const char *text, const char *prefix)
+static struct evring_kernel_field describe(const struct tep_format_field *field)
 {
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
-static bool is_word_size(unsigned int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
-static struct evring_tracepoint_field locate(const struct tep_format_field *source)
-{
-	struct evring_tracepoint_field field = { .offset = source->offset, .size = source->size };
-	bool array = source->flags & TEP_FIELD_IS_ARRAY;
-	unsigned int unit = array ? source->elementsize : field.size;
-
-	if (field.size == 4 && starts_with(source->type, "__data_loc"))
-		field.place = EVRING_PLACE_DATA_LOC;
-	else if (field.size == 4 && starts_with(source->type, "__rel_loc"))
-		field.place = EVRING_PLACE_REL_LOC;
-	else if (!field.size)
-		field.place = EVRING_PLACE_REST;
-
-	if (field.place != EVRING_PLACE_FIXED ? !array : unit && field.size % unit)
-		unit = 1;
-	field.unit = is_word_size(unit) ? unit : 1;
-	/* libtraceevent takes arrays of u8, such as addresses, for strings too. */
-	field.text = (array || field.place != EVRING_PLACE_FIXED) &&
-		     strstr(source->type, "char") && !strstr(source->type, "unsigned char") &&
-		     !strchr(source->type, '*');
-	return field;
-}
-
-/* Whether @format has "name=%lx", "name %p" or the like. */
-static bool prints_in_hex(const char *format, const char *name)
-{
-	for (const char *at = format; at && *name && (at = strstr(at, name)); at++) {
-		const char *next = at + strlen(name);
-
-		if (at > format && (isalnum((unsigned char)at[-1]) || at[-1] == '_'))
-			continue;
-		next += strspn(next, "=: ");
-		next += starts_with(next, "0x") ? 2 : 0;
-		if (*next != '%')
-			continue;
-		next += 1 + strspn(next + 1, "#0123456789hlLz");
-		return *next == 'x' || *next == 'X' || *next == 'p';
-	}
-	return false;
-}
-
-static uint8_t number_format(const struct tep_format_field *source, unsigned int unit,
-			     const char *print_format)
-{
-	if (strchr(source->type, '*') || prints_in_hex(print_format, source->name))
-		return EVENTHEADER_FORMAT_HEX;
-	if (unit == 4 && !strcmp(source->type, "pid_t"))
-		return EVENTHEADER_FORMAT_PID;
-	if (unit == 1 && !strcmp(source->type, "bool"))
-		return EVENTHEADER_FORMAT_BOOL;
-	return source->flags & TEP_FIELD_IS_SIGNED ? EVENTHEADER_FORMAT_SIGNED :
-						     EVENTHEADER_FORMAT_UNSIGNED;
-}
-
-static uint8_t *define(uint8_t *out, const struct tep_format_field *source,
-		       const struct evring_tracepoint_field *field, const char *print_format,
-		       bool big_endian)
-{
-	uint8_t array = field->place != EVRING_PLACE_FIXED ? EVENTHEADER_VAR_ARRAY :
-			field->size != field->unit ? EVENTHEADER_CONST_ARRAY : 0;
-
-	out = mempcpy(out, source->name, strlen(source->name) + 1);
-	if (field->text) {
-		*out = EVENTHEADER_ENCODING_ZSTRING8;
-		return out + 1;
-	}
-	*out++ = (EVENTHEADER_ENCODING_VALUE8 + __builtin_ctz(field->unit)) | array |
-		 EVENTHEADER_HAS_FORMAT;
-	*out++ = number_format(source, field->unit, print_format);
-	if (array != EVENTHEADER_CONST_ARRAY)
-		return out;
-	evring_put16(out, field->size / field->unit, big_endian);
-	return out + 2;
+	return (struct evring_kernel_field){
+		.type = field->type,
+		.name = field->name,
+		.offset = field->offset,
+		.size = field->size,
+		.element_size = field->elementsize,
+		.is_array = field->flags & TEP_FIELD_IS_ARRAY,
+		.is_signed = field->flags & TEP_FIELD_IS_SIGNED,
+	};
 }
 
 static struct evring_class *make_class(struct evring_tracefs_event *event,
@@ -111,8 +40,10 @@ static struct evring_class *make_class(struct evring_tracefs_event *event,
 	}
 	out = mempcpy(out, tep_event->name, strlen(tep_event->name) + 1);
 	for (const struct tep_format_field *at = tep_event->format.fields; at; at = at->next) {
-		*field = locate(at);
-		out = define(out, at, field++, print_format, evring_is_big_endian(&raw->header));
+		struct evring_kernel_field source = describe(at);
+
+		out = evring_tracepoint_define(out, field++, &source, print_format,
+					       evring_is_big_endian(&raw->header));
 	}
 	raw->metadata = metadata;
 	raw->metadata_size = out - metadata;
@@ -134,7 +65,7 @@ static struct evring_tracefs_event *map_event(const struct tep_event *tep_event,
 
 	for (const struct tep_format_field *at = first; at && sound; at = at->next, count++) {
 		sound = at->name && at->type && (unsigned int)(at->offset | at->size) <= UINT16_MAX;
-		metadata_size += sound ? strlen(at->name) + 5 : 0;
+		metadata_size += sound ? strlen(at->name) + EVRING_DEFINITION_EXTRA : 0;
 	}
 	if (!sound || count > MAX_FIELDS || metadata_size > UINT16_MAX) {
 		evring_fail(E2BIG, "the tracepoint %s:%s has too many or too large fields",

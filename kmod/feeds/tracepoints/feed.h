@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The kernel's own tracepoints, as sources of a session's events. */
+/* The kernel's own events: tracepoints, system calls, probes and synthetic events. */
 #ifndef _EVRING_TRACEPOINTS_H
 #define _EVRING_TRACEPOINTS_H
 
