@@ -82,15 +82,47 @@ static void add_channel(struct cli_plan *plan, const char *name)
 	plan->channels[plan->nr_channels - 1].options = options;
 }
 
+static void add_pids(void *data, uint32_t low, uint32_t high)
+{
+	struct cli_plan *plan = data;
+
+	plan->pids = reallocarray(plan->pids, plan->nr_pids + 1, sizeof(*plan->pids));
+	if (!plan->pids)
+		exit(cli_error("out of memory"));
+	plan->pids[plan->nr_pids++] = (struct evring_pid_range){ low, high };
+}
+
+/* Those that apply to all channels. */
+static bool take_common_option(struct cli_plan *plan, int option, const char *argument)
+{
+	switch (option) {
+	case CLI_OPTION_PID:
+		cli_each_range("--pid", argument, add_pids, plan);
+		return true;
+	case CLI_OPTION_FOLLOW:
+		plan->follows = true;
+		return true;
+	case CLI_OPTION_CPU:
+		return cli_rules_option(&plan->channels[0].rules, option, argument);
+	case CLI_OPTION_DURATION:
+		plan->duration = cli_parse_duration("--duration", argument);
+		if (!plan->duration)
+			cli_usage_error("--duration cannot be 0; without it, Ctrl-C stops");
+		return true;
+	default:
+		return false;
+	}
+}
+
 bool cli_plan_option(struct cli_plan *plan, int option, const char *argument)
 {
 	struct cli_channel *channel = &plan->channels[plan->nr_channels - 1];
 
-	if (option == CLI_OPTION_PID || option == CLI_OPTION_CPU)
-		return cli_rules_option(&plan->channels[0].rules, option, argument);
+	if (take_common_option(plan, option, argument))
+		return true;
 	if (option == CLI_OPTION_CHANNEL)
 		add_channel(plan, argument);
-	plan->touched |= option != CLI_OPTION_DURATION;
+	plan->touched = true;
 
 	switch (option) {
 	case CLI_OPTION_CHANNEL:
@@ -106,11 +138,6 @@ bool cli_plan_option(struct cli_plan *plan, int option, const char *argument)
 		return true;
 	case CLI_OPTION_CONTEXT:
 		channel->options.context = parse_context(argument);
-		return true;
-	case CLI_OPTION_DURATION:
-		plan->duration = cli_parse_duration("--duration", argument);
-		if (!plan->duration)
-			cli_usage_error("--duration cannot be 0; without it, Ctrl-C stops");
 		return true;
 	default:
 		return cli_rules_option(&channel->rules, option, argument);
@@ -151,31 +178,46 @@ static void finish_channel(struct cli_plan *plan, struct cli_channel *channel)
 	cli_rules_finish(&channel->rules, &plan->channels[0].rules);
 }
 
-struct evring_recorder *cli_plan_recorder(struct cli_plan *plan, int argc, char **argv)
+static int configure(struct cli_plan *plan, struct evring_recorder *recorder)
 {
-	struct evring_recorder *recorder;
+	unsigned int flags = plan->follows ? EVRING_FOLLOW_CHILDREN : 0;
 
-	for (unsigned int i = 0; i < plan->nr_channels; i++)
-		finish_channel(plan, &plan->channels[i]);
-	plan->command = optind < argc ? argv + optind : NULL;
-	make_room_for_descriptors(plan);
-
-	recorder = evring_recorder_new();
-	for (unsigned int i = 0; recorder && i < plan->nr_channels; i++) {
+	for (unsigned int i = 0; i < plan->nr_channels; i++) {
 		struct cli_channel *channel = &plan->channels[i];
 		int error = evring_recorder_add_channel(recorder, &channel->options,
 							channel->rules.list);
 
-		if (error == -EINVAL)
-			cli_usage_error("%s", evring_error());
-		if (error) {
-			evring_recorder_free(recorder);
-			recorder = NULL;
-		}
+		if (error)
+			return error;
 	}
-	if (!recorder)
-		cli_fail();
-	return recorder;
+	if (plan->nr_pids)
+		return evring_recorder_follow(recorder, plan->pids, plan->nr_pids, flags);
+	if (plan->follows)
+		return evring_recorder_follow(recorder, NULL, 0, flags | EVRING_FOLLOW_SPAWNED);
+	return 0;
+}
+
+struct evring_recorder *cli_plan_recorder(struct cli_plan *plan, int argc, char **argv)
+{
+	struct evring_recorder *recorder;
+	int error;
+
+	for (unsigned int i = 0; i < plan->nr_channels; i++)
+		finish_channel(plan, &plan->channels[i]);
+	plan->command = optind < argc ? argv + optind : NULL;
+	if (plan->follows && !plan->command && !plan->nr_pids)
+		cli_usage_error("--follow needs a task to start from; give -- COMMAND, or --pid");
+	make_room_for_descriptors(plan);
+
+	recorder = evring_recorder_new();
+	error = recorder ? configure(plan, recorder) : -errno;
+	if (error == -EINVAL)
+		cli_usage_error("%s", evring_error());
+	if (!error)
+		return recorder;
+	cli_fail();
+	evring_recorder_free(recorder);
+	return NULL;
 }
 
 static const struct evring_class *recorded_class(void *recorder, unsigned int index)
@@ -211,7 +253,7 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 		   bool stopped)
 {
 	struct known_classes known = { recorder, 0, NULL };
-	bool filtered = false;
+	bool filtered = plan->nr_pids || plan->follows;
 
 	for (unsigned int i = 0; evring_recorder_warning(recorder, i); i++)
 		cli_warn("%s", evring_recorder_warning(recorder, i));
@@ -229,7 +271,7 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 	}
 	if (stopped && filtered && known.nr_recorded && !evring_recorder_events(recorder) &&
 	    !cli_total_lost(recorder))
-		cli_note("no event came, or none passed --filter, --pid and --cpu");
+		cli_note("no event came, or none passed --filter, --pid, --follow and --cpu");
 	evring_catalog_free(known.catalog);
 }
 
@@ -237,4 +279,5 @@ void cli_plan_free(struct cli_plan *plan)
 {
 	for (unsigned int i = 0; i < plan->nr_channels; i++)
 		cli_rules_free(&plan->channels[i].rules);
+	free(plan->pids);
 }

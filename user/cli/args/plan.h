@@ -11,12 +11,14 @@ enum {
 	CLI_OPTION_DURATION,
 	CLI_OPTION_CHANNEL,
 	CLI_OPTION_MODE,
+	CLI_OPTION_FOLLOW,
 	CLI_OPTION_AFTER_PLAN = 0x300,	/* such a command's own long options start here */
 };
 
 #define CLI_PLAN_SHORTS "+" CLI_RULE_SHORTS "b:"
 #define CLI_PLAN_OPTIONS							\
 	CLI_RULE_OPTIONS,							\
+	{ "follow", no_argument, NULL, CLI_OPTION_FOLLOW },			\
 	{ "buffer-size", required_argument, NULL, 'b' },			\
 	{ "packet-size", required_argument, NULL, CLI_OPTION_PACKET_SIZE },	\
 	{ "context", required_argument, NULL, CLI_OPTION_CONTEXT },		\
@@ -24,6 +26,8 @@ enum {
 	{ "mode", required_argument, NULL, CLI_OPTION_MODE },			\
 	{ "duration", required_argument, NULL, CLI_OPTION_DURATION }
 #define CLI_PLAN_HELP CLI_RULE_HELP							\
+	"      --follow         only events of COMMAND, or of --pid's tasks, and of all\n" \
+	"                       that they start\n"					\
 	"  -b, --buffer-size SIZE  for each CPU, from 16K to 1G; default 4M\n"		\
 	"      --packet-size SIZE  from 4K to 16M; an event must fit in one packet\n"	\
 	"      --context LIST   what to add to each event: none, or any of tid (the\n"	\
@@ -43,6 +47,9 @@ struct cli_plan {
 	struct cli_channel channels[EVRING_MAX_CHANNELS];
 	unsigned int nr_channels;
 	bool touched;			/* an option has gone to the first channel */
+	struct evring_pid_range *pids;
+	size_t nr_pids;
+	bool follows;
 	uint64_t duration;		/* ns, or 0 */
 	char **command;			/* or NULL */
 };

@@ -74,8 +74,8 @@ static void add_alternative(char **filter, const char *field, uint64_t low, uint
 	free(before);
 }
 
-/* Spaces separate too, as in the output of pidof. */
-static void add_ranges(char **filter, const char *option, const char *list, const char *field)
+void cli_each_range(const char *option, const char *list,
+		    void (*take)(void *data, uint32_t low, uint32_t high), void *data)
 {
 	char *copy = strdupa(list), *rest, *item = strtok_r(copy, "\r\n\t, ", &rest);
 
@@ -88,9 +88,19 @@ static void add_ranges(char **filter, const char *option, const char *list, cons
 		if (dash)
 			*dash = '\0';
 		low = cli_parse_number(option, item, 0, INT32_MAX);
-		add_alternative(filter, field, low,
-				dash ? cli_parse_number(option, dash + 1, low, INT32_MAX) : low);
+		take(data, low, dash ? cli_parse_number(option, dash + 1, low, INT32_MAX) : low);
 	}
+}
+
+static void add_pids(void *filter, uint32_t low, uint32_t high)
+{
+	add_alternative(filter, "tid", low, high);
+	add_alternative(filter, "pid", low, high);
+}
+
+static void add_cpus(void *filter, uint32_t low, uint32_t high)
+{
+	add_alternative(filter, "cpu", low, high);
 }
 
 void cli_rules_finish(struct cli_rules *rules, const struct cli_rules *from)
@@ -136,11 +146,10 @@ bool cli_rules_option(struct cli_rules *rules, int option, const char *argument)
 		add_filter(rules, rules->last, argument);
 		return true;
 	case CLI_OPTION_PID:
-		add_ranges(&rules->pids, "--pid", argument, "tid");
-		add_ranges(&rules->pids, "--pid", argument, "pid");
+		cli_each_range("--pid", argument, add_pids, &rules->pids);
 		return true;
 	case CLI_OPTION_CPU:
-		add_ranges(&rules->cpus, "--cpu", argument, "cpu");
+		cli_each_range("--cpu", argument, add_cpus, &rules->cpus);
 		return true;
 	}
 	return false;

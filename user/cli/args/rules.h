@@ -50,6 +50,10 @@ bool cli_rules_option(struct cli_rules *rules, int option, const char *argument)
 void cli_rules_finish(struct cli_rules *rules, const struct cli_rules *from);
 void cli_rules_free(struct cli_rules *rules);
 
+/* For a list such as 0,4-7. Spaces separate too, as in the output of pidof. */
+void cli_each_range(const char *option, const char *list,
+		    void (*take)(void *data, uint32_t low, uint32_t high), void *data);
+
 /*
  * Warn of each rule that selects none of the classes, which @class_at gives until
  * it returns NULL: "'RULE' @problem", and the nearest name. Return how many.

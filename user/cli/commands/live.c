@@ -111,7 +111,7 @@ static void summarize(const struct watch *watch, uint64_t elapsed)
 static int run(struct watch *watch)
 {
 	const struct cli_plan *plan = &watch->plan;
-	int error, status, command_status;
+	int error, status = CLI_DONE, command_status;
 	uint64_t elapsed;
 
 	if (cli_run_prepare(&watch->run, plan))
@@ -128,9 +128,15 @@ static int run(struct watch *watch)
 	elapsed = cli_now() - watch->run.start;
 	if (!error)
 		error = evring_recorder_stop(watch->recorder);
+	/* What did come is still worth showing. */
+	if (error == -ENODATA) {
+		status = cli_fail();
+		error = 0;
+	}
 	if (!error)
 		error = print_rest(watch);
-	status = status_after(error);
+	if (status_after(error))
+		status = CLI_FAILED;
 	evring_recorder_stop(watch->recorder);
 	command_status = cli_run_end(&watch->run);
 	if (!error)

@@ -42,8 +42,8 @@ static void explain_cause(enum evring_loss cause, const struct cli_plan *plan)
 			fputs(" and a larger --buffer-size", stderr);
 		break;
 	case EVRING_LOSS_CONTEXT:
-		fputs("written where RCU was not watching, or nested too deep; move the call site",
-		      stderr);
+		fputs("came where RCU was not watching, nested too deep, or were missed by a "
+		      "probe; move the call site, or raise a kretprobe's maxactive", stderr);
 		break;
 	case EVRING_LOSS_FROZEN:
 		fputs("came while a snapshot was being saved; try a faster --output", stderr);

@@ -11,14 +11,18 @@
 #include <time.h>
 #include <unistd.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include "args/plan.h"
+#include "run/descendants.h"
 #include "run/run.h"
 #include "ui/figures.h"
 #include "ui/message.h"
 #include "ui/process.h"
+
+#define GRACE_MS 2000
 
 static bool is_program(const char *path)
 {
@@ -73,6 +77,13 @@ int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan)
 	return run->signals < 0 ? CLI_FAILED : CLI_DONE;
 }
 
+static bool has_children(void)
+{
+	siginfo_t info;
+
+	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
 int cli_run_begin(struct cli_run *run, const struct cli_plan *plan)
 {
 	posix_spawnattr_t attributes;
@@ -81,6 +92,8 @@ int cli_run_begin(struct cli_run *run, const struct cli_plan *plan)
 	run->deadline = plan->duration ? run->start + MIN(plan->duration, INT64_MAX) : 0;
 	if (!plan->command)
 		return CLI_DONE;
+	/* After an exec, the children of the shell are ours, and their orphans would be too. */
+	run->adopts = !has_children() && !prctl(PR_SET_CHILD_SUBREAPER, 1);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &run->mask_before);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
@@ -98,12 +111,15 @@ int cli_run_begin(struct cli_run *run, const struct cli_plan *plan)
 static void reap(struct cli_run *run)
 {
 	int status;
+	pid_t pid;
 
-	if (!run->child || waitpid(run->child, &status, WNOHANG) <= 0)
-		return;
-	run->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-	run->child = 0;
-	run->over = true;
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (pid != run->child)
+			continue;
+		run->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		run->child = 0;
+		run->over = true;
+	}
 }
 
 /* Return whether a signal asked to stop. */
@@ -145,23 +161,56 @@ void cli_run_wait(struct cli_run *run, int fd, uint64_t timeout)
 		run->over = true;
 }
 
-int cli_run_end(struct cli_run *run)
+static void signal_command(const struct cli_run *run, int signal)
+{
+	if (run->adopts && cli_signal_descendants(0, signal))
+		return;
+	if (!run->child)
+		return;
+	cli_signal_descendants(run->child, signal);
+	kill(run->child, signal);
+}
+
+static void await_command(struct cli_run *run)
 {
 	struct pollfd wait = { run->signals, POLLIN, 0 };
-	bool cut_short, told = false;
+	bool told = false;
 
-	take_signals(run);
-	cut_short = run->child && !run->signal;
-	if (run->child && run->signal >= 0)
-		kill(run->child, run->signal ?: SIGTERM);
 	while (run->child) {
-		if (!poll(&wait, 1, told ? -1 : 2000)) {
+		if (!poll(&wait, 1, told ? -1 : GRACE_MS)) {
 			cli_note("waiting for '%s' to end; Ctrl-C kills it", run->name);
 			told = true;
 		}
 		if (take_signals(run) && run->child)
-			kill(run->child, SIGKILL);
+			signal_command(run, SIGKILL);
 	}
+}
+
+/* Those that ignore the signal, or were born just after it, get a moment and are then killed. */
+static void end_orphans(struct cli_run *run)
+{
+	uint64_t limit = cli_now() + GRACE_MS * (NS_PER_SECOND / 1000);
+	struct pollfd wait = { run->signals, POLLIN, 0 };
+
+	while (has_children() && cli_now() < limit && !take_signals(run))
+		poll(&wait, 1, GRACE_MS / 100);
+	while (has_children() && cli_signal_descendants(0, SIGKILL) && poll(&wait, 1, GRACE_MS) > 0)
+		take_signals(run);
+}
+
+int cli_run_end(struct cli_run *run)
+{
+	bool cut_short;
+
+	take_signals(run);
+	if (!run->child)
+		return run->status;
+	cut_short = !run->signal;
+	if (run->signal >= 0)
+		signal_command(run, run->signal ?: SIGTERM);
+	await_command(run);
+	if (run->adopts)
+		end_orphans(run);
 	/* A command that we ended ourselves has not failed. */
 	return cut_short && run->status == 128 + SIGTERM ? CLI_DONE : run->status;
 }

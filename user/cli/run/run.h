@@ -15,6 +15,7 @@ struct cli_run {
 	pid_t child;			/* while it runs */
 	int status;			/* the command's */
 	int signal;			/* to pass on to the command; -1 if it got it too */
+	bool adopts;			/* all our descendants are the command's, orphans too */
 	bool over;
 	bool poked;			/* by SIGUSR1 */
 };
@@ -24,7 +25,7 @@ int cli_run_prepare(struct cli_run *run, const struct cli_plan *plan);
 int cli_run_begin(struct cli_run *run, const struct cli_plan *plan);
 /* Sleep until @fd is readable, @timeout ns (if not 0) have passed, or the run is @over. */
 void cli_run_wait(struct cli_run *run, int fd, uint64_t timeout);
-/* End the command if it still runs, and return its status. */
+/* If the command still runs, end it and all that it started. Return its status. */
 int cli_run_end(struct cli_run *run);
 
 #endif

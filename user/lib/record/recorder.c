@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "record/recorder.h"
 
+#define LACKS_EVENTS EVRING_LACKS_EVENTS "; dmesg says which, and why"
+
 struct evring_recorder *evring_recorder_new(void)
 {
 	struct evring_recorder *recorder = calloc(1, sizeof(*recorder));
@@ -43,6 +45,16 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
 	return evring_session_add_channel(&recorder->session, options, rules);
 }
 
+int evring_recorder_follow(struct evring_recorder *recorder, const struct evring_pid_range *ranges,
+			   size_t nr_ranges, unsigned int flags)
+{
+	int error = check_new(recorder);
+
+	if (error)
+		return error;
+	return evring_session_follow(&recorder->session, ranges, nr_ranges, flags);
+}
+
 int evring_recorder_collect_classes(struct evring_recorder *recorder)
 {
 	struct evring_entries entries = {};
@@ -64,6 +76,28 @@ int evring_recorder_collect_classes(struct evring_recorder *recorder)
 			memcpy(recorder->class_lost[index++], entry->lost, sizeof(entry->lost));
 	free(entries.data);
 	return error;
+}
+
+static int update_totals(struct evring_recorder *recorder)
+{
+	const struct evring_session *session = &recorder->session;
+	struct evring_store_totals totals = recorder->closed;
+
+	if (recorder->rotation)
+		evring_rotation_totals(recorder->rotation, &totals);
+	for (unsigned int i = 0; i < session->nr_taps; i++) {
+		struct evring_ioc_counters counters;
+		int error = evring_session_counters(session, &session->taps[i], &counters);
+
+		if (error)
+			return error;
+		if (counters.flags & EVRING_COUNTERS_INCOMPLETE)
+			recorder->lacks_events = true;
+		for (unsigned int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
+			totals.lost[cause] += counters.lost[cause];
+	}
+	recorder->totals = totals;
+	return 0;
 }
 
 static int start_draining(struct evring_recorder *recorder, const char *path, bool force)
@@ -149,34 +183,15 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	error = (flight ? start_flight : start_draining)(recorder, path, force);
 	if (error)
 		return error;
+	error = update_totals(recorder);
+	if (error)
+		return error;
 	return evring_recorder_collect_classes(recorder);
 }
 
 int evring_recorder_fd(const struct evring_recorder *recorder)
 {
 	return recorder->session.flight ? recorder->session.fd : recorder->alarm;
-}
-
-static int update_totals(struct evring_recorder *recorder)
-{
-	const struct evring_session *session = &recorder->session;
-	struct evring_store_totals totals = recorder->closed;
-
-	if (recorder->rotation)
-		evring_rotation_totals(recorder->rotation, &totals);
-	for (unsigned int i = 0; i < session->nr_taps; i++) {
-		struct evring_ioc_counters counters;
-		int error = evring_session_counters(session, &session->taps[i], &counters);
-
-		if (error)
-			return error;
-		if (counters.flags & EVRING_COUNTERS_INCOMPLETE)
-			recorder->lacks_events = true;
-		for (unsigned int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
-			totals.lost[cause] += counters.lost[cause];
-	}
-	recorder->totals = totals;
-	return 0;
 }
 
 static int save_snapshot(struct evring_recorder *recorder, bool last)
@@ -187,11 +202,14 @@ static int save_snapshot(struct evring_recorder *recorder, bool last)
 int evring_recorder_update(struct evring_recorder *recorder)
 {
 	eventfd_t signals;
-	int error = 0;
+	int error;
 
 	if (!recorder->running)
 		return 0;
 	eventfd_read(recorder->alarm, &signals);
+	error = evring_session_count_misses(&recorder->session);
+	if (error)
+		return error;
 	if (recorder->drain)
 		error = evring_drain_error(recorder->drain);
 	else if (recorder->session.flight && evring_flight_is_due(&recorder->session))
@@ -229,6 +247,8 @@ const char *evring_recorder_warning(const struct evring_recorder *recorder, unsi
 
 	if (recorder->started && !recorder->running)
 		return NULL;
+	if (recorder->lacks_events && !index--)
+		return LACKS_EVENTS;
 	if (symbols && !index--)
 		return symbols;
 	return index < EVRING_MAX_WARNINGS ? recorder->session.tracepoints.warnings[index] : NULL;
@@ -249,14 +269,17 @@ static int finish_draining(struct evring_recorder *recorder)
 
 int evring_recorder_stop(struct evring_recorder *recorder)
 {
-	int error, later;
+	int error, later, uncounted;
 
 	if (!recorder->running)
 		return 0;
+	/* Counted now, misses get a place in the last packets. */
+	evring_session_count_misses(&recorder->session);
 	error = evring_session_stop(&recorder->session);
 	if (error)
 		return error;
 	recorder->running = false;
+	uncounted = evring_session_count_misses(&recorder->session);
 	/* Otherwise, a live reader takes the last packets itself. */
 	if (recorder->drain)
 		error = finish_draining(recorder);
@@ -268,9 +291,12 @@ int evring_recorder_stop(struct evring_recorder *recorder)
 	later = evring_recorder_collect_classes(recorder);
 	if (later)
 		return later;
-	if (!error && recorder->lacks_events)
-		return evring_fail(ENODATA, EVRING_LACKS_EVENTS "; dmesg says which, and why");
-	return error;
+	if (error)
+		return error;
+	if (recorder->lacks_events)
+		return evring_fail(ENODATA, LACKS_EVENTS);
+	return uncounted ? evring_fail(-uncounted, "cannot count the last misses of kprobes: %m") :
+			   0;
 }
 
 uint64_t evring_recorder_events(const struct evring_recorder *recorder)

@@ -95,6 +95,31 @@ int evring_session_add_channel(struct evring_session *session,
 	return 0;
 }
 
+int evring_session_follow(struct evring_session *session, const struct evring_pid_range *ranges,
+			  size_t nr_ranges, uint32_t flags)
+{
+	struct evring_pid_range *copy;
+
+	if (flags & ~(EVRING_FOLLOW_CHILDREN | EVRING_FOLLOW_SPAWNED))
+		return evring_fail(EINVAL, "unknown flags 0x%x for following tasks", flags);
+	if (nr_ranges > EVRING_MAX_PID_RANGES)
+		return evring_fail(EINVAL, "a recording follows at most %d pids or ranges of them; "
+				   "join some", EVRING_MAX_PID_RANGES);
+	copy = calloc(nr_ranges + 1, sizeof(*copy));
+	if (!copy)
+		return evring_no_memory();
+	for (size_t i = 0; i < nr_ranges; i++)
+		copy[i] = ranges[i];
+	free(session->followed);
+	session->followed = copy;
+	session->follow = (struct evring_ioc_follow){
+		.flags = flags,
+		.ranges = (uintptr_t)copy,
+		.nr_ranges = nr_ranges,
+	};
+	return 0;
+}
+
 static int create_channel(struct evring_session *session, unsigned int id)
 {
 	const struct evring_channel_desc *channel = &session->channels[id];
@@ -257,8 +282,15 @@ static int control(struct evring_session *session, unsigned long command, uint32
 
 int evring_session_start(struct evring_session *session)
 {
-	return control(session, EVRING_IOC_START, session->flight ? EVRING_START_FLIGHT : 0,
-		       "start");
+	uint32_t flags = EVRING_START_MODULES | (session->flight ? EVRING_START_FLIGHT : 0);
+	int error = session->followed ? evring_ioctl(session->fd, FOLLOW, &session->follow) : 0;
+
+	if (error)
+		return evring_fail(-error, "the module cannot follow tasks: %m");
+	error = evring_misses_read(&session->misses);
+	if (error)
+		return error;
+	return control(session, EVRING_IOC_START, flags, "start");
 }
 
 int evring_session_flush(struct evring_session *session)
@@ -269,6 +301,11 @@ int evring_session_flush(struct evring_session *session)
 int evring_session_thaw(struct evring_session *session, uint32_t flags)
 {
 	return control(session, EVRING_IOC_THAW, flags, "resume");
+}
+
+int evring_session_count_misses(struct evring_session *session)
+{
+	return evring_misses_update(&session->misses, session->fd, session->desc.nr_channels);
 }
 
 int evring_session_stop(struct evring_session *session)
@@ -289,6 +326,8 @@ void evring_session_close(struct evring_session *session)
 	if (session->fd >= 0)
 		close(session->fd);
 	evring_tracepoints_release(&session->tracepoints);
+	evring_misses_free(&session->misses);
+	free(session->followed);
 	for (unsigned int id = 0; id < session->desc.nr_channels; id++)
 		free((char *)session->channels[id].name);
 }

@@ -9,6 +9,7 @@
 #include "record/clock.h"
 #include "record/device.h"
 #include "record/kallsyms.h"
+#include "record/misses.h"
 #include "record/tracepoints.h"
 
 /* What EVRING_COUNTERS_INCOMPLETE means to a user. */
@@ -45,7 +46,10 @@ struct evring_session {
 	unsigned int nr_taps;
 
 	bool flight;
+	struct evring_pid_range *followed;	/* NULL for all tasks */
+	struct evring_ioc_follow follow;
 	struct evring_tracepoints tracepoints;
+	struct evring_misses misses;
 	struct evring_kallsyms *kallsyms;	/* NULL unless a channel has stacks */
 };
 
@@ -53,11 +57,15 @@ void evring_session_init(struct evring_session *session);
 int evring_session_add_channel(struct evring_session *session,
 			       struct evring_channel_options *options,
 			       const struct evring_rules *rules);
+int evring_session_follow(struct evring_session *session, const struct evring_pid_range *ranges,
+			  size_t nr_ranges, uint32_t flags);
 /* Make the channels and their rules in the kernel, and map the rings. */
 int evring_session_open(struct evring_session *session);
 int evring_session_start(struct evring_session *session);
 int evring_session_flush(struct evring_session *session);
 int evring_session_thaw(struct evring_session *session, uint32_t flags);
+/* Count as lost the hits that kprobes have missed. */
+int evring_session_count_misses(struct evring_session *session);
 int evring_session_stop(struct evring_session *session);
 void evring_session_close(struct evring_session *session);
 

@@ -144,8 +144,7 @@ static int offer(int fd, const struct candidate *candidate,
 	error = evring_ioctl(fd, ADD_TRACEPOINT, &request);
 	if (error == -ENOSPC)
 		return evring_fail(ENOSPC, "all recordings together have at most %d classes; use "
-				   "narrower rules, or wait for the last one's to be released",
-				   EVRING_MAX_CLASSES);
+				   "narrower rules", EVRING_MAX_CLASSES);
 	/* Two modules may define the same name; tracefs shows the first. */
 	if (error && error != -EEXIST)
 		return evring_fail(-error, "the kernel refuses it: %m");
