@@ -221,7 +221,7 @@ CASE(pid_and_cpu_apply_to_all_rules_and_channels)
 	require_digits("t", 1, "code", &(struct trial){ "the second channel", "123" });
 	require_words(run_evring(0, "print", "--pid", text("%d", getpid()), "t")->out, "Alarm");
 	require_words(run_evring(0, "record", "-e", "Alarm", "--cpu", "1", "true")->err,
-		      "none passed --filter, --pid and --cpu");
+		      "none passed --filter, --pid, --follow and --cpu");
 }
 
 CASE(overlapping_rules_record_once_and_catch_a_later_module)

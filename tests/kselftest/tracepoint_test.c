@@ -2,198 +2,237 @@
 /* The kernel's own tracepoints as events, with ftrace as the witness. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/klog.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <netinet/in.h>
+#include <linux/bpf.h>
+#include <linux/perf_event.h>
 #include "kselftest_harness.h"
-#include "support.h"
+#include "witness.h"
 
-#define TRACEFS		"/sys/kernel/tracing/"
-#define WITNESS		TRACEFS "instances/evring_test/"
 #define ROUNDS		3
+#define READ_ALL_LOG	3
 
-/*
- * How ftrace prints some fields of each tracepoint. In @format, {name} stands for a
- * number or text, {name:x} for hexadecimal, and {name:.} or {name:,} for an array.
- */
-static const struct {
-	const char *name, *format;
-} witnessed[] = {
-	{ "sched:sched_process_fork",
-	  "comm={parent_comm} pid={parent_pid} child_comm={child_comm} child_pid={child_pid}" },
-	{ "sched:sched_process_exec", "filename={filename} pid={pid} old_pid={old_pid}" },
-	{ "sched:sched_process_exit", "comm={comm} pid={pid} prio={prio}" },
-	{ "sched:sched_process_wait", "comm={comm} pid={pid} prio={prio}" },
-	{ "task:task_newtask", "pid={pid} comm={comm} clone_flags={clone_flags:x}" },
-	{ "task:task_rename", "oldcomm={oldcomm} newcomm={newcomm}" },
-	{ "oom:oom_score_adj_update", "pid={pid} comm={comm} oom_score_adj={oom_score_adj}" },
-	{ "signal:signal_generate", "sig={sig} errno={errno} code={code} comm={comm} pid={pid}" },
-	{ "signal:signal_deliver", "sig={sig} errno={errno} code={code}" },
-	{ "raw_syscalls:sys_enter", "NR {id} ({args:,})" },
-	{ "raw_syscalls:sys_exit", "NR {id} = {ret}" },
-	{ "sock:inet_sock_set_state", "sport={sport} dport={dport} saddr={saddr:.}" },
-	{ "module:module_load", "{name}" },
-};
+/* Those with a direct way, ordinary ones, system calls, a module's, and those made at run time. */
+#define EVERY_KIND									\
+	"sched:sched_switch", "sched:sched_waking", "sched:sched_wakeup",		\
+	"irq:irq_handler_entry", "irq:irq_handler_exit", "irq:softirq_raise",		\
+	"irq:softirq_entry", "irq:softirq_exit", "raw_syscalls:sys_enter",		\
+	"raw_syscalls:sys_exit",							\
+	"sched:sched_process_fork", "sched:sched_process_exec", "sched:sched_process_exit", \
+	"task:task_newtask", "task:task_rename", "oom:oom_score_adj_update",		\
+	"signal:signal_generate", "signal:signal_deliver", "sock:inet_sock_set_state",	\
+	"module:module_load", "kmem:mm_page_alloc",					\
+	"syscalls:sys_enter_openat", "syscalls:sys_exit_openat", "syscalls:sys_enter_getpgid", \
+	"test_events:test_stage",							\
+	"evring_test:call", "evring_test:return", "evring_test:user_call",		\
+	"evring_test:user_return", "evring_test:signal", "synthetic:evring_delivery"
 
-#define NR_WITNESSED (sizeof(witnessed) / sizeof(witnessed[0]))
+#define SENT		"hist:keys=pid:number=sig"
+#define DELIVERED	"hist:keys=common_pid:onmatch(signal.signal_generate)." \
+			"evring_delivery(common_pid,$number)"
 
-static void set(const char *path, const char *content)
+__attribute__((noinline)) static int probed(int number)
 {
-	int error = try_write_file(path, content);
-
-	require(!error, "cannot write '%s' to %s: %s", content, path, strerror(error));
+	asm volatile("nop" : "+r"(number));
+	return number + 1;
 }
 
-struct spelling {
-	const char *field;
-	char style;
-	FILE *out;
-	unsigned int count;
-};
-
-static int spell_item(const struct evring_item *item, void *context)
+static void define_events(void)
 {
-	struct spelling *spelling = context;
+	extern const char __executable_start[];
+	char program[256] = "";
+	const char *place;
 
-	if (strcmp(item->name, spelling->field) != 0 || item->type >= EVRING_ITEM_ARRAY)
-		return 0;
-	if (spelling->count++)
-		fputs(spelling->style == ',' ? ", " : ".", spelling->out);
-	if (item->type == EVRING_ITEM_TEXT)
-		fputs(item->data, spelling->out);
-	else
-		fprintf(spelling->out, spelling->style == 'x' || spelling->style == ',' ?
-			"%" PRIx64 : "%" PRId64, item->u);
-	return 0;
+	require(readlink("/proc/self/exe", program, sizeof(program) - 1) > 0, "no program: %m");
+	place = text("%s:%#tx", program, (const char *)probed - __executable_start);
+	tell_tracefs("kprobe_events", "p:evring_test/call ksys_setsid name=$comm");
+	tell_tracefs("kprobe_events", "r:evring_test/return ksys_setsid result=$retval:s32");
+	tell_tracefs("uprobe_events", text("p:evring_test/user_call %s seven=\\7:u8", place));
+	tell_tracefs("uprobe_events", text("r:evring_test/user_return %s sum=$retval:s32", place));
+	tell_tracefs("dynamic_events", "e:evring_test/signal signal.signal_generate n=$sig:s32");
+	tell_tracefs("synthetic_events", "evring_delivery int pid; int number");
+	tell_tracefs("events/signal/signal_generate/trigger", SENT);
+	tell_tracefs("events/signal/signal_deliver/trigger", DELIVERED);
 }
 
-static void spell(char *line, size_t size, const char *format, const struct evring_event *event)
+/* That this works shows that a recording which has ended holds none of them. */
+static void remove_events(void)
 {
-	FILE *out = fmemopen(line, size, "w");
+	static const char *const names[] = {
+		"call", "return", "user_call", "user_return", "signal",
+	};
 
-	for (; *format; format++) {
-		char field[32] = "", style = 0;
-		struct spelling spelling;
-
-		if (*format != '{') {
-			fputc(*format, out);
-			continue;
-		}
-		require(sscanf(format, "{%31[^:}]:%c", field, &style) >= 1, "bad format");
-		spelling = (struct spelling){ field, style, out, 0 };
-		evring_event_walk(event, spell_item, &spelling);
-		require(spelling.count, "%s has no field %s", event_name(event), field);
-		format = strchr(format, '}');
-	}
-	fclose(out);
-}
-
-/* The next of ftrace's lines for @name from *@cursor on, or NULL. */
-static char *next_witnessed(char **cursor, const char *name)
-{
-	char *start = strstr(*cursor, text(": %s: ", name));
-
-	if (start)
-		*cursor = strchr(start, '\n');
-	return start ? strndup(start, *cursor - start) : NULL;
-}
-
-static void compare(char *witness, const char *rule, const char *format)
-{
-	struct evring_reader *reader = open_trace("trace");
-	const char *name = strchr(rule, ':') + 1;
-	const struct evring_event *event;
-	unsigned int count = 0;
-
-	while ((event = next_event(reader))) {
-		char line[256], *theirs;
-
-		if (strcmp(event_name(event), name) != 0)
-			continue;
-		spell(line, sizeof(line), format, event);
-		theirs = next_witnessed(&witness, name);
-		require(theirs && strstr(theirs, line), "%s %u is '%s', but ftrace has '%s'", name,
-			count, line, theirs ?: "no more");
-		free(theirs);
-		count++;
-	}
-	require(count, "the workload does not reach %s", rule);
-	require(!next_witnessed(&witness, name), "ftrace has more than %u of %s", count, name);
-	evring_reader_free(reader);
+	tell_tracefs("events/signal/signal_deliver/trigger", "!" DELIVERED);
+	tell_tracefs("events/signal/signal_generate/trigger", "!" SENT);
+	tell_tracefs("synthetic_events", "!evring_delivery int pid; int number");
+	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+		tell_tracefs("dynamic_events", text("-:evring_test/%s", names[i]));
 }
 
 static void ignore(int signal __attribute__((unused)))
 {
 }
 
-static void work(void)
+static void use_network(void)
 {
 	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) }, {} };
+	int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
 
-	signal(SIGUSR2, ignore);
-	for (int round = 0; round < ROUNDS; round++) {
-		int listener = socket(AF_INET, SOCK_STREAM, 0);
+	require(!bind(listener, (void *)&address, size) && !listen(listener, 1) &&
+		!getsockname(listener, (void *)&address, &size) &&
+		!connect(client, (void *)&address, size), "cannot connect: %m");
+	close(client);
+	close(listener);
+}
 
-		prctl(PR_SET_NAME, text("round %d", round));
-		raise(SIGUSR2);
-		set("/proc/self/oom_score_adj", text("%d", 100 + round));
-		require(!bind(listener, (void *)&address, sizeof(address)) && !listen(listener, 1),
-			"cannot listen: %m");
-		close(listener);
+/* Whichever CPU takes a device's interrupt is then running a watched task. */
+static void read_files_while_busy(void)
+{
+	pid_t spinners[nr_cpus()];
+
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		spinners[cpu] = fork();
+		if (spinners[cpu])
+			continue;
+		pin((int)cpu);
+		require(nice(19) >= 0, "nice: %m");
+		for (;;)
+			;
 	}
 	load("evring_visitor", "");
-	if (!fork()) {
-		execl("/bin/true", "true", NULL);
-		_exit(1);
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		kill(spinners[cpu], SIGKILL);
+		waitpid(spinners[cpu], NULL, 0);
 	}
-	wait(NULL);
+}
+
+static void work(void)
+{
+	signal(SIGUSR2, ignore);
+	for (int round = 0; round < ROUNDS; round++) {
+		prctl(PR_SET_NAME, text("watched %d", round));
+		raise(SIGUSR2);
+		require(!try_write_file("/proc/self/oom_score_adj", text("%d", 100 + round)), "%m");
+		use_network();
+		getpgid(-round);
+		setsid();
+		probed(round);
+		poke("evring_events", "stages", 5);
+	}
+	read_files_while_busy();
+	require(!symlink("/bin/true", "watched-true"), "symlink: %m");
+	finish(spawn(ARGV("./watched-true"), NULL), 0);
+}
+
+/* The name marks the same span for both tracers. */
+static void run_watched(void (*job)(void))
+{
+	pid_t worker = fork();
+	int status;
+
+	if (!worker) {
+		prctl(PR_SET_NAME, "watched");
+		job();
+		prctl(PR_SET_NAME, "done");
+		_exit(0);
+	}
+	require(waitpid(worker, &status, 0) == worker && !status, "the worker failed");
 }
 
 CASE(counts_and_values_agree_with_ftrace)
 {
-	char rules[512] = "", *witness;
-	struct process *record;
-	int go[2];
-	pid_t worker;
+	static char log[1 << 20];
 
-	rmdir(WITNESS);
-	require(!mkdir(WITNESS, 0700) && !pipe(go), "cannot make an ftrace instance: %m");
-	set(WITNESS "tracing_on", "0");
-	for (size_t i = 0; i < NR_WITNESSED; i++) {
-		set(text(WITNESS "events/%.*s/%s/enable", (int)strcspn(witnessed[i].name, ":"),
-			 witnessed[i].name, strchr(witnessed[i].name, ':') + 1), "1");
-		strcat(strcat(rules, i ? "," : ""), witnessed[i].name);
-	}
-	worker = fork();
-	if (!worker) {
-		pin(0);
-		require(read(go[0], rules, 1) == 1, "no go");
-		/* The name marks the same span for both. */
-		prctl(PR_SET_NAME, "round");
-		work();
-		prctl(PR_SET_NAME, "done");
-		_exit(0);
-	}
-	for (size_t i = 0; i < NR_WITNESSED; i++)
-		set(text(WITNESS "events/%.*s/%s/filter", (int)strcspn(witnessed[i].name, ":"),
-			 witnessed[i].name, strchr(witnessed[i].name, ':') + 1),
-		    "COMM ~ \"round*\" || COMM == \"true\"");
-	record = start_record("trace", "-e", rules, "--filter",
-			      "$comm == \"round*\" || $comm == \"true\"");
-	set(WITNESS "tracing_on", "1");
-	require(write(go[1], "", 1) == 1 && waitpid(worker, NULL, 0) == worker, "no worker");
-	stop_record(record);
-	set(WITNESS "tracing_on", "0");
-	witness = read_file(WITNESS "trace", NULL);
-	rmdir(WITNESS);
-
-	for (size_t i = 0; i < NR_WITNESSED; i++)
-		compare(witness, witnessed[i].name, witnessed[i].format);
-	require_equal(0, json_number(trace_info("trace"), "/lost"));
+	load("evring_events", "");
+	define_events();
+	require(strstr(run_evring(0, "list", "evring_test")->out, "name:str"), "no kprobe listed");
+	witness_start(ARGV(EVERY_KIND));
+	run_watched(work);
+	witness_finish(false);
+	remove_events();
 	keep_trace("trace");
+	require(klogctl(READ_ALL_LOG, log, sizeof(log) - 1) > 0, "cannot read the log: %m");
+	require(!strstr(log, "takes a slower way"), "the direct way is not taken: %s",
+		strstr(log, "takes a slower way") - 60);
+}
+
+/* Such a program hides each hit from all of perf's counters. Return the descriptor of ours. */
+static int attach_bpf_that_returns_zero(const char *event)
+{
+	struct bpf_insn code[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K }, { .code = BPF_JMP | BPF_EXIT },
+	};
+	union bpf_attr load;
+	struct perf_event_attr counter = {
+		.type = PERF_TYPE_TRACEPOINT, .size = sizeof(counter), .sample_period = 1,
+	};
+	char *id = read_file(text(TRACEFS "events/%s/id", event), NULL);
+	int program, fd;
+
+	memset(&load, 0, sizeof(load));
+	load.prog_type = strstr(event, "_test/") ? BPF_PROG_TYPE_KPROBE : BPF_PROG_TYPE_TRACEPOINT;
+	load.insn_cnt = 2;
+	load.insns = (uintptr_t)code;
+	load.license = (uintptr_t)"GPL";
+	counter.config = strtoul(id, NULL, 10);
+	program = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
+	fd = (int)syscall(SYS_perf_event_open, &counter, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
+	require(program >= 0 && fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program),
+		"cannot attach BPF to %s: %m", event);
+	close(program);
+	free(id);
+	return fd;
+}
+
+CASE(a_bpf_program_hides_nothing)
+{
+	static const char *const events[] = {
+		"sched/sched_switch", "raw_syscalls/sys_enter", "signal/signal_generate",
+		"kmem/mm_page_alloc", "syscalls/sys_enter_getpgid", "test_events/test_stage",
+		"evring_test/call",
+	};
+	int counters[sizeof(events) / sizeof(events[0])];
+
+	load("evring_events", "");
+	define_events();
+	for (size_t i = 0; i < sizeof(events) / sizeof(events[0]); i++)
+		counters[i] = attach_bpf_that_returns_zero(events[i]);
+	witness_start(ARGV(EVERY_KIND));
+	run_watched(work);
+	witness_finish(false);
+	for (size_t i = 0; i < sizeof(events) / sizeof(events[0]); i++)
+		close(counters[i]);
+	remove_events();
+}
+
+static void cycle_and_work(void)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		pin(0);
+		set_cpu_online(1, false);
+		set_cpu_online(1, true);
+	}
+	pin(1);
+	work();
+}
+
+CASE(a_cpu_that_cycles_hides_nothing)
+{
+	load("evring_events", "");
+	define_events();
+	/* It must also work on a CPU that was off line at the start. */
+	set_cpu_online(1, false);
+	witness_start(ARGV(EVERY_KIND, "cpuhp:cpuhp_enter", "cpuhp:cpuhp_exit",
+			   "cpuhp:cpuhp_multi_enter"));
+	run_watched(cycle_and_work);
+	witness_finish(true);
+	remove_events();
 }
 
 CASE(every_tracepoint_can_be_recorded_at_once)
@@ -201,8 +240,6 @@ CASE(every_tracepoint_can_be_recorded_at_once)
 	struct process *record;
 	json_object *info;
 
-	/* Or the release in the background would hold up the tests after this one. */
-	set("/sys/kernel/rcu_expedited", "1");
 	/* Patching code on several CPUs at once is slow when emulated, and can crash QEMU 7.2. */
 	pin(0);
 	for (unsigned int cpu = 1; cpu < nr_cpus(); cpu++)
@@ -210,59 +247,178 @@ CASE(every_tracepoint_can_be_recorded_at_once)
 	/* Only a few are kept, since a debug kernel has some on every lock. */
 	record = run_evring(0, "record", "-o", "trace", "-e", "*", "--filter", "$comm == \"true\"",
 			    "--", "true");
-	require(!strstr(record->err, "malformed"), "a format was not understood: %s", record->err);
-#ifdef __x86_64__
-	require(strstr(record->err, "irq_vectors:irq_work_exit is left out"), "%s", record->err);
-#endif
+	require(!strstr(record->err, "left out"), "%s", record->err);
 	info = trace_info("trace");
 	require(json_number(info, "/complete"), "the trace is incomplete");
 	require_equal(1, event_count(info, "sched_process_exec", "/recorded"));
 	require_equal(1, event_count(info, "sys_enter_exit_group", "/recorded"));
 	keep_trace("trace");
-	unload("evring");
-	load("evring", "");
-	set("/sys/kernel/rcu_expedited", "0");
 }
 
-static void probe(const char *file, const char *definition)
+static void require_stage(struct evring_reader *reader, const char *name, int number)
 {
-	int fd = open(text(TRACEFS "%s", file), O_WRONLY | O_APPEND);
+	const struct evring_event *event = next_event(reader);
 
-	/* A probe stays busy until the background release has come to it. */
-	wait_until(write(fd, definition, strlen(definition)) > 0 || errno != EBUSY);
-	close(fd);
+	require_words(event_field(event, "name").data, name);
+	require_equal(-number, event_field(event, "negative").s);
 }
 
-__attribute__((noinline)) static void probed(void)
+CASE(a_module_is_recorded_from_init_to_exit_and_is_never_held)
 {
-	asm volatile("nop");
+	const int loads = 10;
+	struct evring_reader *reader;
+	struct process *early, *late;
+	json_object *info;
+
+	early = start_record("early", "-e", "test_events");
+	load("evring_events", "");
+	late = start_record("late", "-e", "test_events:test_stage");
+	require_words(read_file("/sys/module/evring_events/refcnt", NULL), "0\n");
+	unload("evring_events");
+	for (int i = 1; i < loads; i++) {
+		load("evring_events", "");
+		unload("evring_events");
+	}
+	require_equal(ENODEV, try_load("evring_events", "fail=1"));
+	stop_record(early);
+	stop_record(late);
+
+	require_totals("early", 2 * loads + 1, 0);
+	reader = open_trace("early");
+	for (int i = 0; i < loads; i++) {
+		require_stage(reader, "init", 1);
+		require_stage(reader, "exit", 2);
+	}
+	/* Described by tracefs and then by the module itself, it is still one kind of event. */
+	info = require_totals("late", 2L * loads, 0);
+	require_equal(1, json_object_array_length(json_object_object_get(info, "events")));
+	keep_trace("early");
 }
 
-CASE(kprobes_and_uprobes_are_tracepoints_too)
+CASE(large_and_nested_hits_are_recorded_or_counted)
 {
-	extern const char __executable_start[];
-	char program[256] = "";
+	struct evring_reader *reader;
 	struct process *record;
 	json_object *info;
 
-	require(readlink("/proc/self/exe", program, sizeof(program) - 1) > 0, "no program: %m");
-	probe("kprobe_events", "p:evring_test/kernel ksys_setsid name=$comm\n");
-	probe("uprobe_events", text("p:evring_test/user %s:%#tx seven=\\7:u8\n", program,
-				    (const char *)probed - __executable_start));
-	require(strstr(run_evring(0, "list", "evring_test")->out, "name:str"), "no kprobe listed");
-	record = start_record("trace", "-e", "evring_test:kernel", "--filter", "name == \"prober\"",
-			      "-e", "evring_test:user", "--filter", "seven == 7");
-	prctl(PR_SET_NAME, "prober");
-	setsid();
-	probed();
-	probed();
+	load("evring_events", "");
+	record = start_record("large", "-e", "test_large", "--channel", "small", "-e", "test_large",
+			      "--packet-size", "4K");
+	poke("evring_events", "large", 8000);
 	stop_record(record);
-	probe("kprobe_events", "-:evring_test/kernel\n");
-	probe("uprobe_events", "-:evring_test/user\n");
+	require_equal(1, json_number(require_totals("large", 1, 1), "/lost_by_cause/too_big"));
+	reader = open_trace("large");
+	require_equal(8000, event_field(next_event(reader), "text").size);
 
-	info = require_totals("trace", 3, 0);
-	require_equal(2, event_count(info, "user", "/recorded"));
+	record = start_record("nested", "-e", "test_events");
+	poke("evring_events", "nested", 1);
+	poke("evring_events", "nested", 2);
+	poke("evring_events", "stages", 1);
+	stop_record(record);
+	/* A hit whose record is not built cannot cause another. */
+	info = require_totals("nested", 3, 2);
+	require_equal(2, json_number(info, "/lost_by_cause/context"));
+	require_equal(1, event_count(info, "test_outer", "/lost"));
+	require_equal(1, event_count(info, "test_stage", "/lost"));
+}
+
+CASE(a_kretprobes_misses_are_counted)
+{
+	struct process *record;
+	json_object *info;
+
+	load("evring_events", "");
+	tell_tracefs("kprobe_events", "r2:evring_test/deep evring_events_descend");
+	tell_tracefs("kprobe_events", "r:evring_other/deep ksys_setsid");
+	/* The second recording must not count the misses of the first. */
+	for (int round = 0; round < 2; round++) {
+		record = start_record("trace", "--force", "-e", "evring_test,evring_other");
+		poke("evring_events", "descend", 10);
+		stop_record(record);
+		info = require_totals("trace", 2, 8);
+		require_equal(8, json_number(info, "/lost_by_cause/context"));
+		require_equal(8, event_count(info, "deep", "/lost"));
+	}
+	tell_tracefs("kprobe_events", "-:evring_test/deep");
+	tell_tracefs("kprobe_events", "-:evring_other/deep");
 	keep_trace("trace");
+}
+
+static void require_stack_top(const char *event, const char *function)
+{
+	const char *out = run_evring(0, "print", "-e", event, "trace")->out;
+	const char *top = strstr(out, "stack=[");
+
+	require(top && memmem(top, strcspn(top, ",]"), function, strlen(function)),
+		"the stack does not start in %s: %.500s", function, out);
+}
+
+CASE(a_stack_starts_at_the_tracepoint)
+{
+	struct process *record, *second;
+
+	load("evring_events", "");
+	tell_tracefs("kprobe_events", "p:evring_test/call ksys_setsid");
+	for (int shared = 0; shared < 2; shared++) {
+		/* With a second probe, a tracepoint calls them through a loop. */
+		second = shared ? start_record("second", "-e", "sched_switch,test_stage") : NULL;
+		record = start_record("trace", "--force", "--context", "stack", "--pid",
+				      text("%d", getpid()), "-e",
+				      "sched_switch,test_stage,evring_test,sys_enter_setsid");
+		poke("evring_events", "stages", 1);
+		setsid();
+		stop_record(record);
+		if (second)
+			stop_record(second);
+		require_stack_top("sched_switch", "schedule+");
+		require_stack_top("test_stage", "stage");
+		require_stack_top("sys_enter_setsid", "enter");
+		require_stack_top("evring_test", "setsid+");
+		require(!strstr(run_evring(0, "print", "trace")->out, "__traceiter"), "its loop");
+	}
+	tell_tracefs("kprobe_events", "-:evring_test/call");
+}
+
+CASE(an_int_argument_of_a_system_call_keeps_its_sign)
+{
+	struct process *record = start_record("trace", "-e", "sys_enter_mkdirat", "--filter",
+					      "dfd == -100");
+
+	/* Either is a right way to pass it. */
+	syscall(SYS_mkdirat, (long)AT_FDCWD, "a", 0700);
+	syscall(SYS_mkdirat, (unsigned long)(unsigned int)AT_FDCWD, "b", 0700);
+	syscall(SYS_mkdirat, 100L, "c", 0700);
+	stop_record(record);
+	require_totals("trace", 2, 0);
+}
+
+CASE(tampering_with_the_instance_makes_the_trace_incomplete)
+{
+	struct process *record;
+
+	tell_tracefs("kprobe_events", "p:evring_test/call ksys_setsid");
+	record = start_record("trace", "-e", "evring_test");
+	tell_tracefs("instances/evring/events/evring_test/call/enable", "0");
+	kill(record->pid, SIGINT);
+	require_words(finish(record, 1)->err, "could not record or count");
+	require(access(TRACEFS "instances/evring", F_OK), "the instance is still there");
+	tell_tracefs("kprobe_events", "-:evring_test/call");
+}
+
+/* The kernel gives a uprobe event to perf or to ftrace, never to both. */
+CASE(a_uprobe_that_perf_holds_is_reported_at_once)
+{
+	struct process *record;
+	int counter;
+
+	define_events();
+	counter = attach_bpf_that_returns_zero("evring_test/user_call");
+	record = start_record("trace", "-e", "evring_test:user_call");
+	require_words(record->err, "could not record or count");
+	kill(record->pid, SIGINT);
+	finish(record, 1);
+	close(counter);
+	remove_events();
 }
 
 CASE(the_consumer_does_not_record_itself)
@@ -283,34 +439,24 @@ CASE(the_consumer_does_not_record_itself)
 	require(own, "nothing was recorded");
 }
 
-static int64_t seen_by_status(void)
+CASE(sessions_each_get_a_hit_once)
 {
-	struct evring_ioc_status status;
+	const char *rules = "sys_enter_getpgid,test_stage,evring_test";
+	struct process *first, *second;
 
-	require_equal(1, evring_get_status(0, &status, sizeof(status)));
-	return (int64_t)status.events;
-}
-
-CASE(sessions_each_get_a_hit_once_even_after_a_cpu_returns)
-{
-	struct process *first = start_record("first", "-e", "sys_enter_getpgid");
-	struct process *second = start_record("second", "-e", "sys_enter_getpgid");
-	int64_t before;
-
-	pin(1);
-	getpgid(0);
-	stop_record(second);
-	require_totals("second", 1, 0);
-
-	pin(0);
-	set_cpu_online(1, false);
-	set_cpu_online(1, true);
-	pin(1);
-	wait_until((getpgid(0), seen_by_status() > 1));
-	before = seen_by_status();
-	getpgid(0);
-	stop_record(first);
-	require_totals("first", before + 1, 0);
+	load("evring_events", "");
+	tell_tracefs("kprobe_events", "p:evring_test/call evring_events_descend");
+	first = start_record("first", "-e", rules);
+	second = start_record("second", "-e", rules);
+	for (int round = 0; round < 2; round++) {
+		getpgid(0);
+		poke("evring_events", "stages", 1);
+		poke("evring_events", "descend", 1);
+		stop_record(round ? second : first);
+	}
+	tell_tracefs("kprobe_events", "-:evring_test/call");
+	require_totals("first", 3, 0);
+	require_totals("second", 6, 0);
 }
 
 TEST_HARNESS_MAIN

@@ -4,8 +4,10 @@
  * and read from "elapsed_ns" how long the bursts took, without the gaps.
  */
 #include <linux/delay.h>
+#include <linux/interrupt.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 #include <evring/trace.h>
 #include "shapes.h"
@@ -41,6 +43,54 @@ ALONE(site_string_alone, const char *, SITE_STRING(a, b))
 ALONE(tracepoint_small_alone, u64, trace_bench_small(a, b))
 ALONE(tracepoint_string_alone, const char *, trace_bench_string(a, b))
 
+/* The one of the kernel's own that the next loop hits. */
+static struct tracepoint *chosen;
+
+static void compare_name(struct tracepoint *tracepoint, void *name)
+{
+	if (sysfs_streq(tracepoint->name, name))
+		chosen = tracepoint;
+}
+
+static int choose(const char *name, const struct kernel_param *param)
+{
+	chosen = NULL;
+	for_each_kernel_tracepoint(compare_name, (void *)name);
+	return chosen ? 0 : -ENOENT;
+}
+module_param_call(tracepoint, choose, NULL, NULL, 0200);
+
+/* As the kernel does it: a lone probe is called directly, and several through a loop. */
+#define HIT(prototype, ...) do {							\
+	struct tracepoint_func *probes = rcu_dereference_sched(chosen->funcs);		\
+											\
+	if (probes)									\
+		((void (*) prototype)(probes[1].func ? chosen->iterator : probes->func))(	\
+			probes->data, __VA_ARGS__);					\
+} while (0)
+
+static struct irqaction action = { .name = "virtio0-input.0" };
+
+#define KERNEL_LOOPS(LOOP)								\
+	LOOP(sched_switch, HIT((void *, bool, void *, void *, unsigned int),		\
+			       false, current, current, TASK_INTERRUPTIBLE))		\
+	LOOP(sched_waking, HIT((void *, void *), current))				\
+	LOOP(sched_wakeup, HIT((void *, void *), current))				\
+	LOOP(irq_handler_entry, HIT((void *, int, void *), 24, &action))		\
+	LOOP(irq_handler_exit, HIT((void *, int, void *, int), 24, &action, 1))		\
+	LOOP(softirq_raise, HIT((void *, unsigned int), 3))				\
+	LOOP(softirq_entry, HIT((void *, unsigned int), 3))				\
+	LOOP(softirq_exit, HIT((void *, unsigned int), 3))				\
+	LOOP(sys_enter, HIT((void *, void *, long), task_pt_regs(current), 1))		\
+	LOOP(sys_exit, HIT((void *, void *, long), task_pt_regs(current), 1))		\
+	LOOP(probed, bench_probed())
+
+/* For a kprobe. */
+static noinline void bench_probed(void)
+{
+	barrier();
+}
+
 #define LOOPS(LOOP)								\
 	LOOP(empty, barrier())							\
 	LOOP(clock, ktime_get_mono_fast_ns())					\
@@ -57,7 +107,8 @@ ALONE(tracepoint_string_alone, const char *, trace_bench_string(a, b))
 	LOOP(tracepoint_string_called, tracepoint_string_alone(i, text))	\
 	LOOP(printk_small, trace_printk("a=%u b=%llu\n", (u32)i, i))		\
 	LOOP(printk_string, trace_printk("a=%u text=%s\n", (u32)i, text))		\
-	LOOP(printk_large, trace_printk("%s\n", bytes))
+	LOOP(printk_large, trace_printk("%s\n", bytes))				\
+	KERNEL_LOOPS(LOOP)
 
 /* The fields are arguments, so that no tracer gains from knowing their sizes. */
 #define DEFINE_LOOP(name, statement)					\

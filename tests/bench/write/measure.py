@@ -24,6 +24,10 @@ STAMPED_EVENTS = 3000
 DRAINED_BURST = 1000
 # The least that an event of each shape can take.
 PAYLOADS = {"small": 12, "string": 36, "large": 256}
+BUSIEST = ["sched:sched_switch", "sched:sched_waking", "sched:sched_wakeup",
+           "irq:irq_handler_entry", "irq:irq_handler_exit", "irq:softirq_raise",
+           "irq:softirq_entry", "irq:softirq_exit", "raw_syscalls:sys_enter",
+           "raw_syscalls:sys_exit"]
 
 Tracer = Callable[[], AbstractContextManager[Recording]]
 
@@ -157,9 +161,34 @@ class Bench:
         compare("rejected by a filter",
                 self.cost(partial(site, "small", "--filter", never), "site_small", False).ns,
                 self.cost(partial(ftrace, never), "tracepoint_small", False).ns)
-        tracepoint = partial(tracers.evring, "evring_bench:bench_small", *LARGE_RING)
-        compare("a kernel tracepoint", self.cost(tracepoint, "tracepoint_small").ns,
-                self.cost(ftrace, "tracepoint_small").ns)
+
+    def hit_cost(self, tracer: Tracer, loop: str) -> float:
+        times = []
+        for _ in self.repeats:
+            with scratch_folder(), tracer() as recording:
+                times.append(run_loop(loop, EVENTS, EVENTS))
+            # The kernel hits its own tracepoints too.
+            check(recording, max(EVENTS, recording.events or 0))
+        return statistics.median(times)
+
+    def tracepoints(self) -> None:
+        def compare(event: str, loop: str, label: str = "") -> None:
+            ours = self.hit_cost(partial(tracers.evring, event, *LARGE_RING), loop)
+            theirs = self.hit_cost(partial(tracers.ftrace_event, event), loop)
+            row(label or event, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}")
+
+        print(f"A hit of one of the kernel's tracepoints: {self.unit}")
+        row("", "evring", "ftrace", "ratio")
+        for shape in PAYLOADS:
+            compare(f"evring_bench:bench_{shape}", f"tracepoint_{shape}", f"any: {shape}")
+        for event in BUSIEST:
+            name = event.partition(":")[2]
+            (PARAMETERS / "tracepoint").write_text(name)
+            compare(event, name)
+        (PARAMETERS / "tracepoint").write_text("sys_enter")
+        compare("syscalls:sys_enter_write", "sys_enter")
+        with tracers.kprobe("evring_probe:probed", "bench_probed"):
+            compare("evring_probe:probed", "probed", "a kprobe event")
 
     def clock(self) -> None:
         """Each event carries a reading of the clock, so its time lies before the next one's."""
@@ -238,7 +267,7 @@ def drain(tracer: Tracer, loop: str, count: int) -> Drained:
 
 
 def main() -> None:
-    tables = ["events", "disabled", "cases", "clock", "drained"]
+    tables = ["events", "disabled", "cases", "tracepoints", "clock", "drained"]
     parser = argparse.ArgumentParser(prog="write.bench")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--times", action="store_true", help=argparse.SUPPRESS)

@@ -10,7 +10,7 @@ import struct
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -115,9 +115,6 @@ def evring(rule: str, *options: str) -> Iterator[Recording]:
         yield recording
     recording.size = sum(file.stat().st_size for file in Path("evring.trace").glob("channel*"))
     count_events(recording, "evring.trace")
-    # It lets go of a tracepoint in the background, which the next tracer must not pay for.
-    while Path("/sys/module/evring_bench/refcnt").read_text() != "0\n":
-        time.sleep(0.5)
 
 
 @contextmanager
@@ -137,8 +134,27 @@ def read_ftrace_counters(recording: Recording) -> None:
 
 
 @contextmanager
-def ftrace(shape: str | None, condition: str = "0") -> Iterator[Recording]:
+def kprobe(event: str, function: str) -> Iterator[None]:
+    def tell(line: str) -> None:
+        # Opened in any other way, the file would lose all probes.
+        file = os.open(TRACEFS / "kprobe_events", os.O_WRONLY | os.O_APPEND)
+        os.write(file, line.encode())
+        os.close(file)
+
+    tell(f"p:{event.replace(':', '/')} {function}")
+    try:
+        yield
+    finally:
+        tell(f"-:{event.replace(':', '/')}")
+
+
+def ftrace(shape: str | None, condition: str = "0") -> AbstractContextManager[Recording]:
     """With no shape, only trace_printk() writes."""
+    return ftrace_event(shape and f"evring_bench:bench_{shape}", condition)
+
+
+@contextmanager
+def ftrace_event(name: str | None, condition: str = "0") -> Iterator[Recording]:
     recording = Recording()
     # An unused buffer reads "7 (expanded: 1408)".
     size = re.findall(r"\d+", (TRACEFS / "buffer_size_kb").read_text())[-1]
@@ -146,8 +162,8 @@ def ftrace(shape: str | None, condition: str = "0") -> Iterator[Recording]:
         stack.enter_context(tracefs_setting("buffer_size_kb", str(RING_MIB << 10), size))
         stack.enter_context(tracefs_setting("trace", "", ""))
         stack.enter_context(tracefs_setting("tracing_on", "1", "1"))
-        if shape:
-            event = f"events/evring_bench/bench_{shape}"
+        if name:
+            event = f"events/{name.replace(':', '/')}"
             stack.enter_context(tracefs_setting(f"{event}/filter", condition, "0"))
             stack.enter_context(tracefs_setting(f"{event}/enable", "1", "0"))
         yield recording
