@@ -3,6 +3,7 @@
  * Each task is judged once, when it is made or when following begins, so a writer only tests a
  * bit. A tid that is used again is judged again, and nothing needs doing when a task exits.
  */
+#include <linux/binfmts.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -53,6 +54,8 @@ static bool is_named(const struct evring_follow *follow, struct task_struct *tas
 
 static bool inherits(const struct evring_follow *follow, struct task_struct *task)
 {
+	if (!thread_group_leader(task) && test_bit(task->tgid, follow->tasks))
+		return true;
 	if (task_tgid(current) == follow->caller && follow->flags & EVRING_FOLLOW_SPAWNED)
 		return thread_group_leader(task);
 	return follow->flags & EVRING_FOLLOW_CHILDREN && test_bit(current->pid, follow->tasks);
@@ -63,7 +66,17 @@ static void judge_new_task(void *data, struct task_struct *task, evring_clone_fl
 {
 	struct evring_follow *follow = data;
 
-	assign_bit(task->pid, follow->tasks, is_named(follow, task) || inherits(follow, task));
+	assign_bit(task->pid, follow->tasks, inherits(follow, task));
+}
+
+/* A thread that calls exec takes the number of its process. */
+static void follow_exec(void *data, struct task_struct *task, pid_t old_tid,
+			struct linux_binprm *program)
+{
+	struct evring_follow *follow = data;
+
+	if (test_bit(old_tid, follow->tasks))
+		set_bit(task->pid, follow->tasks);
 }
 
 static void judge_present_tasks(struct evring_follow *follow)
@@ -74,6 +87,7 @@ static void judge_present_tasks(struct evring_follow *follow)
 	if (ns_of_pid(follow->caller) == &init_pid_ns && is_listed(follow, 0))
 		set_bit(0, follow->tasks);
 	rcu_read_lock();
+	/* A process comes before its threads, so one that is born meanwhile inherits or is met. */
 	for_each_process_thread(process, thread)
 		if (is_named(follow, thread))
 			set_bit(thread->pid, follow->tasks);
@@ -83,6 +97,7 @@ static void judge_present_tasks(struct evring_follow *follow)
 int evring_follow_init(struct evring_follow *follow, const struct evring_ioc_follow *request)
 {
 	struct tracepoint *new_task = evring_find_tracepoint("task_newtask");
+	struct tracepoint *exec = evring_find_tracepoint("sched_process_exec");
 	struct evring_pid_range *ranges;
 	int error = -ENOMEM;
 
@@ -90,7 +105,7 @@ int evring_follow_init(struct evring_follow *follow, const struct evring_ioc_fol
 		return -EEXIST;
 	if (request->nr_ranges > EVRING_MAX_PID_RANGES || request->reserved)
 		return -EINVAL;
-	if (!new_task)
+	if (!new_task || !exec)
 		return -EOPNOTSUPP;
 	ranges = vmemdup_user(u64_to_user_ptr(request->ranges),
 			      request->nr_ranges * sizeof(*ranges));
@@ -103,20 +118,26 @@ int evring_follow_init(struct evring_follow *follow, const struct evring_ioc_fol
 		.flags = request->flags,
 		.caller = get_task_pid(current, PIDTYPE_TGID),
 	};
-	/* First of the tracepoint's probes, so that the others find the task judged. */
+	/* First of a tracepoint's probes, so that the others find the task judged. */
 	if (follow->tasks)
 		error = tracepoint_probe_register_prio(new_task, judge_new_task, follow, INT_MAX);
+	if (!error) {
+		follow->new_task = new_task;
+		error = tracepoint_probe_register_prio(exec, follow_exec, follow, INT_MAX);
+	}
 	if (error) {
 		evring_follow_exit(follow);
 		return error;
 	}
-	follow->new_task = new_task;
+	follow->exec = exec;
 	judge_present_tasks(follow);
 	return 0;
 }
 
 void evring_follow_exit(struct evring_follow *follow)
 {
+	if (follow->exec)
+		tracepoint_probe_unregister(follow->exec, follow_exec, follow);
 	if (follow->new_task) {
 		tracepoint_probe_unregister(follow->new_task, judge_new_task, follow);
 		tracepoint_synchronize_unregister();

@@ -13,7 +13,7 @@ struct evring_follow {
 	unsigned int nr_ranges;
 	u32 flags;
 	struct pid *caller;		/* which also keeps its pid namespace */
-	struct tracepoint *new_task;
+	struct tracepoint *new_task, *exec;
 };
 
 int evring_follow_init(struct evring_follow *follow, const struct evring_ioc_follow *request);

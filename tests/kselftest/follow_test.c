@@ -24,11 +24,12 @@ CASE(follow_records_a_command_and_all_that_it_starts)
 {
 	struct process *other = spawn(ARGV("sh", "-c", "while :; do /bin/false; sleep 1; done"),
 				      NULL);
-
 	/* The last is an orphan by the time it runs. */
+	const char *script = "/bin/sleep 2; /bin/sh -c '/bin/true; :'; "
+			     "(/bin/sh -c '/bin/sleep 1; /bin/echo' &) | read -r line";
+
 	run_evring(0, "record", "-o", "trace", "--follow", "-e", "sched_process_exec", "--",
-		   "/bin/sh", "-c", "/bin/sleep 2; /bin/sh -c '/bin/true; :'; "
-		   "(/bin/sh -c '/bin/sleep 1; /bin/echo' &) | read -r line");
+		   "/bin/sh", "-c", script);
 	kill(other->pid, SIGKILL);
 	require_totals("trace", 7, 0);
 	require_equal(0, count_passing("*", "filename == \"*false\""));
@@ -69,6 +70,37 @@ CASE(pid_takes_new_threads_and_with_follow_new_processes)
 	stop_record(all);
 	require_totals("alone", 2, 0);
 	require_totals("all", 3, 0);
+}
+
+static void *exec_in_thread(void *go)
+{
+	pid_t tid = gettid();
+	char byte;
+
+	require(!try_write_file("tid.new", text("%d", tid)) && !rename("tid.new", "tid"), "%m");
+	require(read(*(int *)go, &byte, 1) == 1, "no go");
+	execl("/bin/true", "true", NULL);
+	_exit(1);
+}
+
+CASE(a_thread_is_followed_across_exec_and_a_missing_one_is_named)
+{
+	struct process *record;
+	pthread_t thread;
+	pid_t child;
+	int go[2];
+
+	require(!pipe(go), "pipe: %m");
+	child = fork();
+	if (!child)
+		_exit(pthread_create(&thread, NULL, exec_in_thread, go) || pause());
+	wait_until(!access("tid", F_OK));
+	record = start_record("trace", "--pid", text("%s,4000000", read_file("tid", NULL)), "-e",
+			      "sys_enter_exit_group");
+	require_words(record->err, "--pid 4000000 is no process");
+	require(write(go[1], "", 1) == 1 && waitpid(child, NULL, 0) == child, "no child");
+	stop_record(record);
+	require_totals("trace", 1, 0);
 }
 
 CASE(pid_keeps_events_about_the_task)
@@ -148,6 +180,17 @@ CASE(the_end_of_a_recording_ends_all_that_its_command_started)
 	EXPECT_FALSE(is_running("child"));
 	EXPECT_FALSE(is_running("orphan"));
 	EXPECT_FALSE(is_running("deaf"));
+}
+
+CASE(an_interrupt_ends_background_jobs_and_a_stopped_command)
+{
+	struct process *record = start_record("trace", "-e", "sys_enter_getpgid", "--", "sh", "-c",
+					      SLEEPER("job") "& kill -STOP $$");
+
+	wait_until(!access("job", F_OK));
+	kill(record->pid, SIGINT);
+	finish(record, 128 + SIGINT);
+	EXPECT_FALSE(is_running("job"));
 }
 
 CASE(duration_ends_the_commands_children_and_nothing_else)

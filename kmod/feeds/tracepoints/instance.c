@@ -7,7 +7,7 @@
  * That hook also shows the records of every other instance, without saying whose each is. So the
  * instance's buffer is made tiny, and its records are known by the pages that they lie in.
  */
-#include <linux/cpuhotplug.h>
+#include <linux/cpu.h>
 #include <linux/hashtable.h>
 #include <linux/sizes.h>
 #include "feeds/tracepoints/probe.h"
@@ -25,6 +25,7 @@
 
 struct subbuffers {
 	bool known;
+	unsigned long nr_records;	/* that evring has seen go in, its fillers included */
 	unsigned long start[MAX_SUBBUFFERS];
 };
 
@@ -73,6 +74,8 @@ static void on_record(struct trace_export *export, const void *data, unsigned in
 
 	if (known && !is_ours(ours, record))
 		return;
+	if (known)
+		this_cpu_inc(subbuffers.nr_records);
 	hash_for_each_possible_rcu_notrace(by_id, probe, way_link, record->type) {
 		if (probe->id != record->type)
 			continue;
@@ -95,6 +98,7 @@ static void *write_filler(size_t size)
 		return NULL;
 	record = memset(ring_buffer_event_data(event), 0, sizeof(struct trace_entry));
 	evring_ring_buffer_commit(buffer, event);
+	this_cpu_inc(subbuffers.nr_records);
 	return record;
 }
 
@@ -155,18 +159,19 @@ static void destroy_instance(void)
 }
 
 /* The instance's structure is private, but reserving a record tells its buffer. */
-static int find_buffer(void)
+static struct trace_buffer *find_buffer(void)
 {
 	struct trace_event_file *file = trace_get_event_file(INSTANCE, "sched", "sched_switch");
 	struct ring_buffer_event *event;
+	struct trace_buffer *found;
 
 	if (IS_ERR(file))
-		return PTR_ERR(file);
-	event = trace_event_buffer_lock_reserve(&buffer, file, 0, sizeof(struct trace_entry), 0);
+		return ERR_CAST(file);
+	event = trace_event_buffer_lock_reserve(&found, file, 0, sizeof(struct trace_entry), 0);
 	if (event)
-		ring_buffer_discard_commit(buffer, event);
+		ring_buffer_discard_commit(found, event);
 	trace_put_event_file(file);
-	return event ? 0 : -EBUSY;
+	return event ? found : ERR_PTR(-EBUSY);
 }
 
 static int create_instance(void)
@@ -176,9 +181,12 @@ static int create_instance(void)
 	instance = trace_array_get_by_name(INSTANCE, NULL);
 	if (!instance)
 		return -ENOMEM;
-	error = find_buffer();
+	buffer = find_buffer();
+	error = PTR_ERR_OR_ZERO(buffer);
 	if (error)
 		goto destroy;
+	/* An instance starts with the options of the top level. */
+	ring_buffer_change_overwrite(buffer, true);
 	subbuffer_size = PAGE_SIZE;
 	if (!ring_buffer_subbuf_order_set(buffer, get_order(LARGE_SUBBUFFER)))
 		subbuffer_size <<= get_order(LARGE_SUBBUFFER);
@@ -230,13 +238,18 @@ static unsigned long find_ip(const struct evring_probe *probe)
 	for (i = 0; i < min(class->nr_fields, 2U); i++) {
 		const char *name = (const char *)class->metadata + class->fields[i].name;
 
-		if (!strcmp(name, "__probe_ip") || !strcmp(name, "__probe_ret_ip"))
+		if (evring_name_is(name, "__probe_ip") || evring_name_is(name, "__probe_ret_ip"))
 			return probe->fields[0].offset + i * sizeof(long);
 	}
 	return 0;
 }
 
-/* Return the event's flags in the instance, or an error if it is no longer the one described. */
+/*
+ * Return the event's flags in the instance, or an error if it is no longer the one described.
+ *
+ * When an event that was ever enabled is removed, ftrace stops the instance to wipe it, so that no
+ * reader meets the event's records. This one has no reader, so ftrace is made to forget.
+ */
 static long event_flags(const struct evring_probe *probe)
 {
 	struct trace_event_file *file = trace_get_event_file(INSTANCE, probe->system, probe->name);
@@ -244,6 +257,7 @@ static long event_flags(const struct evring_probe *probe)
 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
+	clear_bit(EVENT_FILE_FL_WAS_ENABLED_BIT, &file->flags);
 	flags = file->event_call->event.type == probe->id ? (long)file->flags : -ESTALE;
 	trace_put_event_file(file);
 	return flags;
@@ -265,27 +279,45 @@ static int attach_instance(struct evring_probe *probe)
 	error = trace_array_set_clr_event(instance, probe->system, probe->name, true);
 	if (error)
 		hash_del_rcu(&probe->way_link);
+	else
+		event_flags(probe);
 	return error;
 }
 
-/* The instance shows in tracefs, where root can switch it off, filter it or resize it. */
+/* Whether this CPU's part is switched on, has its pages, and has never been wiped. */
+static void check_cpu(void *is_sound)
+{
+	const struct subbuffers *ours = this_cpu_ptr(&subbuffers);
+	void *record = write_filler(sizeof(struct trace_entry));
+	unsigned long seen = READ_ONCE(ours->nr_records), counted;
+	unsigned int cpu = smp_processor_id();
+
+	/* In this order, a record that moves from the first count to another is never missed. */
+	counted = ring_buffer_entries_cpu(buffer, cpu);
+	counted += ring_buffer_overrun_cpu(buffer, cpu) + ring_buffer_read_events_cpu(buffer, cpu);
+	/* The hook sees a record before ftrace counts it, and this may have interrupted writers. */
+	if (!record || !is_ours(ours, record) || counted + EVRING_MAX_NEST < seen ||
+	    ring_buffer_size(buffer, cpu) > MAX_SUBBUFFERS * subbuffer_size)
+		WRITE_ONCE(*(bool *)is_sound, false);
+}
+
+/* The instance shows in tracefs, where root can switch it off, filter, wipe, swap or resize it. */
 static bool is_undisturbed(const struct evring_probe *probe)
 {
 	const long watched = EVENT_FILE_FL_ENABLED | EVENT_FILE_FL_SOFT_DISABLED |
 			     EVENT_FILE_FL_FILTERED | EVENT_FILE_FL_PID_FILTER;
 	long flags = event_flags(probe);
-	bool works;
-	void *record;
+	bool is_sound = true;
 
-	/* An event whose module is leaving has been removed already. */
+	/* A module that is leaving no longer gives out its events. */
 	if (flags >= 0 ? (flags & watched) != EVENT_FILE_FL_ENABLED : !probe->call)
 		return false;
-	preempt_disable();
-	record = write_filler(sizeof(struct trace_entry));
-	works = record && is_ours(this_cpu_ptr(&subbuffers), record) &&
-		ring_buffer_size(buffer, smp_processor_id()) <= MAX_SUBBUFFERS * subbuffer_size;
-	preempt_enable();
-	return works;
+	if (find_buffer() != buffer)
+		return false;
+	cpus_read_lock();
+	on_each_cpu(check_cpu, &is_sound, true);
+	cpus_read_unlock();
+	return is_sound;
 }
 
 static void detach_instance(struct evring_probe *probe)

@@ -69,7 +69,7 @@ static void list_processes(struct processes *processes)
 		qsort(processes->all, processes->count, sizeof(process), by_pid);
 }
 
-/* A number that was used again while the list was read could make a circle, so steps are counted. */
+/* A number that was used again during the listing could make a circle, so steps are counted. */
 static bool descends(const struct processes *processes, const struct process *process, pid_t root)
 {
 	for (size_t steps = 0; process && steps < processes->count; steps++) {

@@ -186,12 +186,14 @@ static void await_command(struct cli_run *run)
 	}
 }
 
-/* Those that ignore the signal, or were born just after it, get a moment and are then killed. */
+/* A shell's background jobs ignore Ctrl-C. What ignores SIGTERM too is killed after a moment. */
 static void end_orphans(struct cli_run *run)
 {
 	uint64_t limit = cli_now() + GRACE_MS * (NS_PER_SECOND / 1000);
 	struct pollfd wait = { run->signals, POLLIN, 0 };
 
+	if (run->signal && run->signal != SIGTERM && has_children())
+		cli_signal_descendants(0, SIGTERM);
 	while (has_children() && cli_now() < limit && !take_signals(run))
 		poll(&wait, 1, GRACE_MS / 100);
 	while (has_children() && cli_signal_descendants(0, SIGKILL) && poll(&wait, 1, GRACE_MS) > 0)
@@ -203,11 +205,13 @@ int cli_run_end(struct cli_run *run)
 	bool cut_short;
 
 	take_signals(run);
-	if (!run->child)
+	if (!run->child && !run->signal)
 		return run->status;
 	cut_short = !run->signal;
 	if (run->signal >= 0)
 		signal_command(run, run->signal ?: SIGTERM);
+	/* A stopped process takes no signal. */
+	signal_command(run, SIGCONT);
 	await_command(run);
 	if (run->adopts)
 		end_orphans(run);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <tracefs.h>
+#include "base/array.h"
 #include "base/error.h"
 #include "record/misses.h"
 
@@ -41,11 +42,9 @@ static int add_line(struct evring_misses *misses, const char *definition, const 
 		probe->missed += line.missed;
 		return 0;
 	}
-	probe = reallocarray(misses->probes, misses->count + 1, sizeof(*probe));
-	if (!probe)
-		return evring_no_memory();
-	misses->probes = probe;
-	probe[misses->count++] = line;
+	if (evring_array_grow(&misses->probes, misses->count, sizeof(line)))
+		return -ENOMEM;
+	misses->probes[misses->count++] = line;
 	return 0;
 }
 
@@ -57,7 +56,8 @@ static int read_once(struct evring_misses *misses)
 	char *definition = definitions, *profile = profiles;
 	int error = 0;
 
-	misses->count = 0;
+	evring_misses_free(misses);
+	*misses = (struct evring_misses){};
 	while (!error && definition && profile)
 		error = add_line(misses, strsep(&definition, "\n"), strsep(&profile, "\n"));
 	free(definitions);
@@ -93,9 +93,12 @@ static int charge_class(int fd, const struct evring_class_entry *entry,
 	old = find(before, class->names.provider, class->names.event);
 	new = find(now, class->names.provider, class->names.event);
 	free(class);
-	if (!old || !new || new->missed <= old->missed)
+	if (!old || !new)
 		return 0;
-	loss.count = new->missed - old->missed;
+	/* The kernel starts again from 0 when the probed module is loaded again. */
+	loss.count = new->missed - (new->missed < old->missed ? 0 : old->missed);
+	if (!loss.count)
+		return 0;
 	error = evring_ioctl(fd, ADD_LOSS, &loss);
 	return error ? evring_fail(-error, "cannot count the misses of a kprobe: %m") : 0;
 }
@@ -114,13 +117,13 @@ static int charge_channel(int fd, unsigned int channel, const struct evring_miss
 	return error;
 }
 
-static bool has_grown(const struct evring_misses *before, const struct evring_misses *now)
+static bool has_changed(const struct evring_misses *before, const struct evring_misses *now)
 {
 	for (size_t i = 0; i < before->count; i++) {
 		const struct evring_probe_misses *old = &before->probes[i];
 		const struct evring_probe_misses *new = find(now, old->system, old->name);
 
-		if (new && new->missed > old->missed)
+		if (new && new->missed != old->missed)
 			return true;
 	}
 	return false;
@@ -131,7 +134,7 @@ int evring_misses_update(struct evring_misses *misses, int fd, unsigned int nr_c
 	struct evring_misses now = {};
 	int error = misses->count ? evring_misses_read(&now) : 0;
 
-	if (error || !has_grown(misses, &now)) {
+	if (error || !has_changed(misses, &now)) {
 		evring_misses_free(&now);
 		return error;
 	}
