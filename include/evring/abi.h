@@ -188,6 +188,10 @@ enum evring_filter_op {
 
 #define EVRING_FILTER_NEGATIVE		0x01	/* @value is an s64 below 0 */
 #define EVRING_FILTER_CONTEXT		0x02	/* the context's field, even if the event has one */
+/* @glob is a label of the field, or several with '|' between them, and stands for @value. */
+#define EVRING_FILTER_LABEL		0x04
+/* With that: @value counts if the field has no labels. */
+#define EVRING_FILTER_OR_VALUE		0x08
 
 #define EVRING_FILTER_REJECT		0xfffe
 #define EVRING_FILTER_ACCEPT		0xffff
@@ -232,6 +236,7 @@ enum evring_place {
 /*
  * In a payload, text is cut at its first NUL and terminated. Other fixed fields
  * are copied as they are. The rest get a u16 count of whole units, then those.
+ * A constant array of strings takes one of these for each.
  */
 struct evring_tracepoint_field {
 	__u32 offset;
@@ -239,7 +244,7 @@ struct evring_tracepoint_field {
 	__u8 place;
 	__u8 unit;			/* 1, 2, 4 or 8 */
 	__u8 text;			/* 0 or 1 */
-	__u8 reserved;
+	__u8 swap;			/* 1 to reverse the bytes of each unit */
 };
 
 /* Record it even while the process that made the session is running. */
@@ -269,8 +274,6 @@ struct evring_ioc_tracepoint {
  * its descriptor is readable until EVRING_IOC_THAW.
  */
 #define EVRING_START_FLIGHT		0x01
-/* For START: also offer the rules the tracepoints of every module, as it comes and goes. */
-#define EVRING_START_MODULES		0x02
 /* For THAW: only tell those who wait that the last snapshot has been saved. */
 #define EVRING_THAW_SAVED		0x01
 
@@ -424,6 +427,33 @@ struct evring_ioc_loss {
 	__u64 count;
 };
 
+/* The module numbered @serial may go on. With the second, some of its events were not offered. */
+#define EVRING_NEW_EVENTS_DONE		0x01
+#define EVRING_NEW_EVENTS_FAILED	0x02
+
+/*
+ * After a session's first call, a module with tracepoints that its rules select waits before its
+ * init, and the session's descriptor has POLLPRI, until the caller has offered them.
+ */
+struct evring_ioc_new_events {
+	__u32 size;
+	__u32 flags;
+	__u64 serial;			/* out: of the module that waits, or 0 */
+	__u32 index;			/* in and out: among the module's events */
+	__u32 reserved;
+	char name[256];			/* out: "system:event", or empty after the last */
+};
+
+#define EVRING_MAX_KEPT_SYMBOLS		(64 << 20)
+
+/* Append whole zstd frames to the symbols that a dump of memory holds for this session. */
+struct evring_ioc_symbols {
+	__u32 size;
+	__u32 flags;
+	__u64 data;			/* const void * */
+	__u64 data_size;
+};
+
 #define EVRING_TAKE_MAX			16
 #define EVRING_RING_ENDED		0x01	/* stopped, and no packet is left */
 
@@ -460,6 +490,8 @@ struct evring_ioc_take {
 #define EVRING_IOC_CLOCK		EVRING_IOC(0x10)
 #define EVRING_IOC_FOLLOW		EVRING_IOC(0x11)
 #define EVRING_IOC_ADD_LOSS		EVRING_IOC(0x12)
+#define EVRING_IOC_NEW_EVENTS		EVRING_IOC(0x13)
+#define EVRING_IOC_KEEP_SYMBOLS		EVRING_IOC(0x14)
 
 /* On a ring */
 #define EVRING_IOC_TAKE			EVRING_IOC(0x40)

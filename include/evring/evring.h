@@ -436,7 +436,8 @@ const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsi
  * @recorder: the recorder
  * @index: from 0
  *
- * Return: The line, which belongs to @recorder. NULL past the last, and after the stop.
+ * Return: The line, which belongs to @recorder. NULL past the last. After the stop, there are only
+ * lines that arose since the start.
  */
 const char *evring_recorder_warning(const struct evring_recorder *recorder, unsigned int index);
 
@@ -951,6 +952,16 @@ bool evring_event_frame(const struct evring_event *event, unsigned int index, ui
 const char *evring_event_symbol(const struct evring_event *event, unsigned int index,
 				uint64_t *offset, const char **module);
 
+/**
+ * evring_event_label() - name the value of a field
+ * @event: the event
+ * @name: one of its top-level fields
+ *
+ * Return: What JSON has under "labels", such as "NIC_UP" or "GFP_KERNEL|__GFP_ZERO", for free(); or
+ * NULL with errno set: ENOENT if there is no such field, or its value has no name.
+ */
+char *evring_event_label(const struct evring_event *event, const char *name);
+
 enum evring_item_type {
 	EVRING_ITEM_NULL,
 	EVRING_ITEM_UNSIGNED,	/* @u: also hexadecimal integers, booleans and ports */
@@ -1167,11 +1178,15 @@ struct evring_sink;
 
 #define EVRING_PRINT_JSON	0x1
 #define EVRING_PRINT_COLOR	0x2
+/* These are for text: short lines; times since the first line; times since the line before. */
+#define EVRING_PRINT_BRIEF	0x4
+#define EVRING_PRINT_RELATIVE	0x8
+#define EVRING_PRINT_DELTA	0x10
 
 /**
  * evring_sink_print() - make a sink that prints one line an event
  * @file: where to print; it stays open, and is the caller's to close
- * @flags: EVRING_PRINT_JSON and EVRING_PRINT_COLOR, or 0
+ * @flags: EVRING_PRINT_*, or 0
  *
  * The sink holds lines back. Those that evring_sink_flush() or evring_sink_finish() has not passed
  * on are lost when it is freed. It also prints the events of encrypted traces.
@@ -1363,7 +1378,7 @@ struct evring_report;
 /**
  * evring_report_new() - make a report on activities
  * @nr_slowest: how many of the slowest of each kind to list, at most EVRING_REPORT_MAX_SLOWEST
- * @flags: EVRING_PRINT_JSON and EVRING_PRINT_COLOR, or 0
+ * @flags: EVRING_PRINT_JSON; or EVRING_PRINT_COLOR and EVRING_PRINT_BRIEF, or 0
  *
  * A report keeps no events, so it needs several passes over the same ones, each from a new reader.
  * A pass gives them to evring_report_add(), then calls evring_report_end_pass().

@@ -16,6 +16,9 @@
 
 #include <evring/private/fields.h>
 
+/* See private/each.h. */
+#pragma GCC system_header
+
 /* Once in a module. The name has no space or colon; options may follow it. */
 #define EVRING_PROVIDER(provider, name, ...)	__EVRING_PROVIDER(provider, name, "" __VA_ARGS__)
 /* In the module's other files. */
@@ -24,7 +27,7 @@
 /* An option. The name has digits and small letters only. */
 #define EVRING_GROUP(name)			"G" name
 
-/* Up to 64 fields and properties follow the keyword. */
+/* Up to 64 fields and properties follow the keyword. The level need not be a constant. */
 #define evring_write(provider, name, level, keyword, ...) \
 	__EVRING_WRITE(provider, name, level, keyword, __EVRING_NOTHING, ##__VA_ARGS__)
 
@@ -67,6 +70,23 @@
 #define EVRING_ERRNO(name, value)	__EVRING_ERRNO(name, value)
 #define EVRING_BOOL(name, value)	__EVRING_INTEGER(name, u8, BOOL, (bool)(value))
 #define EVRING_PTR(name, pointer)	__EVRING_POINTER(name, pointer)
+
+/*
+ * Values that are shown by name. After an integer come the constants that it may be, or that may be
+ * set in it: enumerators or macros. They cost nothing for each event.
+ */
+#define EVRING_ENUM(name, value, ...) \
+	__EVRING_NAMED(name, 0, "enum=", value, #__VA_ARGS__, __VA_ARGS__)
+#define EVRING_FLAGS(name, value, ...) \
+	__EVRING_NAMED(name, EVENTHEADER_FORMAT_HEX, "flags=", value, #__VA_ARGS__, __VA_ARGS__)
+/* A whole list for several sites: #define NIC_FEATURES EVRING_NAMES(NIC_F_CSUM, NIC_F_TSO) */
+#define EVRING_NAMES(...)		__EVRING_LISTED, #__VA_ARGS__, __VA_ARGS__
+/* A function, as a pointer or an address. */
+#define EVRING_SYMBOL(name, function)	__EVRING_SYMBOL(name, function)
+/* A pointer to 6 bytes, or NULL for zeros. */
+#define EVRING_MAC(name, pointer)	__EVRING_MAC(name, pointer)
+/* A dev_t. */
+#define EVRING_DEV(name, value)		__EVRING_DEV(name, value)
 
 /* A pointer to 16 bytes in network order, or NULL for zeros. */
 #define EVRING_UUID(name, pointer)	__EVRING_VALUE128(name, UUID, pointer)

@@ -70,6 +70,7 @@ struct evring_dump_channel {
 	char kernel[72];
 	char panic[128];		/* the message, if the panic notifier has run */
 	__u64 clock;			/* the address of an evring_dump_clock, or 0 */
+	struct evring_dump_list symbols;	/* in the first channel: zstd frames */
 };
 
 /* Words of struct evring_ring. All have 64 bits but EVRING_DUMP_NEST, which has 32. */

@@ -7,7 +7,7 @@
 #define _EVRING_SHARED_FILTER_H
 
 #include <evring/abi.h>
-#include <shared/name.h>
+#include <shared/meaning.h>
 #include <shared/walk.h>
 
 /* The context's fields. All but the last are numbers. */
@@ -47,7 +47,7 @@ struct evring_filter_step {
 	__u8 sign_shift;		/* of a signed number: the bits that it lacks */
 	bool big_endian;
 	bool negated;			/* of text */
-	bool is_comm;			/* the text is a task's name, which the kernel may have cut */
+	bool is_comm;			/* a task's name, which the kernel may have cut */
 };
 
 /* What a filter is compiled for and run on. */
@@ -77,7 +77,7 @@ static inline bool evring_filter_is_valid(const struct evring_filter_test *tests
 		const struct evring_filter_test *test = &tests[i];
 
 		if (test->op > EVRING_FILTER_NO_MATCH || test->reserved ||
-		    test->flags & ~(EVRING_FILTER_NEGATIVE | EVRING_FILTER_CONTEXT) ||
+		    test->flags >= 2 * EVRING_FILTER_OR_VALUE ||
 		    (test->flags & EVRING_FILTER_NEGATIVE && (__s64)test->value >= 0) ||
 		    !memchr(test->field, 0, sizeof(test->field)) ||
 		    !memchr(test->glob, 0, sizeof(test->glob)))
@@ -162,12 +162,56 @@ static inline bool evring_field_is_text(const struct evring_field *field)
 				 field->encoding == EVENTHEADER_ENCODING_STRING8);
 }
 
+/* What a test compares a number with. */
+struct evring_comparison {
+	__u64 value;
+	__u64 mask;			/* for equality: the only bits that count, or 0 */
+	__u8 op;
+	bool negative;
+};
+
+/*
+ * @field may be NULL. Quoted text is taken for a label too, since some are not identifiers.
+ * Return false if there is no such label.
+ */
+static inline bool evring_filter_comparison(struct evring_comparison *to,
+					    const struct evring_filter_test *test,
+					    const struct evring_field *field, const __u8 *metadata)
+{
+	const char *table = field ? evring_label_table((const char *)metadata + field->name) : NULL;
+	unsigned int shift = field ? 64 - 8 * evring_unit_size(field->encoding) : 0;
+	bool text = evring_filter_is_text(test);
+	struct evring_label label;
+
+	*to = (struct evring_comparison){
+		.value = test->value,
+		.op = text ? EVRING_FILTER_EQ + (test->op == EVRING_FILTER_NO_MATCH) : test->op,
+		.negative = test->flags & EVRING_FILTER_NEGATIVE,
+	};
+	if (!text && !(test->flags & EVRING_FILTER_LABEL))
+		return true;
+	if (!table)
+		return test->flags & EVRING_FILTER_OR_VALUE;
+	if (!evring_label_find(table, test->glob, &label))
+		return false;
+	to->value = label.value;
+	to->mask = label.mask;
+	to->negative = !label.mask && evring_field_is_signed(field) &&
+		       (__s64)(label.value << shift) < 0;
+	if (to->negative)
+		to->value = (__s64)(label.value << shift) >> shift;
+	/* A name for one value of some bits is there or not, as a flag is. */
+	if (label.mask && to->op == EVRING_FILTER_ANY_BIT)
+		to->op = EVRING_FILTER_EQ;
+	return true;
+}
+
 /* Return false if no number can pass. */
 static inline bool evring_filter_range(struct evring_filter_step *step,
-				       const struct evring_filter_test *test, bool is_signed)
+				       const struct evring_comparison *test, bool is_signed)
 {
 	__u64 least = is_signed ? 1ULL << 63 : 0, value = test->value;
-	bool negative = test->flags & EVRING_FILTER_NEGATIVE;
+	bool negative = test->negative;
 	bool below = test->op == EVRING_FILTER_LT || test->op == EVRING_FILTER_LE;
 
 	step->mask = ~0ULL;
@@ -187,6 +231,7 @@ static inline bool evring_filter_range(struct evring_filter_step *step,
 	switch (test->op) {
 	case EVRING_FILTER_EQ:
 	case EVRING_FILTER_NE:
+		step->mask = test->mask ?: ~0ULL;
 		step->low = value + (test->op == EVRING_FILTER_NE);
 		step->span = test->op == EVRING_FILTER_NE ? ~0ULL - 1 : 0;
 		return true;
@@ -217,15 +262,18 @@ static inline void evring_filter_compile(struct evring_filter_step *step,
 {
 	bool text = evring_filter_is_text(test), is_signed = true, fits;
 	const struct evring_field *field;
+	struct evring_comparison number;
 	long offset;
 
+	field = evring_filter_field(test, metadata, input->fields, input->nr_fields, &offset);
+	if (field && evring_field_is_integer(field))
+		text = false;
 	*step = (struct evring_filter_step){
 		.next = { test->next[0], test->next[1] },
 		.glob = text ? test->glob : NULL,
 		.negated = test->op == EVRING_FILTER_NO_MATCH,
 		.is_comm = evring_names_comm(test->field),
 	};
-	field = evring_filter_field(test, metadata, input->fields, input->nr_fields, &offset);
 	if (field) {
 		fits = text ? evring_field_is_text(field) : evring_field_is_integer(field);
 		is_signed = evring_field_is_signed(field);
@@ -240,7 +288,10 @@ static inline void evring_filter_compile(struct evring_filter_step *step,
 		step->at = evring_filter_key(test);
 		fits = text ? step->at == EVRING_KEY_COMM : step->at < EVRING_KEY_COMM;
 	}
-	if (!fits || (!text && !evring_filter_range(step, test, is_signed)))
+	if (fits && !text)
+		fits = evring_filter_comparison(&number, test, field, metadata) &&
+		       evring_filter_range(step, &number, is_signed);
+	if (!fits)
 		step->source = EVRING_FROM_NOWHERE;
 }
 

@@ -17,10 +17,10 @@ struct evring_extent {
 	size_t size;
 };
 
-/* Whether @field adds the same number of bytes to every payload. */
+/* Whether @field is a plain copy of the same number of bytes for every payload. */
 static __always_inline bool evring_has_fixed_extent(const struct evring_tracepoint_field *field)
 {
-	return field->place == EVRING_PLACE_FIXED && !field->text;
+	return field->place == EVRING_PLACE_FIXED && !field->text && !field->swap;
 }
 
 /* Return how many bytes @field adds to the payload, or -1 if @record is too short. */
@@ -59,6 +59,14 @@ static __always_inline long evring_find_extent(const struct evring_tracepoint_fi
 	return extent->size + 2;
 }
 
+static inline void evring_swap_units(__u8 *to, const struct evring_extent *from, size_t unit)
+{
+	size_t i;
+
+	for (i = 0; i < from->size; i++)
+		to[i] = from->start[i ^ (unit - 1)];
+}
+
 /* Return the end of what was written. */
 static __always_inline __u8 *evring_put_extent(__u8 *out,
 					       const struct evring_tracepoint_field *field,
@@ -70,7 +78,10 @@ static __always_inline __u8 *evring_put_extent(__u8 *out,
 		evring_put16(out, extent->size >> __builtin_ctz(field->unit), big_endian);
 		out += 2;
 	}
-	evring_copy_bytes(out, extent->start, extent->size);
+	if (__builtin_expect(field->swap, 0))
+		evring_swap_units(out, extent, field->unit);
+	else
+		evring_copy_bytes(out, extent->start, extent->size);
 	return out + extent->size + field->text;
 }
 

@@ -28,7 +28,7 @@ struct evring_crash {
 	struct evring_channel *channel;
 	struct hlist_node link;		/* in @watched */
 	struct list_head pages;		/* of all its lists */
-	struct tail classes;
+	struct tail classes, symbols;
 };
 
 static HLIST_HEAD(watched);	/* the running channels; changed under evring_lock */
@@ -144,6 +144,7 @@ static int describe(struct evring_crash *crash, const struct evring_ioc_channel 
 	strscpy(dump->host, utsname()->nodename, sizeof(utsname()->nodename));
 	strscpy(dump->kernel, utsname()->release, sizeof(utsname()->release));
 	crash->classes.list = &dump->classes;
+	crash->symbols.list = &dump->symbols;
 
 	for_each_possible_cpu(cpu) {
 		dump->begin = max(dump->begin, crash->channel->rings[cpu]->floor);
@@ -219,6 +220,24 @@ int evring_crash_add_class(struct evring_channel *channel, const struct evring_c
 	if (error)
 		return error;
 	crash->classes = tail;
+	commit(&tail);
+	return 0;
+}
+
+/* A failure changes nothing. */
+int evring_crash_add_symbols(struct evring_channel *channel, const void *data, size_t size)
+{
+	struct evring_crash *crash = channel->crash;
+	struct tail tail = crash->symbols;
+	int error;
+
+	lockdep_assert_held(&evring_lock);
+	if (tail.size + size > EVRING_MAX_KEPT_SYMBOLS)
+		return -ENOSPC;
+	error = append(crash, &tail, data, size);
+	if (error)
+		return error;
+	crash->symbols = tail;
 	commit(&tail);
 	return 0;
 }

@@ -16,6 +16,7 @@ void evring_crash_forget(struct evring_channel *channel);
 /* With evring_lock held. A grace period must pass between unwatching and forgetting. */
 int evring_crash_add_class(struct evring_channel *channel, const struct evring_class *class,
 			   const struct evring_binding *binding, u32 id);
+int evring_crash_add_symbols(struct evring_channel *channel, const void *data, size_t size);
 void evring_crash_watch(struct evring_channel *channel);
 void evring_crash_unwatch(struct evring_channel *channel);
 

@@ -37,7 +37,7 @@ int evring_session_add_channel(struct evring_session *session, struct evring_ioc
 	u32 id = session->nr_channels;
 	struct evring_channel *channel;
 
-	if (session->state != EVRING_NEW)
+	if (session->state != EVRING_NEW || session->watches_modules)
 		return -EBUSY;
 	if (id == EVRING_MAX_CHANNELS)
 		return -ENOSPC;
@@ -59,7 +59,7 @@ int evring_session_add_channel(struct evring_session *session, struct evring_ioc
 }
 
 /* A session that fails to start is stopped. */
-int evring_session_start(struct evring_session *session, u32 flags)
+int evring_session_start(struct evring_session *session, bool flight)
 {
 	unsigned int i;
 	int error = 0;
@@ -70,8 +70,7 @@ int evring_session_start(struct evring_session *session, u32 flags)
 		return -EINVAL;
 	session->state = EVRING_RUNNING;
 	session->started = ktime_get_ns();
-	session->flight.enabled = flags & EVRING_START_FLIGHT;
-	session->wants_modules = flags & EVRING_START_MODULES;
+	session->flight.enabled = flight;
 
 	mutex_lock(&evring_lock);
 	list_add_tail_rcu(&session->running_link, &evring_running_sessions);

@@ -20,7 +20,9 @@ struct evring_session {
 	struct mutex lock;		/* for all below; taken before evring_lock */
 	enum evring_state state;
 	u64 started;
-	bool wants_modules;		/* EVRING_START_MODULES */
+	bool watches_modules;		/* see EVRING_IOC_NEW_EVENTS */
+	bool is_asked;			/* a module waits for it; under evring_lock */
+	struct list_head watcher_link;	/* likewise */
 	struct evring_follow follow;
 	unsigned int nr_channels;
 	struct evring_channel *channels[EVRING_MAX_CHANNELS];
@@ -36,7 +38,7 @@ void evring_session_free(struct evring_session *session);
 /* All with the session's lock held. */
 struct evring_channel *evring_session_channel(struct evring_session *session, u32 id);
 int evring_session_add_channel(struct evring_session *session, struct evring_ioc_channel *request);
-int evring_session_start(struct evring_session *session, u32 flags);
+int evring_session_start(struct evring_session *session, bool flight);
 int evring_session_flush(struct evring_session *session);
 int evring_session_stop(struct evring_session *session);
 

@@ -6,6 +6,7 @@
 #include <linux/security.h>
 #include <linux/slab.h>
 #include "control/bind.h"
+#include "control/crash.h"
 #include "control/rule.h"
 #include "control/session.h"
 #include "control/snapshot.h"
@@ -14,6 +15,7 @@
 #include "dev/request.h"
 #include "dev/ring_file.h"
 #include "feeds/marks.h"
+#include "feeds/tracepoints/arrivals.h"
 #include "feeds/tracepoints/feed.h"
 
 struct call {
@@ -36,6 +38,8 @@ struct call {
 		struct evring_ioc_clock clock;
 		struct evring_ioc_follow follow;
 		struct evring_ioc_loss loss;
+		struct evring_ioc_new_events new_events;
+		struct evring_ioc_symbols symbols;
 	} request;
 };
 
@@ -61,18 +65,43 @@ static int add_rule(struct call *call)
 
 	if (!channel)
 		return -EINVAL;
-	if (call->session->state != EVRING_NEW)
+	if (call->session->state != EVRING_NEW || call->session->watches_modules)
 		return -EBUSY;
 	return evring_rule_add(channel, request);
 }
 
 static int add_tracepoint(struct call *call)
 {
-	if (call->session->state != EVRING_NEW)
+	if (call->session->state == EVRING_STOPPED)
 		return -EBUSY;
 	if (!call->session->nr_channels)
 		return -EINVAL;
 	return evring_tracepoint_add(call->session, &call->request.tracepoint);
+}
+
+static int get_new_events(struct call *call)
+{
+	return evring_arrivals_next(call->session, &call->request.new_events);
+}
+
+static int keep_symbols(struct call *call)
+{
+	struct evring_ioc_symbols *request = &call->request.symbols;
+	void *data;
+	int error;
+
+	if (!call->session->nr_channels)
+		return -EINVAL;
+	if (request->data_size > EVRING_MAX_KEPT_SYMBOLS)
+		return -ENOSPC;
+	data = vmemdup_user(u64_to_user_ptr(request->data), request->data_size);
+	if (IS_ERR(data))
+		return PTR_ERR(data);
+	mutex_lock(&evring_lock);
+	error = evring_crash_add_symbols(call->session->channels[0], data, request->data_size);
+	mutex_unlock(&evring_lock);
+	kvfree(data);
+	return error;
 }
 
 static int follow(struct call *call)
@@ -308,7 +337,7 @@ static const struct command {
 	COMMAND(INFO, get_info, info, REPLIES | NO_SESSION, 0),
 	COMMAND(ADD_CHANNEL, add_channel, channel, REPLIES, EVRING_CHANNEL_OVERWRITE),
 	COMMAND(ADD_RULE, add_rule, rule, 0, EVRING_RULE_TRIGGER),
-	COMMAND(START, start, control, 0, EVRING_START_FLIGHT | EVRING_START_MODULES),
+	COMMAND(START, start, control, 0, EVRING_START_FLIGHT),
 	COMMAND(STOP, stop, control, 0, 0),
 	COMMAND(FLUSH, flush, control, 0, 0),
 	COMMAND(CLASSES, get_classes, classes, REPLIES, EVRING_CLASSES_AVAILABLE),
@@ -324,6 +353,9 @@ static const struct command {
 	COMMAND(CLOCK, get_clock, clock, REPLIES | NO_SESSION, 0),
 	COMMAND(FOLLOW, follow, follow, 0, EVRING_FOLLOW_CHILDREN | EVRING_FOLLOW_SPAWNED),
 	COMMAND(ADD_LOSS, add_loss, loss, 0, 0),
+	COMMAND(NEW_EVENTS, get_new_events, new_events, REPLIES,
+		EVRING_NEW_EVENTS_DONE | EVRING_NEW_EVENTS_FAILED),
+	COMMAND(KEEP_SYMBOLS, keep_symbols, symbols, 0, 0),
 };
 
 static int run(const struct command *command, struct call *call)
@@ -371,10 +403,11 @@ static long device_ioctl(struct file *file, unsigned int number, unsigned long a
 
 static __poll_t device_poll(struct file *file, poll_table *table)
 {
-	struct evring_flight *flight = &((struct evring_session *)file->private_data)->flight;
+	struct evring_session *session = file->private_data;
 
-	poll_wait(file, &flight->waiters, table);
-	return evring_flight_is_frozen(flight) ? EPOLLIN | EPOLLRDNORM : 0;
+	poll_wait(file, &session->flight.waiters, table);
+	return (evring_flight_is_frozen(&session->flight) ? EPOLLIN | EPOLLRDNORM : 0) |
+	       (READ_ONCE(session->is_asked) ? EPOLLPRI : 0);
 }
 
 static int device_open(struct inode *inode, struct file *file)

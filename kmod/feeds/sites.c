@@ -3,9 +3,11 @@
 #define pr_fmt(fmt) "evring: " fmt
 
 #include <linux/module.h>
+#include <linux/slab.h>
 #include <evring/private/site.h>
 #include "control/bind.h"
 #include "control/modlog.h"
+#include "feeds/site_labels.h"
 #include "feeds/table.h"
 
 static DEFINE_PER_CPU(struct evring_unwatched, never_collected);
@@ -44,11 +46,22 @@ static struct evring_class *get_class(const struct evring_site *site)
 		.raw.nr_activity_ids = site->nr_activity_ids,
 		.raw.class_flags = site->test_only ? EVRING_CLASS_TEST_ONLY : 0,
 	};
+	struct evring_class *class;
+	char *metadata;
+	int size;
 
 	if (site->metadata_size > U16_MAX)
 		return ERR_PTR(-E2BIG);
 	name_tracepoint(tracepoint, site);
-	return evring_class_get(&key);
+	if (!site->nr_lists)
+		return evring_class_get(&key);
+	metadata = kvmalloc(U16_MAX, GFP_KERNEL);
+	size = metadata ? evring_site_metadata(site, metadata) : -ENOMEM;
+	key.raw.metadata = metadata;
+	key.raw.metadata_size = size;
+	class = size < 0 ? ERR_PTR(size) : evring_class_get(&key);
+	kvfree(metadata);
+	return class;
 }
 
 /* Tell the recordings that select @site that they lack its events. Memory may be short. */
@@ -89,23 +102,30 @@ static int connect_site(struct evring_site *site)
 }
 
 /* A parameter's callbacks may run even after this, so sites are left with a class. */
+static void remove_site(struct evring_site *site)
+{
+	struct evring_class *class;
+
+	if (!site->class)
+		return;
+	list_del_init(&site->link);
+	class = xchg(&site->class, &unbound_class);
+	if (class == &unbound_class)
+		return;
+	if (list_empty(&class->sites))
+		evring_feed_remove_class(class);
+	evring_class_put(class);
+}
+
 static void remove_sites(struct module *module)
 {
-	unsigned int i;
+	unsigned int i, level;
 
 	for (i = 0; i < module->num_kp; i++) {
-		struct evring_site *site = site_of(&module->kp[i]);
-		struct evring_class *class;
+		struct evring_site *sites = site_of(&module->kp[i]);
 
-		if (!site || !site->class)
-			continue;
-		list_del_init(&site->link);
-		class = xchg(&site->class, &unbound_class);
-		if (class == &unbound_class)
-			continue;
-		if (list_empty(&class->sites))
-			evring_feed_remove_class(class);
-		evring_class_put(class);
+		for (level = 0; sites && level < sites->nr_levels; level++)
+			remove_site(&sites[level]);
 	}
 }
 
@@ -126,24 +146,32 @@ static const char *explain(int error)
 }
 
 /* Nothing that fails here stops the module from loading: it only goes untraced. */
+static void add_site(struct evring_site *site, struct module *module)
+{
+	int error;
+
+	site->class = &unbound_class;
+	list_add_tail(&site->link, &failed_sites);
+	error = connect_site(site);
+	if (error)
+		pr_err_ratelimited("%s: cannot record %s:%s: %s\n", module->name,
+				   site->provider->name, (const char *)site->metadata,
+				   explain(error));
+}
+
 static void add_sites(struct module *module)
 {
-	unsigned int i = module->num_kp;
+	unsigned int i = module->num_kp, level;
 
 	/* gcc emits a file's sites last to first, and the first bound get the short ids. */
 	while (i--) {
-		struct evring_site *site = site_of(&module->kp[i]);
-		int error;
+		struct evring_site *sites = site_of(&module->kp[i]);
 
-		if (!site)
-			continue;
-		site->class = &unbound_class;
-		list_add_tail(&site->link, &failed_sites);
-		error = connect_site(site);
-		if (error)
-			pr_err_ratelimited("%s: cannot record %s:%s: %s\n", module->name,
-					   site->provider->name, (const char *)site->metadata,
-					   explain(error));
+		for (level = 0; sites && level < sites->nr_levels; level++) {
+			if (sites->nr_levels > 1)
+				sites[level].header.level = level + 1;
+			add_site(&sites[level], module);
+		}
 	}
 }
 

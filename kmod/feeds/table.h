@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The feeds that have operations. Row NAME stands for evring_NAME_feed, in feeds/NAME.c or NAME/. */
+/* The feeds with operations. Row NAME stands for evring_NAME_feed, in feeds/NAME.c or NAME/. */
 #ifndef _EVRING_FEEDS_TABLE_H
 #define _EVRING_FEEDS_TABLE_H
 

@@ -3,10 +3,18 @@
 #ifndef _EVRING_PRIVATE_EACH_H
 #define _EVRING_PRIVATE_EACH_H
 
+/* The compiler then shows a mistake at its call site, without the macros that it went through. */
+#pragma GCC system_header
+
 #define __EVRING_UNWRAP(...)		__VA_ARGS__
 #define __EVRING_CALL(macro, ...)	macro(__VA_ARGS__)
 #define __EVRING_PASTE(a, b)		__EVRING_PASTE_(a, b)
 #define __EVRING_PASTE_(a, b)		a##b
+
+/* @yes if @x is two things in parentheses, and otherwise @no. */
+#define __EVRING_IF_PAIR(x, yes, no)	__EVRING_THIRD(__EVRING_UNWRAP x, yes, no, ~)
+#define __EVRING_THIRD(...)		__EVRING_THIRD_(__VA_ARGS__)
+#define __EVRING_THIRD_(a, b, c, ...)	c
 
 #define __EVRING_COUNT(...) __EVRING_COUNT_(__VA_ARGS__, 65, 64, 63, 62, 61, 60, 59, 58, 57, \
 	56, 55, 54, 53, 52, 51, 50, 49, 48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, \

@@ -14,7 +14,7 @@
  * Every site refers to this symbol. Renumber it with any change to this file's
  * structures, so that a module built against the old ones fails to load.
  */
-#define __evring_site_ops evring_site_layout_2
+#define __evring_site_ops evring_site_layout_3
 extern const struct kernel_param_ops __evring_site_ops;
 
 struct evring_provider {
@@ -25,6 +25,16 @@ struct evring_provider {
 struct evring_activity {
 	__be64 high, low;
 } __packed;
+
+/* A field's meaning. The preprocessor cannot put the values of its names into the metadata. */
+struct evring_name_list {
+	size_t at;				/* where it goes in the metadata */
+	const char *meaning;			/* "enum=", "flags=", or one with no list: "mac" */
+	u8 size;				/* of the field */
+	const char *written, *expanded;		/* "A, B", as at the site and after macros */
+	const u64 *values;
+	size_t count;
+};
 
 struct evring_class;
 
@@ -37,12 +47,37 @@ struct evring_site {
 	u8 nr_spans;
 	u8 nr_activity_ids;
 	bool test_only;				/* evring_enabled() */
+	u8 nr_levels;				/* sites in a row, which get levels from 1 on */
+	u8 nr_lists;
 	struct eventheader header;
 	u64 keyword;
 	const struct evring_provider *provider;
 	const void *metadata;
 	size_t metadata_size;
+	const struct evring_name_list *lists;
 };
+
+/* Each key needs a constant address, so this cannot be a loop. */
+static __always_inline bool __evring_is_on(struct evring_site *sites, unsigned int nr_levels)
+{
+	if (nr_levels == 1)
+		return static_branch_unlikely(&sites[0].key);
+	return static_branch_unlikely(&sites[0].key) || static_branch_unlikely(&sites[1].key) ||
+	       static_branch_unlikely(&sites[2].key) || static_branch_unlikely(&sites[3].key) ||
+	       static_branch_unlikely(&sites[4].key);
+}
+
+/* Once one of @sites is on. A @level that is out of range counts as the nearest. */
+static __always_inline const struct evring_site *
+__evring_site_for(struct evring_site *sites, unsigned int nr_levels, long level)
+{
+	struct evring_site *site = sites;
+
+	if (nr_levels == 1)
+		return site;
+	site += clamp_t(long, level, 1, nr_levels) - 1;
+	return static_key_enabled(&site->key) ? site : NULL;
+}
 
 /* Which bytes to take from each struct of an array. */
 struct evring_layout {

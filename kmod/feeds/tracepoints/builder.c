@@ -210,7 +210,8 @@ static __always_inline long measure(const struct evring_probe *probe, const u8 *
 static __always_inline bool write_in_place(struct level *level, const struct evring_probe *probe,
 					   struct evring_extent *extent)
 {
-	const struct evring_tracepoint_field *field = probe->fields, *end = field + probe->nr_fields;
+	const struct evring_tracepoint_field *field = probe->fields;
+	const struct evring_tracepoint_field *end = field + probe->nr_fields;
 	unsigned int cpu = raw_smp_processor_id();
 	const struct evring_binding *binding;
 	const u8 *record = built_record(level);

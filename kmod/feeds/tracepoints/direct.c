@@ -96,7 +96,7 @@ static void sample_switch(void *function, void *data, unsigned int number)
 		TASK_IDLE, TASK_RTLOCK_WAIT, TASK_FROZEN,
 	};
 
-	((typeof(&on_switch))function)(data, number < 2, current, &init_task, states[number]);
+	((typeof(on_switch) *)function)(data, number < 2, current, &init_task, states[number]);
 }
 
 static void on_wakeup(void *probe, struct task_struct *task)
@@ -108,7 +108,7 @@ static void on_wakeup(void *probe, struct task_struct *task)
 
 static void sample_wakeup(void *function, void *data, unsigned int number)
 {
-	((typeof(&on_wakeup))function)(data, number ? current : &init_task);
+	((typeof(on_wakeup) *)function)(data, number ? current : &init_task);
 }
 
 static void on_irq_entry(void *data, int irq, struct irqaction *action)
@@ -135,7 +135,7 @@ static void sample_irq_entry(void *function, void *data, unsigned int number)
 {
 	struct irqaction action = { .name = number % 2 ? "a sample" : "", .irq = number + 1 };
 
-	((typeof(&on_irq_entry))function)(data, number, &action);
+	((typeof(on_irq_entry) *)function)(data, number, &action);
 }
 
 static void on_irq_exit(void *probe, int irq, struct irqaction *action, int result)
@@ -149,7 +149,7 @@ static void sample_irq_exit(void *function, void *data, unsigned int number)
 {
 	struct irqaction action = { .name = "a sample", .irq = number + 1 };
 
-	((typeof(&on_irq_exit))function)(data, number, &action, number % 3);
+	((typeof(on_irq_exit) *)function)(data, number, &action, number % 3);
 }
 
 static void on_softirq(void *probe, unsigned int vector)
@@ -159,7 +159,7 @@ static void on_softirq(void *probe, unsigned int vector)
 
 static void sample_softirq(void *function, void *data, unsigned int number)
 {
-	((typeof(&on_softirq))function)(data, number % NR_SOFTIRQS);
+	((typeof(on_softirq) *)function)(data, number % NR_SOFTIRQS);
 }
 
 #ifdef CONFIG_HAVE_SYSCALL_TRACEPOINTS
@@ -186,13 +186,13 @@ static void sample_syscall(void *function, void *data, unsigned int number)
 
 	for (i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = (number + 1) * 0x0123456789abcdefUL + i;
-	((typeof(&on_sys_enter))function)(data, (struct pt_regs *)words, 3L - number);
+	((typeof(on_sys_enter) *)function)(data, (struct pt_regs *)words, 3L - number);
 }
 #endif
 
 /* The kernel declares that function so that probes can check their type against it. */
 #define HAS_PROTOTYPE(name, function) \
-	__same_type(&check_trace_callback_type_##name, void (*)(typeof(&(function))))
+	__same_type(&check_trace_callback_type_##name, void (*)(typeof(function) *))
 #define DIRECT(system, name, function, sample) \
 	{ #system, #name, HAS_PROTOTYPE(name, function) ? (function) : NULL, sample }
 
@@ -257,8 +257,8 @@ static int attach_direct(struct evring_probe *probe)
 	if (!direct)
 		return -EOPNOTSUPP;
 	if (!agrees_with_kernel(probe, direct)) {
-		pr_info_once("evring: %s:%s has changed in this kernel, and takes a slower way\n",
-			     probe->system, probe->name);
+		pr_info_ratelimited("evring: %s:%s is not as expected, and takes a slower way\n",
+				    probe->system, probe->name);
 		return -EOPNOTSUPP;
 	}
 	tracepoint = probe->call->tp;

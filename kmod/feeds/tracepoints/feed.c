@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 #include "control/bind.h"
 #include "feeds/table.h"
+#include "feeds/tracepoints/arrivals.h"
 #include "feeds/tracepoints/feed.h"
 #include "feeds/tracepoints/probe.h"
 
@@ -17,15 +18,7 @@ static const struct evring_way *const ways[] = {
 	&evring_instance_way,
 };
 
-struct traced_module {
-	struct list_head link;
-	struct module *module;
-};
-
-/* All under evring_lock. */
-static LIST_HEAD(probes);
-static LIST_HEAD(modules);
-static bool lacks_modules;		/* memory ran out, so @modules is not whole */
+static LIST_HEAD(probes);		/* under evring_lock */
 
 static int attach_probe(struct evring_class *class)
 {
@@ -108,6 +101,7 @@ static void release_session(struct evring_session *session)
 	struct evring_probe *probe, *next;
 	LIST_HEAD(removed);
 
+	evring_arrivals_forget(session);
 	mutex_lock(&evring_lock);
 	list_for_each_entry_safe(probe, next, &probes, link)
 		if (probe->class->session == session->id)
@@ -116,113 +110,30 @@ static void release_session(struct evring_session *session)
 	free_probes(&removed);
 }
 
-static bool is_probed(const struct evring_session *session, const struct trace_event_call *call)
+static int module_changed(struct notifier_block *block, unsigned long state, void *data)
 {
-	const struct evring_probe *probe;
-
-	list_for_each_entry(probe, &probes, link)
-		if (probe->call == call && probe->class->session == session->id)
-			return true;
-	return false;
-}
-
-static void mark_incomplete(struct evring_session *session)
-{
-	unsigned int i;
-
-	for (i = 0; i < session->nr_channels; i++)
-		session->channels[i]->incomplete = true;
-}
-
-/* Nothing that fails here stops the module from loading. */
-static void probe_module(struct evring_session *session, struct module *module)
-{
-	unsigned int i;
-
-	for (i = 0; session->wants_modules && i < module->num_trace_events; i++) {
-		struct trace_event_call *call = module->trace_events[i];
-		struct evring_probe *probe;
-
-		if (!(call->flags & TRACE_EVENT_FL_TRACEPOINT) || is_probed(session, call))
-			continue;
-		probe = evring_probe_for_call(session, call);
-		if (IS_ERR(probe)) {
-			pr_err_ratelimited("%s: cannot record %s: error %ld\n", module->name,
-					   trace_event_name(call), PTR_ERR(probe));
-			mark_incomplete(session);
-		} else if (probe) {
-			probe->call = call;
-			probe->id = call->event.type;
-			add_probe(probe);
-		}
-		cond_resched();
-	}
-}
-
-/* A module may have come since user space looked. */
-static void match_modules(struct evring_session *session)
-{
-	struct traced_module *traced;
-
-	if (lacks_modules && session->wants_modules)
-		mark_incomplete(session);
-	list_for_each_entry(traced, &modules, link)
-		probe_module(session, traced->module);
-}
-
-static void module_coming(struct module *module)
-{
-	struct traced_module *traced = kmalloc(sizeof(*traced), GFP_KERNEL);
-	struct evring_session *session;
-
-	mutex_lock(&evring_lock);
-	if (traced) {
-		traced->module = module;
-		list_add_tail(&traced->link, &modules);
-	} else {
-		pr_err("%s: out of memory; reload evring to be sure of its events\n", module->name);
-		lacks_modules = true;
-	}
-	list_for_each_entry(session, &evring_running_sessions, running_link)
-		probe_module(session, module);
-	mutex_unlock(&evring_lock);
-}
-
-static void module_going(struct module *module)
-{
-	struct traced_module *traced, *next_traced;
 	struct evring_probe *probe, *next;
+	struct module *module = data;
 	LIST_HEAD(removed);
 
+	if (state != MODULE_STATE_GOING || !module->num_trace_events)
+		return NOTIFY_DONE;
 	mutex_lock(&evring_lock);
-	list_for_each_entry_safe(traced, next_traced, &modules, link) {
-		if (traced->module == module) {
-			list_del(&traced->link);
-			kfree(traced);
-		}
-	}
 	list_for_each_entry_safe(probe, next, &probes, link)
 		if (probe->call && within_module((unsigned long)probe->call, module))
 			remove_probe(probe, &removed);
 	mutex_unlock(&evring_lock);
 	free_probes(&removed);
-}
-
-/* This runs before a module's init, and after its exit. */
-static int module_changed(struct notifier_block *block, unsigned long state, void *data)
-{
-	struct module *module = ((struct tp_module *)data)->mod;
-
-	if (state == MODULE_STATE_COMING && module->num_trace_events)
-		module_coming(module);
-	else if (state == MODULE_STATE_GOING && module->num_trace_events)
-		module_going(module);
 	return NOTIFY_OK;
 }
 
-static struct notifier_block module_notifier = { .notifier_call = module_changed };
+/*
+ * After a module's exit, and before the notifiers that remove its events. A tracepoint notifier
+ * would hold a lock that the kernel also takes inside event_mutex, and so inside evring_lock.
+ */
+static struct notifier_block module_notifier = { .notifier_call = module_changed, .priority = 2 };
 
-/* Keep no reference to a module: module_going() takes its probes away instead. */
+/* Keep no reference to a module: module_changed() takes its probes away instead. */
 static int find_event(struct evring_probe *probe, u32 id)
 {
 	struct trace_event_file *file = trace_get_event_file(NULL, probe->system, probe->name);
@@ -274,7 +185,7 @@ int evring_tracepoint_add(struct evring_session *session, const struct evring_io
 	int error;
 
 	if (from->metadata_size > U16_MAX || eventheader == !!from->metadata_size ||
-	    from->nr_fields > from->metadata_size ||
+	    from->nr_fields > (eventheader ? 0 : U16_MAX) ||
 	    from->event_offset > (eventheader ? U8_MAX : 0))
 		return -EINVAL;
 	request.tracepoint = strndup_user(u64_to_user_ptr(from->name), EVENTHEADER_NAME_MAX);
@@ -298,20 +209,26 @@ free_name:
 
 static int tracepoints_init(void)
 {
-	return register_tracepoint_module_notifier(&module_notifier);
+	int error = register_module_notifier(&module_notifier);
+
+	if (error)
+		return error;
+	error = evring_arrivals_init();
+	if (error)
+		unregister_module_notifier(&module_notifier);
+	return error;
 }
 
 static void tracepoints_exit(void)
 {
-	/* This tells of each module as going, which empties the list. */
-	unregister_tracepoint_module_notifier(&module_notifier);
+	evring_arrivals_exit();
+	unregister_module_notifier(&module_notifier);
 	evring_builder_exit();
 }
 
 const struct evring_feed evring_tracepoints_feed = {
 	.init = tracepoints_init,
 	.exit = tracepoints_exit,
-	.match = match_modules,
 	.attach = attach_probe,
 	.detach = detach_probe,
 	.flush = check_session,

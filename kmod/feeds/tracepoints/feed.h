@@ -5,7 +5,7 @@
 
 #include "control/session.h"
 
-/* With the lock of @session held, which has a channel and has not started. */
+/* With the lock of @session held, which has a channel and has not stopped. */
 int evring_tracepoint_add(struct evring_session *session,
 			  const struct evring_ioc_tracepoint *request);
 

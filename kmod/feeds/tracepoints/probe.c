@@ -50,11 +50,12 @@ static bool agrees(const struct evring_tracepoint_field *from, const struct evri
 {
 	bool located = from->place == EVRING_PLACE_DATA_LOC || from->place == EVRING_PLACE_REL_LOC;
 
-	if (from->place > EVRING_PLACE_REST || from->text > 1 || from->reserved ||
+	if (from->place > EVRING_PLACE_REST || from->text + from->swap > 1 ||
 	    (from->offset | from->size) > U16_MAX || (located && from->size != sizeof(u32)))
 		return false;
 	if (from->text)
-		return field->encoding == EVENTHEADER_ENCODING_ZSTRING8 && !field->array;
+		return field->encoding == EVENTHEADER_ENCODING_ZSTRING8 &&
+		       field->array != EVENTHEADER_VAR_ARRAY;
 	if (!evring_is_fixed(field->encoding) || from->unit != evring_unit_size(field->encoding))
 		return false;
 	if (field->array == EVENTHEADER_VAR_ARRAY)
@@ -72,29 +73,38 @@ static bool names_subject(const struct evring_class *class, const struct evring_
 }
 
 /* Neighbours in the record become one copy. */
-static int plan_copies(struct evring_probe *probe, unsigned int nr_fields)
+static void add_copy(struct evring_probe *probe, const struct evring_tracepoint_field *from)
 {
-	struct evring_tracepoint_field *fields = probe->fields, *last = NULL;
-	const struct evring_class *class = probe->class;
-	unsigned int i;
+	struct evring_tracepoint_field *next = &probe->fields[probe->nr_fields];
 
-	if (nr_fields != class->nr_fields)
-		return -EINVAL;
-	for (i = 0; i < nr_fields; i++) {
-		if (!agrees(&fields[i], &class->fields[i]))
-			return -EINVAL;
-		if (names_subject(class, &class->fields[i]) &&
-		    fields[i].offset + sizeof(pid_t) <= PERF_MAX_TRACE_SIZE)
-			probe->subject_offset = fields[i].offset;
-		if (last && evring_has_fixed_extent(last) && evring_has_fixed_extent(&fields[i]) &&
-		    last->offset + last->size == fields[i].offset) {
-			last->size += fields[i].size;
-		} else {
-			last = &fields[probe->nr_fields++];
-			*last = fields[i];
+	if (probe->nr_fields && evring_has_fixed_extent(&next[-1]) &&
+	    evring_has_fixed_extent(from) && next[-1].offset + next[-1].size == from->offset) {
+		next[-1].size += from->size;
+		return;
+	}
+	*next = *from;
+	probe->nr_fields++;
+}
+
+static int plan_copies(struct evring_probe *probe, unsigned int nr_given)
+{
+	const struct evring_tracepoint_field *from = probe->fields, *end = from + nr_given;
+	const struct evring_class *class = probe->class;
+	const struct evring_field *field;
+	unsigned int left;
+
+	for (field = class->fields; field < class->fields + class->nr_fields; field++) {
+		left = field->encoding == EVENTHEADER_ENCODING_ZSTRING8 ? field->count ?: 1 : 1;
+		for (; left; left--, from++) {
+			if (from == end || !agrees(from, field))
+				return -EINVAL;
+			if (names_subject(class, field) &&
+			    from->offset + sizeof(pid_t) <= PERF_MAX_TRACE_SIZE)
+				probe->subject_offset = from->offset;
+			add_copy(probe, from);
 		}
 	}
-	return 0;
+	return from == end ? 0 : -EINVAL;
 }
 
 static struct evring_class *get_class(u64 session, const struct evring_probe_request *request)

@@ -118,10 +118,6 @@ struct evring_probe *evring_probe_create(struct evring_session *session,
 					 const struct evring_probe_request *request);
 void evring_probe_free(struct evring_probe *probe);
 
-/* With evring_lock held: a probe of an event in a module, if a rule of @session selects it. */
-struct evring_probe *evring_probe_for_call(struct evring_session *session,
-					   struct trace_event_call *call);
-
 /*
  * For checking other ways: have @hit call the event's own builder, and return the size of the
  * payload that this gives, or an error. With evring_lock held.

@@ -255,6 +255,13 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 	struct known_classes known = { recorder, 0, NULL };
 	bool filtered = plan->nr_pids || plan->follows;
 
+	for (size_t i = 0; !stopped && i < plan->nr_pids; i++) {
+		pid_t pid = (pid_t)plan->pids[i].first;
+
+		if (pid && plan->pids[i].last == plan->pids[i].first && kill(pid, 0) &&
+		    errno == ESRCH)
+			cli_warn("--pid %d is no process or thread; see ps", pid);
+	}
 	for (unsigned int i = 0; evring_recorder_warning(recorder, i); i++)
 		cli_warn("%s", evring_recorder_warning(recorder, i));
 	while (evring_recorder_class(recorder, known.nr_recorded))

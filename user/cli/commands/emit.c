@@ -157,12 +157,12 @@ static int emit_one(const struct request *request, char **words)
 	return selected < 0 ? cli_fail() : CLI_DONE;
 }
 
-struct tally {
+struct counts {
 	uint64_t selected, unselected, lost;
 };
 
 static int emit_event(struct evring_emitter *emitter, const struct evring_event *event,
-		      struct tally *tally)
+		      struct counts *tally)
 {
 	static uint8_t buffer[EVRING_MAX_EMIT];
 	const struct evring_class *class = evring_event_class(event);
@@ -184,7 +184,7 @@ static int emit_all(const struct request *request, struct cli_selection *selecti
 		    struct evring_emitter *emitter)
 {
 	const struct evring_event *event;
-	struct tally tally = {};
+	struct counts tally = {};
 	int got;
 
 	while ((got = evring_reader_next(selection->reader, &event)))

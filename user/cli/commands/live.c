@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio_ext.h>
 #include <unistd.h>
+#include "args/form.h"
 #include "args/options.h"
 #include "args/plan.h"
 #include "commands/commands.h"
@@ -23,13 +24,11 @@ static const char help[] =
 	"passes, or Ctrl-C. Nothing is stored. Tracing is on before COMMAND starts, and\n"
 	"its exit status is evring's.\n\n"
 	CLI_PLAN_HELP
-	"      --json           write one JSON object a line\n";
-
-enum { OPTION_JSON = CLI_OPTION_AFTER_PLAN };
+	CLI_FORM_HELP;
 
 static const struct option options[] = {
 	CLI_PLAN_OPTIONS,
-	{ "json", no_argument, NULL, OPTION_JSON },
+	CLI_FORM_OPTIONS,
 	{}
 };
 
@@ -149,14 +148,16 @@ static int run(struct watch *watch)
 
 int cli_live(int argc, char **argv)
 {
-	unsigned int flags = cli_color(stdout) ? EVRING_PRINT_COLOR : 0;
+	struct cli_form form = {};
+	unsigned int flags;
 	struct watch watch = {};
 	int option, status = CLI_FAILED;
 
 	cli_plan_init(&watch.plan);
 	while ((option = cli_getopt(argc, argv, CLI_PLAN_SHORTS, options, help)) != -1)
-		if (!cli_plan_option(&watch.plan, option, optarg))
-			flags = EVRING_PRINT_JSON;
+		if (!cli_form_option(&form, option, optarg))
+			cli_plan_option(&watch.plan, option, optarg);
+	flags = cli_form_flags(&form);
 	watch.recorder = cli_plan_recorder(&watch.plan, argc, argv);
 	if (watch.recorder) {
 		watch.reader = evring_reader_new();

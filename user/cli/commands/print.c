@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring print */
 #include <unistd.h>
+#include "args/form.h"
 #include "args/options.h"
 #include "args/rules.h"
 #include "args/selection.h"
@@ -13,7 +14,7 @@ static const char help[] =
 	"Print the events of all inputs, merged by time, one a line. TRACE is a trace\n"
 	"of any format, or - for stdin; the default is " CLI_DEFAULT_TRACE ".\n"
 	"\n"
-	"      --json           write one JSON object a line\n"
+	CLI_FORM_HELP
 	CLI_SELECTION_HELP;
 
 static int print(struct cli_selection *selection, struct evring_sink *sink)
@@ -39,18 +40,20 @@ static int print(struct cli_selection *selection, struct evring_sink *sink)
 int cli_print(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "json", no_argument, NULL, CLI_OPTION_OWN },
+		CLI_FORM_OPTIONS,
 		CLI_SELECTION_OPTIONS,
 		{}
 	};
-	unsigned int flags = cli_color(stdout) ? EVRING_PRINT_COLOR : 0;
 	struct cli_selection selection = { .name_tasks = true, .goes_on = true };
 	struct evring_sink *sink;
+	struct cli_form form = {};
+	unsigned int flags;
 	int option, status;
 
 	while ((option = cli_getopt(argc, argv, CLI_RULE_SHORTS, options, help)) != -1)
-		if (!cli_selection_option(&selection, option, optarg))
-			flags = EVRING_PRINT_JSON;
+		if (!cli_form_option(&form, option, optarg))
+			cli_selection_option(&selection, option, optarg);
+	flags = cli_form_flags(&form);
 
 	if (optind < argc)
 		status = cli_selection_open(&selection, argv + optind, argc - optind);

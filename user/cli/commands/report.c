@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/stat.h>
+#include "args/form.h"
 #include "args/options.h"
 #include "args/rules.h"
 #include "args/selection.h"
@@ -20,12 +21,13 @@ static const char help[] =
 	"Pair the starts of activities with their stops. For each kind, show how long they\n"
 	"took, and what happened during the slowest; * marks an activity's own events.\n"
 	"TRACE is a trace of any format, or - for stdin; the default is " CLI_DEFAULT_TRACE ".\n\n"
+	CLI_LENGTH_HELP
 	"      --json           write one JSON object\n"
 	"  -n, --slowest N      how many of each kind to show; default 3\n"
 	CLI_SELECTION_HELP;
 
 static const struct option options[] = {
-	{ "json", no_argument, NULL, CLI_OPTION_OWN },
+	CLI_LENGTH_OPTIONS,
 	{ "slowest", required_argument, NULL, 'n' },
 	CLI_SELECTION_OPTIONS,
 	{}
@@ -126,7 +128,8 @@ static int run(struct job *job)
 
 int cli_report(int argc, char **argv)
 {
-	unsigned int flags = cli_color(stdout) ? EVRING_PRINT_COLOR : 0, slowest = DEFAULT_SLOWEST;
+	unsigned int slowest = DEFAULT_SLOWEST;
+	struct cli_form form = {};
 	struct job job = {
 		.selection = { .name_tasks = true, .goes_on = true },
 		.paths = (char *[]){ CLI_DEFAULT_TRACE },
@@ -138,14 +141,14 @@ int cli_report(int argc, char **argv)
 		if (option == 'n')
 			slowest = cli_parse_number("--slowest", optarg, 0,
 						   EVRING_REPORT_MAX_SLOWEST);
-		else if (!cli_selection_option(&job.selection, option, optarg))
-			flags = EVRING_PRINT_JSON;
+		else if (!cli_form_option(&form, option, optarg))
+			cli_selection_option(&job.selection, option, optarg);
 	}
 	if (optind < argc) {
 		job.paths = argv + optind;
 		job.nr_paths = argc - optind;
 	}
-	job.report = evring_report_new(slowest, flags);
+	job.report = evring_report_new(slowest, cli_form_flags(&form));
 	status = job.report ? run(&job) : cli_fail();
 	evring_report_free(job.report);
 	cli_selection_close(&job.selection);

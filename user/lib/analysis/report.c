@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A report runs all analyses on the same passes over the events, and renders their result. */
 #include "analysis/analysis.h"
+#include "text/fold.h"
 
 /* In the order in which a report shows them. */
 static const struct evring_analysis *const analyses[] = {
@@ -21,7 +22,7 @@ struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int fl
 	const struct evring_report_options options = { flags, nr_slowest };
 	struct evring_report *report;
 
-	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR) ||
+	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR | EVRING_PRINT_BRIEF) ||
 	    nr_slowest > EVRING_REPORT_MAX_SLOWEST) {
 		evring_fail(EINVAL, "a report takes EVRING_PRINT_* flags, and lists at most %d of "
 			    "each kind", EVRING_REPORT_MAX_SLOWEST);
@@ -92,6 +93,19 @@ int evring_report_end_pass(struct evring_report *report)
 	return !!report->unfinished;
 }
 
+static int write_text(const struct evring_result *result, unsigned int flags, FILE *file)
+{
+	FILE *out = flags & EVRING_PRINT_BRIEF ? evring_fold_open(file) : file;
+	int error;
+
+	if (!out)
+		return evring_no_memory();
+	error = evring_result_write_text(result, flags & EVRING_PRINT_COLOR, out);
+	if (out != file && fclose(out) && !error)
+		return evring_fail(errno, "cannot write the report: %m");
+	return error;
+}
+
 int evring_report_write(const struct evring_report *report, FILE *file)
 {
 	struct evring_result result = {};
@@ -104,7 +118,7 @@ int evring_report_write(const struct evring_report *report, FILE *file)
 	if (report->flags & EVRING_PRINT_JSON)
 		error = evring_result_write_json(&result, file);
 	else
-		error = evring_result_write_text(&result, report->flags & EVRING_PRINT_COLOR, file);
+		error = write_text(&result, report->flags, file);
 	evring_result_clear(&result);
 	if (error)
 		return error;

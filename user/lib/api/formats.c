@@ -15,17 +15,19 @@
 
 /* Probed in this order, so those with a magic number come first. */
 static const struct evring_format formats[] = {
-	{ "ctf", NULL, evring_series_source_probe, evring_series_source_open, NULL },
-	{ "ctf", ".ctf .trace", evring_ctf_probe, evring_ctf_open_source, evring_ctf_open_sink },
+	{ "ctf", NULL, evring_series_source_probe, evring_series_source_open, NULL, 0 },
+	{ "ctf", ".ctf .trace", evring_ctf_probe, evring_ctf_open_source, evring_ctf_open_sink,
+	  EVRING_FORMAT_HAS_SCHEMES | EVRING_FORMAT_CAN_BE_SENT | EVRING_FORMAT_HAS_STEPS },
 	{ "perf", ".data .perf", evring_perf_probe, evring_perf_open_source,
-	  evring_perf_open_sink },
+	  evring_perf_open_sink, 0 },
 	{ "nettrace", ".nettrace", evring_nettrace_probe, evring_nettrace_open_source,
-	  evring_nettrace_open_sink },
-	{ "heph", ".heph", evring_heph_probe, evring_heph_open_source, evring_heph_open_sink },
+	  evring_nettrace_open_sink, 0 },
+	{ "heph", ".heph", evring_heph_probe, evring_heph_open_source, evring_heph_open_sink,
+	  EVRING_FORMAT_CAN_BE_SENT },
 	{ "perfetto", ".pftrace .perfetto-trace .perfetto", evring_perfetto_probe,
-	  evring_perfetto_open_source, evring_perfetto_open_sink },
-	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL },
-	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink },
+	  evring_perfetto_open_source, evring_perfetto_open_sink, 0 },
+	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL, 0 },
+	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink, 0 },
 	{}
 };
 
@@ -102,14 +104,14 @@ static bool has_suffix(const char *path, const char *suffixes)
 }
 
 /* So that a slip of the hand cannot cost a file of another kind. */
-static bool may_replace(const char *path, const struct evring_format *format)
+static bool may_replace(const char *path)
 {
 	struct evring_input *input;
 	struct stat status;
 	bool is_trace;
 
-	if (!format->probe || !strcmp(path, "-") || stat(path, &status) ||
-	    !S_ISREG(status.st_mode) || !status.st_size)
+	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
 		return true;
 	input = evring_input_open(path);
 	is_trace = input && probe(input);
@@ -123,23 +125,23 @@ static bool may_replace(const char *path, const struct evring_format *format)
 static struct evring_sink *open_sink(const struct evring_format *format, const char *path,
 				     const struct evring_sink_options *options)
 {
-	bool is_ctf = format->open_sink == evring_ctf_open_sink;
+	bool has_schemes = format->traits & EVRING_FORMAT_HAS_SCHEMES;
 	struct evring_sink *sink = NULL;
 
-	if (!is_ctf && options->schemes->of[EVRING_ENCRYPTION])
+	if (!has_schemes && options->schemes->of[EVRING_ENCRYPTION])
 		evring_fail(EINVAL, "%s cannot be encrypted; use --to ctf, or %s", format->name,
 			    "--decrypt to write plain text");
-	else if (!is_ctf && (evring_schemes_any(options->schemes) || options->schemes->key))
+	else if (!has_schemes && (evring_schemes_any(options->schemes) || options->schemes->key))
 		evring_fail(EINVAL, "only CTF has compression, checksums and keys; %s",
 			    "leave them out, or use --to ctf");
-	else if (!is_ctf && format->open_sink != evring_heph_open_sink && options->remote)
+	else if (options->remote && !(format->traits & EVRING_FORMAT_CAN_BE_SENT))
 		evring_fail(EINVAL, "only ctf and heph can be sent; write %s to a file",
 			    format->name);
-	else if (may_replace(path, format))
+	else if (may_replace(path))
 		sink = format->open_sink(path, options);
 	if (sink) {
 		sink->refuses_encrypted = !sink->encrypts && !options->decrypt;
-		sink->has_one_clock = !is_ctf;
+		sink->has_one_clock = !(format->traits & EVRING_FORMAT_HAS_STEPS);
 	}
 	return sink;
 }

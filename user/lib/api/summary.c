@@ -136,7 +136,7 @@ static void keep_error(struct summary *summary)
 }
 
 static int add_tallies(struct summary *summary, const struct evring_source *source,
-		       const struct ctf_tally *tallies, const uint64_t *by_class)
+		       const struct ctf_counts *tallies, const uint64_t *by_class)
 {
 	static const uint64_t no_loss[EVRING_LOSS_BY_CLASS];
 	const struct ctf_dir *dir = evring_ctf_dir_of(source);
@@ -186,7 +186,7 @@ static int add_tallies(struct summary *summary, const struct evring_source *sour
 static int count_dir(struct evring_source *source, void *context)
 {
 	const struct ctf_dir *dir = evring_ctf_dir_of(source);
-	struct ctf_tally *tallies = calloc(dir->nr_streams + 1, sizeof(*tallies));
+	struct ctf_counts *tallies = calloc(dir->nr_streams + 1, sizeof(*tallies));
 	uint64_t *by_class = calloc(dir->trace.nr_classes + 1, sizeof(*by_class));
 	struct summary *summary = context;
 	int err = -ENOMEM;

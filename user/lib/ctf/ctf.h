@@ -11,7 +11,7 @@ struct evring_sink *evring_ctf_open_sink(const char *path,
 					 const struct evring_sink_options *options);
 
 /* What a stream holds, up to any damage. */
-struct ctf_tally {
+struct ctf_counts {
 	uint64_t events;
 	uint64_t lost[EVRING_LOSS_SLOTS];
 	uint64_t first, last;		/* the times of its events */
@@ -21,6 +21,6 @@ struct ctf_tally {
  * Instead of next(), and several times as fast: count each stream into @tallies,
  * and each class's events into @by_class. Return what next() would have ended with.
  */
-int evring_ctf_count(struct evring_source *source, struct ctf_tally *tallies, uint64_t *by_class);
+int evring_ctf_count(struct evring_source *source, struct ctf_counts *tallies, uint64_t *by_class);
 
 #endif

@@ -69,11 +69,9 @@ static long unpacked_size(const char *data, size_t size)
 	return (long)total;
 }
 
-static int unpack(const struct ctf_trace *trace, struct ctf_packed packed,
-		  struct evring_symbols **symbols)
+int evring_ctf_unpack_symbols(struct ctf_packed packed, struct evring_symbols **symbols)
 {
-	int err = evring_ctf_decrypt_symbols(trace, &packed);
-	long room = err ? err : unpacked_size(packed.data, packed.size);
+	long room = unpacked_size(packed.data, packed.size);
 	char *text = room < 0 ? NULL : malloc(room + 1);
 	size_t size;
 
@@ -88,6 +86,16 @@ static int unpack(const struct ctf_trace *trace, struct ctf_packed packed,
 	}
 	*symbols = evring_symbols_parse(text, size - LAST_LINE_SIZE);
 	return *symbols ? 0 : -errno;
+}
+
+static int unpack(const struct ctf_trace *trace, struct ctf_packed packed,
+		  struct evring_symbols **symbols)
+{
+	int err = evring_ctf_decrypt_symbols(trace, &packed);
+
+	if (err)
+		return err;
+	return evring_ctf_unpack_symbols(packed, symbols);
 }
 
 int evring_ctf_load_symbols(const struct ctf_folder *folder, const struct ctf_trace *trace,

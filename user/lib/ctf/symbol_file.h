@@ -17,6 +17,8 @@ struct ctf_packed {
 int evring_ctf_pack_symbols(struct ctf_packed *packed, const char *text, size_t size);
 /* Append the line that marks a file as whole. */
 int evring_ctf_end_symbols(struct ctf_packed *packed);
+/* Of plain frames, with that line. Damage is -EBADMSG. */
+int evring_ctf_unpack_symbols(struct ctf_packed packed, struct evring_symbols **symbols);
 /* These two do nothing if @trace keeps its symbols in plain text. */
 int evring_ctf_encrypt_symbols(const struct ctf_trace *trace, struct ctf_packed *packed);
 int evring_ctf_decrypt_symbols(const struct ctf_trace *trace, struct ctf_packed *packed);

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "ctf/names.h"
 #include "ctf/trace.h"
+#include "model/label.h"
 #include "model/value.h"
 
 #define NSEC_PER_SEC	1000000000
@@ -283,6 +284,64 @@ static void indent(FILE *out, unsigned int depth)
 		fputc('\t', out);
 }
 
+/* Trace Compass refuses a second label for a value, and a second value for a label. */
+static int print_label(FILE *out, struct evring_table *seen, const struct evring_label *label,
+		       const struct type *type)
+{
+	uint64_t value = label->value;
+	char *name = calloc(1, label->size + 1 + sizeof(value));
+	size_t before = seen->count;
+	bool has_room = name;
+
+	if (name) {
+		evring_spell_label_name(name, label);
+		/* Longer than a number, the key of a name is never that of one. */
+		has_room = evring_table_get(seen, &value, sizeof(value), 1, "labels") &&
+			   evring_table_get(seen, name, label->size + sizeof(value), 1, "labels");
+	}
+	if (has_room && seen->count == before + 2) {
+		fputs(before ? ", \"" : " \"", out);
+		print_text(out, name);
+		if (*type->kind == 's')
+			fprintf(out, "\" = %" PRId64, evring_sign_extend(value, type->bits / 8 ?: 1));
+		else
+			fprintf(out, "\" = %" PRIu64, value);
+	}
+	free(name);
+	return has_room ? 0 : -ENOMEM;
+}
+
+/* Both readers take a number above 63 bits for a negative one. */
+static bool can_declare(const struct evring_label *label, const struct type *type)
+{
+	return type->bits < 64 ? !(label->value >> type->bits) :
+	       *type->kind == 's' ? label->value != 1ULL << 63 : !(label->value >> 63);
+}
+
+static bool is_enum(const struct evring_meaning *meaning, const struct type *type)
+{
+	for (unsigned int i = 0; meaning->kind == EVRING_MEANS_ENUM && i < meaning->nr_labels; i++)
+		if (can_declare(&meaning->labels[i], type))
+			return true;
+	return false;
+}
+
+static int print_enum(FILE *out, const struct evring_meaning *meaning, const struct type *type)
+{
+	struct evring_table seen = {};
+	int err = 0;
+
+	fputs("enum : ", out);
+	print_alias(out, type);
+	fputs(" {", out);
+	for (unsigned int i = 0; i < meaning->nr_labels && !err; i++)
+		if (can_declare(&meaning->labels[i], type))
+			err = print_label(out, &seen, &meaning->labels[i], type);
+	fputs(" }", out);
+	evring_table_clear(&seen, NULL);
+	return err;
+}
+
 static int print_members(struct printer *printer, unsigned int first, unsigned int end,
 			 unsigned int depth);
 
@@ -317,6 +376,9 @@ static int print_field(struct printer *printer, struct ctf_scope *scope, unsigne
 		print_alias(out, &type);
 		print_declarator(out, "value", type.counted ? "len" : NULL, type.count);
 		fputs(" }", out);
+	} else if (is_enum(&printer->class->meanings[index], &type)) {
+		if (print_enum(out, &printer->class->meanings[index], &type))
+			return -ENOMEM;
 	} else {
 		print_alias(out, &type);
 	}

@@ -4,94 +4,98 @@
 #include <regex.h>
 #include <stdlib.h>
 #include <shared/tracepoint.h>
-#include <shared/tracepoint_fields.h>
 #include "base/error.h"
 #include "linux/tracefs.h"
+#include "linux/tracefs_field.h"
 #include "model/value.h"
 
 #define MAX_FORMAT_SIZE	(256 << 10)
 #define MAX_FIELDS	1024
+#define PRINT_FORMAT	"\nprint fmt:"
 
-static struct evring_kernel_field describe(const struct tep_format_field *field)
+static int make_class(struct evring_tracefs_event *event, const struct tep_event *tep_event,
+		      const struct evring_tracefs_definition *definition)
 {
-	return (struct evring_kernel_field){
-		.type = field->type,
-		.name = field->name,
-		.offset = field->offset,
-		.size = field->size,
-		.element_size = field->elementsize,
-		.is_array = field->flags & TEP_FIELD_IS_ARRAY,
-		.is_signed = field->flags & TEP_FIELD_IS_SIGNED,
-	};
-}
-
-static struct evring_class *make_class(struct evring_tracefs_event *event,
-				       const struct tep_event *tep_event, const char *print_format,
-				       struct evring_raw *raw)
-{
-	struct evring_tracepoint_field *field = event->fields;
-	uint8_t *metadata = malloc(raw->metadata_size), *out = metadata;
 	char tracepoint[EVENTHEADER_NAME_MAX + 1];
-	struct evring_class *class;
+	struct evring_raw raw = {
+		.header.flags = EVENTHEADER_FLAG_EXTENSION |
+				(definition->big_endian ? 0 : EVENTHEADER_FLAG_LITTLE_ENDIAN) |
+				(definition->long_size == 8 ? EVENTHEADER_FLAG_POINTER64 : 0),
+		.header.level = EVRING_INFO,
+		.class_flags = EVRING_CLASS_KERNEL,
+		.metadata = definition->metadata.data,
+		.metadata_size = definition->metadata.size,
+	};
 
-	if (!metadata) {
-		evring_no_memory();
-		return NULL;
-	}
-	out = mempcpy(out, tep_event->name, strlen(tep_event->name) + 1);
-	for (const struct tep_format_field *at = tep_event->format.fields; at; at = at->next) {
-		struct evring_kernel_field source = describe(at);
-
-		out = evring_tracepoint_define(out, field++, &source, print_format,
-					       evring_is_big_endian(&raw->header));
-	}
-	raw->metadata = metadata;
-	raw->metadata_size = out - metadata;
+	if (definition->metadata.failed || definition->copies.failed)
+		return evring_no_memory();
+	if (definition->metadata.size > UINT16_MAX)
+		return evring_fail(E2BIG, "the tracepoint %s:%s has too long names",
+				   tep_event->system, tep_event->name);
 	snprintf(tracepoint, sizeof(tracepoint), "%s_L%xK0", tep_event->system, EVRING_INFO);
-	class = evring_class_new(tracepoint, raw);
-	free(metadata);
-	return class;
+	event->class = evring_class_new(tracepoint, &raw);
+	return event->class ? 0 : -errno;
 }
 
-static struct evring_tracefs_event *map_event(const struct tep_event *tep_event,
-					      const char *print_format, bool big_endian,
-					      unsigned int long_size)
+static int define_fields(struct evring_tracefs_event *event, struct evring_print_format *format,
+			 struct evring_tracefs_definition *definition)
 {
-	const struct tep_format_field *first = tep_event->format.fields;
-	size_t metadata_size = strlen(tep_event->name) + 1, count = 0;
-	struct evring_raw raw = { .header.level = EVRING_INFO, .class_flags = EVRING_CLASS_KERNEL };
-	struct evring_tracefs_event *event;
-	bool sound = true;
+	struct evring_field_use *use;
+	int err;
 
-	for (const struct tep_format_field *at = first; at && sound; at = at->next, count++) {
-		sound = at->name && at->type && (unsigned int)(at->offset | at->size) <= UINT16_MAX;
-		metadata_size += sound ? strlen(at->name) + EVRING_DEFINITION_EXTRA : 0;
+	format->uses = calloc(format->event->format.nr_fields + 1, sizeof(*format->uses));
+	if (!format->uses)
+		return evring_no_memory();
+	evring_print_format_read(format, definition->print_format);
+	evring_buffer_put_string(&definition->metadata, format->event->name);
+	use = format->uses;
+	for (struct tep_format_field *at = format->event->format.fields; at; at = at->next, use++) {
+		evring_tracefs_define(definition, at, use);
+		definition->metadata.failed |= use->table.failed;
+		free(use->table.data);
 	}
-	if (!sound || count > MAX_FIELDS || metadata_size > UINT16_MAX) {
+	free(format->uses);
+	err = make_class(event, format->event, definition);
+	free(definition->metadata.data);
+	event->fields = (struct evring_tracepoint_field *)definition->copies.data;
+	event->nr_fields = definition->copies.size / sizeof(*event->fields);
+	return err;
+}
+
+static bool are_sound(const struct tep_format_field *field)
+{
+	for (size_t count = 0; field; field = field->next)
+		if (!field->name || !field->type || ++count > MAX_FIELDS ||
+		    (unsigned int)(field->offset | field->size) > UINT16_MAX)
+			return false;
+	return true;
+}
+
+static struct evring_tracefs_event *map_event(struct evring_print_format *format,
+					      struct evring_tracefs_definition *definition)
+{
+	const struct tep_format_field *first = format->event->format.fields;
+	struct evring_tracefs_event *event;
+
+	if (!are_sound(first)) {
 		evring_fail(E2BIG, "the tracepoint %s:%s has too many or too large fields",
-			    tep_event->system, tep_event->name);
+			    format->event->system, format->event->name);
 		return NULL;
 	}
-	event = calloc(1, sizeof(*event) + count * sizeof(event->fields[0]));
+	event = calloc(1, sizeof(*event));
 	if (event)
-		event->name = strdup(tep_event->name);
+		event->name = strdup(format->event->name);
 	if (!event || !event->name) {
 		free(event);
 		evring_no_memory();
 		return NULL;
 	}
-	event->id = tep_event->id;
+	event->id = format->event->id;
 	if (first && !strcmp(first->name, "eventheader_flags")) {
 		event->eventheader_offset = first->offset;
 		return event;
 	}
-
-	raw.metadata_size = metadata_size;
-	raw.header.flags = EVENTHEADER_FLAG_EXTENSION |
-			   (big_endian ? 0 : EVENTHEADER_FLAG_LITTLE_ENDIAN) |
-			   (long_size == 8 ? EVENTHEADER_FLAG_POINTER64 : 0);
-	event->class = make_class(event, tep_event, print_format, &raw);
-	if (event->class)
+	if (!define_fields(event, format, definition))
 		return event;
 	evring_tracefs_free(event);
 	return NULL;
@@ -125,35 +129,70 @@ static bool is_well_formed(const char *declarations)
 	       !strstr(declarations, "_PR_FMT");
 }
 
-/*
- * libtraceevent is not made for hostile text, and leaks on it. So it gets only
- * declarations that look like the kernel's, and none of the print format's C.
- */
-struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char *text, size_t size,
-						  bool big_endian, unsigned int long_size)
+/* In place, make each "char[][N] name" into what EVRING_STRING_ARRAY describes. */
+static void mark_string_arrays(char *at)
 {
-	struct evring_tracefs_event *event = NULL;
-	struct tep_handle *tep = tep_alloc();
-	char *whole = size <= MAX_FORMAT_SIZE ? strndup(text, size) : NULL, *declarations = NULL;
-	const char *print_format = whole ? strstr(whole, "\nprint fmt:") : NULL;
-	struct tep_event *tep_event = NULL;
-	int length = -1;
+	static const char marked[] = "char " EVRING_STRING_ARRAY "[]";
 
-	if (tep && print_format)
-		length = asprintf(&declarations, "%.*s\nprint fmt: \"\"\n",
-				  (int)(print_format - whole), whole);
-	if (length >= 0) {
-		tep_set_long_size(tep, long_size);
-		if (!is_well_formed(declarations) ||
-		    tep_parse_format(tep, &tep_event, declarations, length, system))
-			tep_event = NULL;
-		free(declarations);
+	while ((at = strstr(at, "char[]["))) {
+		char *end = at + strlen("char[][");
+
+		end += strspn(end, "0123456789");
+		if (*end != ']' || end + 1 < at + strlen(marked))
+			return;
+		at = mempcpy(at, marked, strlen(marked));
+		memmove(at, end + 1, strlen(end + 1) + 1);
 	}
-	if (tep_event)
-		event = map_event(tep_event, print_format, big_endian, long_size);
+}
+
+/*
+ * libtraceevent is not made for hostile text, and leaks on it. So it gets only declarations that
+ * look like the kernel's, and of the print format's C only what the running kernel gave.
+ */
+static struct tep_event *parse_declarations(struct tep_handle *tep, const char *system,
+					    const char *declarations)
+{
+	struct tep_event *event = NULL;
+	char *text;
+	int length = asprintf(&text, "%s\nprint fmt: \"\"\n", declarations);
+
+	if (length < 0)
+		return NULL;
+	if (!is_well_formed(text) || tep_parse_format(tep, &event, text, length, system))
+		event = NULL;
+	free(text);
+	return event;
+}
+
+struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char *text, size_t size,
+						  unsigned int flags)
+{
+	/* libtraceevent's parser keeps its state in globals. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	char *whole = size <= MAX_FORMAT_SIZE ? strndup(text, size) : NULL;
+	char *print_format = whole ? strstr(whole, PRINT_FORMAT) : NULL;
+	struct evring_print_format format = { .tep = tep_alloc() };
+	struct evring_tracefs_definition definition = {
+		.print_format = print_format ? print_format + strlen(PRINT_FORMAT) : NULL,
+		.big_endian = flags & EVRING_TRACEFS_BIG_ENDIAN,
+		.long_size = flags & EVRING_TRACEFS_32_BIT ? 4 : 8,
+	};
+	struct evring_tracefs_event *event = NULL;
+
+	pthread_mutex_lock(&lock);
+	if (format.tep && print_format) {
+		*print_format = '\0';
+		mark_string_arrays(whole);
+		tep_set_long_size(format.tep, (int)definition.long_size);
+		format.event = parse_declarations(format.tep, system, whole);
+		format.declarations = flags & EVRING_TRACEFS_TRUSTED ? whole : NULL;
+	}
+	if (format.event)
+		event = map_event(&format, &definition);
 	else
 		evring_fail(EBADMSG, "the format of a tracepoint of '%s' is malformed", system);
-	tep_free(tep);
+	tep_free(format.tep);
+	pthread_mutex_unlock(&lock);
 	free(whole);
 	return event;
 }
@@ -163,6 +202,7 @@ void evring_tracefs_free(struct evring_tracefs_event *event)
 	if (!event)
 		return;
 	free(event->class);
+	free(event->fields);
 	free(event->name);
 	free(event);
 }
@@ -170,7 +210,7 @@ void evring_tracefs_free(struct evring_tracefs_event *event)
 long evring_tracefs_payload(const struct evring_tracefs_event *event, const uint8_t *record,
 			    size_t size, uint8_t *payload, size_t capacity)
 {
-	return evring_tracepoint_payload(event->fields, event->class->nr_fields,
+	return evring_tracepoint_payload(event->fields, event->nr_fields,
 					 evring_is_big_endian(&event->class->header), record, size,
 					 payload, capacity);
 }

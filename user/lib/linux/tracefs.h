@@ -11,15 +11,21 @@ struct evring_tracefs_event {
 	/* NULL if it carries EventHeader events, which start at @eventheader_offset. */
 	struct evring_class *class;
 	uint32_t eventheader_offset;
-	struct evring_tracepoint_field fields[];	/* one for each of the class's */
+	struct evring_tracepoint_field *fields;	/* how to copy the class's from a record */
+	unsigned int nr_fields;
 };
 
+#define EVRING_TRACEFS_BIG_ENDIAN	0x1
+#define EVRING_TRACEFS_32_BIT		0x2
+/* It is the running kernel's, so libtraceevent may parse the tables in its print format. */
+#define EVRING_TRACEFS_TRUSTED		0x4
+
 /*
- * From the text of a tracefs "format" file. The class is EVRING_CLASS_KERNEL, of the
- * tracepoint SYSTEM_L4K0. A field that the print format shows in hexadecimal gets that format.
+ * From the text of a tracefs "format" file. The class is EVRING_CLASS_KERNEL, of the tracepoint
+ * SYSTEM_L4K0. Its fields have the formats and meanings that the print format shows.
  */
 struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char *text, size_t size,
-						  bool big_endian, unsigned int long_size);
+						  unsigned int flags);
 void evring_tracefs_free(struct evring_tracefs_event *event);
 
 /* Build the payload for @record. Return its size, or -1 if either is too short. */

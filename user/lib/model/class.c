@@ -4,23 +4,48 @@
 #include "base/error.h"
 #include "model/class.h"
 
-/* After the fields come their names, the attributes, the strings, and the parsed names' text. */
+/* A meaning is not among the attributes that users gave a field. */
+static void parse_field(struct evring_class *class, size_t index, struct evring_name_space *space,
+			struct evring_label **labels)
+{
+	const char *raw = (const char *)class->metadata + class->fields[index].name;
+	struct evring_name *name = &class->field_names[index];
+	struct evring_meaning *meaning = &class->meanings[index];
+
+	*name = evring_name_parse(raw, space);
+	*meaning = evring_meaning_parse(raw, &class->fields[index], labels);
+	if (!meaning->kind)
+		return;
+	name->nr_attributes--;
+	name->given = evring_place(&space->text, raw, strrchr(raw, ';') - raw);
+	class->has_meanings = true;
+	class->has_addresses |= evring_means_address(meaning);
+}
+
+/*
+ * After the fields come their names and meanings, the labels, the attributes, the strings, and the
+ * parsed names' text.
+ */
 static struct evring_class *make_class(const char *tracepoint, const struct evring_raw *raw,
 				       size_t nr_fields)
 {
 	size_t names_at = roundup(sizeof(struct evring_class) +
 				  nr_fields * sizeof(struct evring_field), sizeof(void *));
-	size_t strings_size = evring_names_size(tracepoint, raw), semicolons = 0, memory;
+	size_t strings_size = evring_names_size(tracepoint, raw), semicolons = 0, colons = 0;
+	struct evring_label *labels;
+	size_t memory;
 	struct evring_name_space space;
 	struct evring_class *class;
-	const char *metadata;
 	char *strings;
 
-	for (size_t i = 0; i < raw->metadata_size; i++)
+	for (size_t i = 0; i < raw->metadata_size; i++) {
 		semicolons += raw->metadata[i] == ';';
-	memory = names_at + nr_fields * sizeof(struct evring_name) +
+		colons += semicolons && raw->metadata[i] == ':';
+	}
+	memory = names_at + colons * sizeof(*labels) +
+		 nr_fields * (sizeof(struct evring_name) + sizeof(struct evring_meaning)) +
 		 semicolons * sizeof(struct evring_attribute) + strings_size +
-		 (semicolons ? raw->metadata_size : 0);
+		 (semicolons ? 2 * raw->metadata_size : 0);
 	class = calloc(1, memory);
 	if (!class) {
 		evring_no_memory();
@@ -28,7 +53,9 @@ static struct evring_class *make_class(const char *tracepoint, const struct evri
 	}
 	class->memory = memory;
 	class->field_names = (struct evring_name *)((char *)class + names_at);
-	space.attributes = (struct evring_attribute *)(class->field_names + nr_fields);
+	class->meanings = (struct evring_meaning *)(class->field_names + nr_fields);
+	labels = (struct evring_label *)(class->meanings + nr_fields);
+	space.attributes = (struct evring_attribute *)(labels + colons);
 	strings = (char *)(space.attributes + semicolons);
 	space.text = strings + strings_size;
 
@@ -38,10 +65,9 @@ static struct evring_class *make_class(const char *tracepoint, const struct evri
 	class->metadata = evring_names_copy(&class->names, strings, tracepoint, raw);
 	class->metadata_size = raw->metadata_size;
 	class->nr_fields = evring_raw_fields(raw, class->fields);
-	metadata = (const char *)class->metadata;
-	class->name = evring_name_parse(metadata, &space);
+	class->name = evring_name_parse((const char *)class->metadata, &space);
 	for (size_t i = 0; i < nr_fields; i++)
-		class->field_names[i] = evring_name_parse(metadata + class->fields[i].name, &space);
+		parse_field(class, i, &space, &labels);
 	return class;
 }
 

@@ -6,6 +6,7 @@
 #include <evring/evring.h>
 #include <shared/name.h>
 #include <shared/raw.h>
+#include "model/meaning.h"
 #include "model/name.h"
 
 struct evring_class {
@@ -18,6 +19,8 @@ struct evring_class {
 	size_t memory;			/* the size of its allocation */
 	struct evring_name name;	/* of the event */
 	struct evring_name *field_names;
+	struct evring_meaning *meanings;	/* by field */
+	bool has_meanings, has_addresses;	/* the second: symbols or strings */
 	unsigned int nr_fields;
 	struct evring_field fields[];
 };
@@ -31,6 +34,12 @@ static inline const struct evring_name *evring_name_of(const struct evring_class
 						       const struct evring_field *field)
 {
 	return &class->field_names[field - class->fields];
+}
+
+static inline const struct evring_meaning *evring_meaning_of(const struct evring_class *class,
+							     const struct evring_field *field)
+{
+	return &class->meanings[field - class->fields];
 }
 
 /* Without attributes, and with no ';' doubled. */

@@ -139,7 +139,7 @@ int evring_event_walk(const struct evring_event *event,
 	while (!result && (step = evring_walk_next(&walk)) > EVRING_STEP_SHORT) {
 		struct evring_item item = {
 			.type = types[step],
-			.name = evring_name_of(event->class, walk.field)->raw,
+			.name = evring_name_of(event->class, walk.field)->given,
 			.tag = walk.field->tag,
 			.size = step == EVRING_STEP_ARRAY ? walk.count : 0,
 		};

@@ -59,6 +59,8 @@ static char *spell_errno(char *out, const struct evring_value *value, bool json)
 	int64_t number = negated ? -value->s : value->s;
 	const char *name = number > 0 && number <= LAST_ERRNO ? strerrorname_np(number) : NULL;
 
+	if (!value->s && !json)
+		return stpcpy(out, "0");
 	if (name && negated)
 		*out++ = '-';
 	out = stpcpy(out, name ?: "ERRNO");

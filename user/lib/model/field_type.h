@@ -23,7 +23,7 @@ struct evring_parsed {
 struct evring_field_type {
 	/* As `list` shows it and `emit` takes it: one name, or one for 1, 2, 4 and 8 bytes. */
 	const char *name, *sized_names[4];
-	uint8_t sizes;			/* that a fixed-size value may have, as a sum */
+	uint8_t sizes;			/* of a fixed-size value: a sum of 1, 2, 4, 8 or 16 */
 	enum evring_item_type item;
 	bool network_order;		/* whatever the byte order of its event */
 	const char *ctf_alias;		/* before its bits; NULL for an array of bytes */

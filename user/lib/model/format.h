@@ -15,16 +15,24 @@ struct evring_sink_options {
 	const struct evring_remote_ops *remote;	/* if the path is a URL, or else NULL */
 };
 
+#define EVRING_FORMAT_HAS_SCHEMES	0x1	/* compression, encryption and checksums */
+#define EVRING_FORMAT_CAN_BE_SENT	0x2	/* to a relay */
+#define EVRING_FORMAT_HAS_STEPS		0x4	/* of the wall clock */
+
 struct evring_format {
 	const char *name;
 	const char *suffixes;	/* of outputs' names, separated by spaces */
-	/* Whether @input, which may be a directory, is of this format. It consumes nothing. */
+	/*
+	 * Whether @input, which may be a directory, is of this format. It consumes nothing.
+	 * Without a probe, --force cannot replace the format's files.
+	 */
 	bool (*probe)(const struct evring_input *input);
-	/* @input outlives the source. NULL, like @probe, if the format is only written. */
+	/* @input outlives the source. NULL only if @probe is. */
 	struct evring_source *(*open_source)(struct evring_input *input);
 	/* NULL if the format is only read. */
 	struct evring_sink *(*open_sink)(const char *path,
 					 const struct evring_sink_options *options);
+	unsigned int traits;	/* EVRING_FORMAT_* */
 };
 
 #endif

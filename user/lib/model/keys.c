@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <stdio.h>
 #include <stdlib.h>
 #include "base/charset.h"
 #include "base/error.h"
@@ -59,4 +60,50 @@ char **evring_class_keys(const struct evring_class *class)
 	free(keys);
 	evring_no_memory();
 	return NULL;
+}
+
+#define MAX_LABEL_KEY 256
+
+/* Return false if it is too long. */
+static bool make_path(char *path, const struct evring_class *class, char *const *keys,
+		      unsigned int index)
+{
+	size_t used = 0;
+
+	for (unsigned int i = 0; i <= index && used < MAX_LABEL_KEY;) {
+		if (class->fields[i].end <= index) {
+			i = class->fields[i].end;
+			continue;
+		}
+		used += snprintf(path + used, MAX_LABEL_KEY - used, "%s%s", keys[i],
+				 i < index ? "." : "");
+		i++;
+	}
+	return used < MAX_LABEL_KEY;
+}
+
+char **evring_label_keys(const struct evring_class *class, char *const *keys)
+{
+	struct evring_table taken = {};
+	size_t count = 0;
+	char **paths, *path;
+
+	for (unsigned int i = 0; i < class->nr_fields; i++)
+		count += !!class->meanings[i].kind;
+	paths = calloc(1, class->nr_fields * sizeof(*paths) + count * MAX_LABEL_KEY + 1);
+	path = paths ? (char *)(paths + class->nr_fields) : NULL;
+	for (unsigned int i = 0; paths && i < class->nr_fields; i++) {
+		if (!class->meanings[i].kind || !make_path(path, class, keys, i) ||
+		    evring_table_find(&taken, path, strlen(path)))
+			continue;
+		if (!evring_table_get(&taken, path, strlen(path), 1, "fields")) {
+			free(paths);
+			paths = NULL;
+			break;
+		}
+		paths[i] = path;
+		path += strlen(path) + 1;
+	}
+	evring_table_clear(&taken, NULL);
+	return paths;
 }

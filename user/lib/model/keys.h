@@ -11,4 +11,10 @@
  */
 char **evring_class_keys(const struct evring_class *class);
 
+/*
+ * From those @keys, the ones under which labels go: "state", or for a member "peer.state". NULL for
+ * a field with no meaning, and for one whose key would be taken or too long. Also for free().
+ */
+char **evring_label_keys(const struct evring_class *class, char *const *keys);
+
 #endif

@@ -16,7 +16,7 @@ static char *take_part(const char **raw, struct evring_name_space *space)
 
 struct evring_name evring_name_parse(const char *raw, struct evring_name_space *space)
 {
-	struct evring_name name = { raw, space->attributes, 0, evring_name_size(raw), raw };
+	struct evring_name name = { raw, space->attributes, 0, evring_name_size(raw), raw, raw };
 
 	if (!strchr(raw, ';'))
 		return name;

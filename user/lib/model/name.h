@@ -21,6 +21,7 @@ struct evring_name {
 	/* The spelling in metadata, for outputs that carry it along */
 	unsigned int raw_size;	/* up to the first attribute's ';' */
 	const char *raw;
+	const char *given;	/* the same, but without a field's meaning */
 };
 
 /* Where the parser puts what it makes. */

@@ -77,7 +77,7 @@ struct evring_source {
 	const char *incomplete;		/* why, or NULL; final once next() has ended */
 	const char *warning;		/* anything else that the user should know, or NULL */
 	bool resumes;			/* next() may be called again after an error */
-	struct evring_symbols *symbols;	/* for the last event's stack, or NULL */
+	struct evring_symbols *symbols;	/* for the last event's addresses, or NULL */
 	uint64_t shift;			/* how far times are ahead of those in symbols and steps */
 
 	/* Set by evring_source_open() */
@@ -214,10 +214,12 @@ struct evring_sink {
 static inline uint32_t evring_event_parts(const struct evring_event *event)
 {
 	const struct evring_source *source = event->source;
+	bool has_addresses = event->has & EVRING_CONTEXT_STACK ||
+			     (event->class && event->class->has_addresses);
 
 	return event->has | (source->host ? EVRING_DROPPED_HOST : 0) |
 	       (event->channel ? EVRING_DROPPED_CHANNELS : 0) |
-	       (source->symbols && event->has & EVRING_CONTEXT_STACK ? EVRING_DROPPED_SYMBOLS : 0);
+	       (source->symbols && has_addresses ? EVRING_DROPPED_SYMBOLS : 0);
 }
 
 #endif

@@ -39,13 +39,16 @@ static bool take_number(char **at, uint64_t *number)
 static bool parse_line(struct evring_symbols *symbols, char *at, const char *end)
 {
 	bool is_heading = *at == '@';
+	bool is_string = !is_heading && symbols->nr_spans &&
+			 *symbols->spans[symbols->nr_spans - 1].module == *EVRING_STRINGS_MODULE;
 	uint64_t first, second;
 
 	at += is_heading;
 	if (!take_number(&at, &first) || !take_number(&at, &second) || end - at > EVRING_MAX_SYMBOL)
 		return false;
 	for (char *c = at; c < end; c++)
-		if ((uint8_t)*c <= ' ' || (uint8_t)*c > '~' || strchr("\"\\,[]", *c))
+		if ((uint8_t)*c < ' ' || (uint8_t)*c > '~' ||
+		    strchr(is_string ? "\"\\" : "\"\\ ,[]", *c))
 			*c = '?';
 	if (is_heading) {
 		symbols->spans[symbols->nr_spans++] =
@@ -179,19 +182,27 @@ static const struct evring_symbol *find(struct evring_symbols *symbols, uint64_t
 	return NULL;
 }
 
-const struct evring_symbol *evring_frame_symbol(const struct evring_event *event,
-						unsigned int index, uint64_t *offset)
+const struct evring_symbol *evring_symbol_at(const struct evring_event *event, uint64_t address,
+					     uint64_t *offset)
 {
 	const struct evring_source *source = event->source;
 	const struct evring_symbol *symbol;
-	uint64_t address;
 
-	if (!source->symbols || !evring_event_frame(event, index, &address))
+	if (!source->symbols)
 		return NULL;
 	symbol = find(source->symbols, address, event->time - source->shift);
 	if (symbol)
 		*offset = address - symbol->address;
 	return symbol;
+}
+
+const struct evring_symbol *evring_frame_symbol(const struct evring_event *event,
+						unsigned int index, uint64_t *offset)
+{
+	uint64_t address;
+
+	return evring_event_frame(event, index, &address) ?
+	       evring_symbol_at(event, address, offset) : NULL;
 }
 
 char *evring_spell_frame(char *out, const struct evring_symbol *symbol, uint64_t offset)

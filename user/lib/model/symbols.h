@@ -11,6 +11,9 @@
 #define EVRING_SYMBOL_HEADING	"@%" PRIx64 " %" PRIx64 " %.*s\n"
 #define EVRING_SYMBOL_LINE	"%" PRIx64 " %" PRIx64 " %.*s\n"
 
+/* Under a heading with this for a module, each name is a constant string, of size 1. */
+#define EVRING_STRINGS_MODULE	"="
+
 /* When the symbols under one heading hold. */
 struct evring_symbol_span {
 	uint64_t since, until;		/* @until is excluded */
@@ -29,7 +32,15 @@ struct evring_symbol {
 struct evring_symbols *evring_symbols_parse(char *text, size_t size);
 void evring_symbols_free(struct evring_symbols *symbols);
 
-/* The function of a frame, or NULL. Valid as long as @event. */
+static inline bool evring_symbol_is_string(const struct evring_symbol *symbol)
+{
+	return *symbol->span->module == *EVRING_STRINGS_MODULE;
+}
+
+/* What was at @address at the time of @event, or NULL. Valid as long as @event. */
+const struct evring_symbol *evring_symbol_at(const struct evring_event *event, uint64_t address,
+					     uint64_t *offset);
+/* The same for a frame of its stack. */
 const struct evring_symbol *evring_frame_symbol(const struct evring_event *event,
 						unsigned int index, uint64_t *offset);
 /* Put "name+0x1f [module]" at @out, and return its end. */

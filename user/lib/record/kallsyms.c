@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <tracefs.h>
 #include <unistd.h>
 #include "base/array.h"
 #include "base/error.h"
@@ -22,9 +23,13 @@ struct evring_kallsyms {
 	FILE *out;				/* it appends to @text */
 	char *text;
 	size_t size;
-	bool full;
+	bool needed, full;
+	bool has_failed;			/* so there are none for good */
+	unsigned int nr_channels;
+	uint32_t next_class[EVRING_MAX_CHANNELS];	/* until they are @needed */
 	struct ctf_packed packed;
 	size_t nr_packed;			/* bytes of @text */
+	size_t nr_kept;				/* bytes of @packed that the kernel has */
 };
 
 struct row {
@@ -124,16 +129,43 @@ static void print_module(FILE *out, struct row *rows, size_t count)
 	}
 }
 
-static void print_listing(FILE *out, struct listing *listing, bool with_modules)
+/* A module that has come or gone since the log began has headings of its own in @log. */
+static bool is_logged(const char *log, const char *module)
+{
+	char heading[EVRING_MAX_SYMBOL + 8];
+
+	snprintf(heading, sizeof(heading), " 0 %s\n", module);
+	/* No function has the size 0. */
+	return *module && (strstr(log, heading) || strstr(log, " 0 *\n"));
+}
+
+static void print_listing(FILE *out, struct listing *listing, const char *log)
 {
 	struct row *rows = listing->rows;
 
 	for (size_t i = 0, next = 0; i < listing->count; i = next) {
 		while (next < listing->count && !strcmp(rows[next].module, rows[i].module))
 			next++;
-		if (with_modules || !*rows[i].module)
+		if (!*rows[i].module || (log && !is_logged(log, rows[i].module)))
 			print_module(out, rows + i, next - i);
 	}
+}
+
+/* The lines of printk_formats are 0xADDRESS : "TEXT". Those with escapes are formats, not names. */
+static void print_strings(FILE *out)
+{
+	char *all = tracefs_instance_file_read(NULL, "printk_formats", NULL), *rest = all, *line;
+
+	fprintf(out, EVRING_SYMBOL_HEADING, (uint64_t)0, UINT64_MAX, 1, EVRING_STRINGS_MODULE);
+	while ((line = strsep(&rest, "\n"))) {
+		uint64_t address = strtoull(line, &line, 16);
+		int size = (int)strlen(line) - (int)strlen(" : \"\"");
+
+		if (size > 0 && size <= EVRING_MAX_SYMBOL && !strchr(line, '\\'))
+			fprintf(out, EVRING_SYMBOL_LINE, address, (uint64_t)1, size,
+				line + strlen(" : \""));
+	}
+	free(all);
 }
 
 /* Copy the kernel's log to @out. Return 1 if it held anything, 0 if not, or an error. */
@@ -162,26 +194,45 @@ static int flush(struct evring_kallsyms *kallsyms)
 	return fflush(kallsyms->out) || ferror(kallsyms->out) ? evring_no_memory() : 0;
 }
 
-/* The list skips lines if a module goes while it is read, and a gap would misname a frame. */
+static int read_changes(struct evring_kallsyms *kallsyms)
+{
+	uint64_t before = evring_clock_now(kallsyms->fd);
+	int got = kallsyms->full ? 0 : read_log(kallsyms->fd, kallsyms->out);
+
+	if (got <= 0)
+		return got;
+	/* What modules do from now on is unknown, so none of them has names any more. */
+	kallsyms->full = ftell(kallsyms->out) > MAX_TEXT;
+	if (kallsyms->full)
+		fprintf(kallsyms->out, EVRING_SYMBOL_HEADING, before, (uint64_t)0, 1, "*");
+	return flush(kallsyms) ? -ENOMEM : 1;
+}
+
+/* The list skips lines if a module goes while it is read, and a gap would misname an address. */
 static int take_stock(struct evring_kallsyms *kallsyms)
 {
 	struct listing listing = {};
-	int changed = read_log(kallsyms->fd, kallsyms->out);
+	int changed = 1;
+	char *log;
 
-	for (int tries = 0; changed >= 0 && (!tries || changed) && tries < MAX_TRIES; tries++) {
+	for (int tries = 0; changed > 0 && tries < MAX_TRIES; tries++) {
 		free(listing.text);
 		listing.text = NULL;
-		rewind(kallsyms->out);
 		changed = read_listing(&listing);
 		if (!changed)
-			changed = read_log(kallsyms->fd, kallsyms->out);
+			changed = read_changes(kallsyms);
 	}
-	if (changed >= 0)
-		print_listing(kallsyms->out, &listing, !changed);
-	if (changed > 0)
+	/* The text moves as it grows. */
+	log = changed ? NULL : strndup(kallsyms->text, kallsyms->size);
+	if (changed >= 0) {
+		print_listing(kallsyms->out, &listing, log);
+		print_strings(kallsyms->out);
+	}
+	if (changed >= 0 && !log)
 		snprintf(kallsyms->warning, sizeof(kallsyms->warning), "%s",
-			 "modules kept coming and going, so those loaded by now will show as "
-			 "addresses in stacks; start again when they have settled");
+			 "modules kept coming and going, so the functions of the others will show "
+			 "as addresses; start again when they have settled");
+	free(log);
 	free(listing.text);
 	free(listing.rows);
 	return changed < 0 ? changed : flush(kallsyms);
@@ -189,18 +240,37 @@ static int take_stock(struct evring_kallsyms *kallsyms)
 
 static int pack(struct evring_kallsyms *kallsyms)
 {
-	int error = 0;
+	size_t before = kallsyms->packed.size;
+	struct evring_ioc_symbols request = {};
+	int error;
 
-	if (kallsyms->nr_packed < kallsyms->size)
-		error = evring_ctf_pack_symbols(&kallsyms->packed,
-						kallsyms->text + kallsyms->nr_packed,
-						kallsyms->size - kallsyms->nr_packed);
-	if (!error)
-		kallsyms->nr_packed = kallsyms->size;
-	return error;
+	if (kallsyms->nr_packed == kallsyms->size)
+		return 0;
+	error = evring_ctf_pack_symbols(&kallsyms->packed, kallsyms->text + kallsyms->nr_packed,
+					kallsyms->size - kallsyms->nr_packed);
+	if (error)
+		return error;
+	kallsyms->nr_packed = kallsyms->size;
+	/* For a dump of memory. After a gap, a later part could give wrong names. */
+	request.data = (uintptr_t)kallsyms->packed.data + before;
+	request.data_size = kallsyms->packed.size - before;
+	if (kallsyms->nr_kept == before && !evring_ioctl(kallsyms->fd, KEEP_SYMBOLS, &request))
+		kallsyms->nr_kept = kallsyms->packed.size;
+	return 0;
 }
 
-struct evring_kallsyms *evring_kallsyms_open(int fd)
+/* Packed at once, they do not keep a snapshot's rings frozen. */
+static void begin_symbols(struct evring_kallsyms *kallsyms)
+{
+	kallsyms->needed = true;
+	if (!take_stock(kallsyms) && !pack(kallsyms))
+		return;
+	snprintf(kallsyms->warning, sizeof(kallsyms->warning),
+		 "functions will show as addresses: %s", evring_error());
+	kallsyms->has_failed = true;
+}
+
+struct evring_kallsyms *evring_kallsyms_open(int fd, unsigned int nr_channels, bool needed)
 {
 	struct evring_kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
 
@@ -212,14 +282,15 @@ struct evring_kallsyms *evring_kallsyms_open(int fd)
 		return NULL;
 	}
 	kallsyms->fd = fd;
+	kallsyms->nr_channels = nr_channels;
 	pthread_mutex_init(&kallsyms->lock, NULL);
-	/* Packed now, it does not keep a snapshot's rings frozen. */
-	if (take_stock(kallsyms) || pack(kallsyms)) {
-		snprintf(kallsyms->warning, sizeof(kallsyms->warning),
-			 "stacks will show as addresses: %s", evring_error());
-		kallsyms->size = 0;
-		kallsyms->full = true;
+	/* The first read starts the log. */
+	if (flush(kallsyms) || read_changes(kallsyms) < 0) {
+		evring_kallsyms_close(kallsyms);
+		return NULL;
 	}
+	if (needed)
+		begin_symbols(kallsyms);
 	return kallsyms;
 }
 
@@ -239,18 +310,40 @@ const char *evring_kallsyms_warning(const struct evring_kallsyms *kallsyms)
 	return kallsyms && *kallsyms->warning ? kallsyms->warning : NULL;
 }
 
+static bool has_new_addresses(struct evring_kallsyms *kallsyms, unsigned int channel)
+{
+	struct evring_ioc_classes request = { .channel = channel };
+	struct evring_entries entries = {};
+	bool found = false;
+
+	request.next = kallsyms->next_class[channel];
+	if (!evring_device_classes(kallsyms->fd, &request, &entries))
+		kallsyms->next_class[channel] = request.next;
+	evring_for_each_entry(entry, &entries) {
+		struct evring_class *class = evring_class_from_entry(entry, entry->size);
+
+		found |= class && class->has_addresses;
+		free(class);
+	}
+	free(entries.data);
+	return found;
+}
+
+static bool has_symbols(const struct evring_kallsyms *kallsyms)
+{
+	return kallsyms->needed && !kallsyms->has_failed;
+}
+
 static int update(struct evring_kallsyms *kallsyms)
 {
-	uint64_t before = evring_clock_now(kallsyms->fd);
-	int got = kallsyms->full ? 0 : read_log(kallsyms->fd, kallsyms->out);
+	int got = kallsyms->has_failed ? 0 : read_changes(kallsyms);
 
-	if (got <= 0)
+	if (got < 0)
 		return got;
-	/* What modules do from now on is unknown, so none of them has names any more. */
-	kallsyms->full = ftell(kallsyms->out) > MAX_TEXT;
-	if (kallsyms->full)
-		fprintf(kallsyms->out, EVRING_SYMBOL_HEADING, before, (uint64_t)0, 1, "*");
-	return flush(kallsyms);
+	for (unsigned int id = 0; !kallsyms->needed && id < kallsyms->nr_channels; id++)
+		if (has_new_addresses(kallsyms, id))
+			begin_symbols(kallsyms);
+	return has_symbols(kallsyms) ? pack(kallsyms) : 0;
 }
 
 int evring_kallsyms_update(struct evring_kallsyms *kallsyms)
@@ -274,13 +367,11 @@ int evring_kallsyms_store(struct evring_kallsyms *kallsyms, struct evring_store 
 		return 0;
 	pthread_mutex_lock(&kallsyms->lock);
 	error = update(kallsyms);
-	if (!error)
-		error = pack(kallsyms);
 	if (error)
 		evring_store_drop_symbols(store);
-	else if (*version != kallsyms->size)
+	else if (has_symbols(kallsyms) && *version != kallsyms->size)
 		error = evring_store_symbols(store, &kallsyms->packed);
-	*version = kallsyms->size;
+	*version = has_symbols(kallsyms) ? kallsyms->size : 0;
 	pthread_mutex_unlock(&kallsyms->lock);
 	return error;
 }
@@ -294,7 +385,7 @@ int evring_kallsyms_parse(struct evring_kallsyms *kallsyms, struct evring_symbol
 		return 0;
 	pthread_mutex_lock(&kallsyms->lock);
 	error = update(kallsyms);
-	if (!error && *version != kallsyms->size) {
+	if (!error && has_symbols(kallsyms) && *version != kallsyms->size) {
 		char *text = strndup(kallsyms->text, kallsyms->size);
 
 		evring_symbols_free(*symbols);

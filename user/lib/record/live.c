@@ -192,6 +192,9 @@ static int flush_if_needed(struct live *live)
 
 	if (read(live->timer, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
 		return evring_fail(errno, "cannot read the timer: %m");
+	error = live->recorder->running ? evring_session_count_misses(session) : 0;
+	if (error)
+		return error;
 	for (struct live_input *input = live->inputs; input < live->inputs + session->nr_taps;
 	     input++) {
 		error = evring_session_counters(session, input->tap, &input->counters);
@@ -336,6 +339,7 @@ static int start(struct live *live, struct evring_recorder *recorder)
 	error = arm(live, recorder);
 	if (error)
 		return error;
+	recorder->began_with_warning = evring_kallsyms_warning(session->kallsyms);
 	error = evring_session_start(session);
 	if (error)
 		return error;

@@ -180,6 +180,7 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	error = evring_session_open(&recorder->session);
 	if (error)
 		return error;
+	recorder->began_with_warning = evring_kallsyms_warning(recorder->session.kallsyms);
 	error = (flight ? start_flight : start_draining)(recorder, path, force);
 	if (error)
 		return error;
@@ -210,12 +211,13 @@ int evring_recorder_update(struct evring_recorder *recorder)
 	error = evring_session_count_misses(&recorder->session);
 	if (error)
 		return error;
+	error = evring_kallsyms_update(recorder->session.kallsyms);
+	if (error)
+		return error;
 	if (recorder->drain)
 		error = evring_drain_error(recorder->drain);
 	else if (recorder->session.flight && evring_flight_is_due(&recorder->session))
 		error = save_snapshot(recorder, false);
-	else
-		error = evring_kallsyms_update(recorder->session.kallsyms);
 	if (error)
 		return error;
 	error = evring_clock_update(&recorder->session.clock);
@@ -245,8 +247,9 @@ const char *evring_recorder_warning(const struct evring_recorder *recorder, unsi
 {
 	const char *symbols = evring_kallsyms_warning(recorder->session.kallsyms);
 
+	/* Symbols are read late if the first class that needs them comes late. */
 	if (recorder->started && !recorder->running)
-		return NULL;
+		return index || recorder->began_with_warning ? NULL : symbols;
 	if (recorder->lacks_events && !index--)
 		return LACKS_EVENTS;
 	if (symbols && !index--)

@@ -204,15 +204,33 @@ static int open_tap(struct evring_session *session, unsigned int channel, unsign
 	return 0;
 }
 
-static int find_symbols(struct evring_session *session)
+static bool selects(const struct evring_session *session, const struct evring_class *class)
 {
-	for (unsigned int id = 0; id < session->desc.nr_channels; id++) {
-		if (session->channels[id].context & EVRING_CONTEXT_STACK) {
-			session->kallsyms = evring_kallsyms_open(session->fd);
-			return session->kallsyms ? 0 : -ENOMEM;
-		}
+	for (unsigned int id = 0; id < session->desc.nr_channels; id++)
+		if (evring_rules_select(session->rules[id], class))
+			return true;
+	return false;
+}
+
+/* As far as is known before the start, when reading the symbols costs no events. */
+static bool needs_symbols(const struct evring_session *session)
+{
+	struct evring_ioc_classes request = { .flags = EVRING_CLASSES_AVAILABLE };
+	bool needs = session->tracepoints.has_addresses;
+	struct evring_entries entries = {};
+
+	for (unsigned int id = 0; id < session->desc.nr_channels; id++)
+		needs |= !!(session->channels[id].context & EVRING_CONTEXT_STACK);
+	if (!needs)
+		evring_device_classes(session->fd, &request, &entries);
+	evring_for_each_entry(entry, &entries) {
+		struct evring_class *class = evring_class_from_entry(entry, entry->size);
+
+		needs |= class && class->has_addresses && selects(session, class);
+		free(class);
 	}
-	return 0;
+	free(entries.data);
+	return needs;
 }
 
 /* Without it, traces of this boot are merged by their dates. */
@@ -264,11 +282,16 @@ int evring_session_open(struct evring_session *session)
 			error = open_tap(session, id, cpu);
 	if (error)
 		return error;
+	session->arrivals = evring_arrivals_start(session->fd);
+	if (!session->arrivals)
+		return -errno;
 	error = evring_tracepoints_attach(&session->tracepoints, session->fd, session->rules,
 					  desc->nr_channels);
 	if (error)
 		return error;
-	return find_symbols(session);
+	session->kallsyms = evring_kallsyms_open(session->fd, desc->nr_channels,
+						 needs_symbols(session));
+	return session->kallsyms ? 0 : -errno;
 }
 
 static int control(struct evring_session *session, unsigned long command, uint32_t flags,
@@ -282,7 +305,7 @@ static int control(struct evring_session *session, unsigned long command, uint32
 
 int evring_session_start(struct evring_session *session)
 {
-	uint32_t flags = EVRING_START_MODULES | (session->flight ? EVRING_START_FLIGHT : 0);
+	uint32_t flags = session->flight ? EVRING_START_FLIGHT : 0;
 	int error = session->followed ? evring_ioctl(session->fd, FOLLOW, &session->follow) : 0;
 
 	if (error)
@@ -321,6 +344,7 @@ void evring_session_close(struct evring_session *session)
 		close(session->taps[i].fd);
 	}
 	free(session->taps);
+	evring_arrivals_stop(session->arrivals);
 	evring_kallsyms_close(session->kallsyms);
 	evring_clock_close(&session->clock);
 	if (session->fd >= 0)

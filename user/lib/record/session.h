@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include "base/thread.h"
 #include "ctf/write/store.h"
+#include "record/arrivals.h"
 #include "record/clock.h"
 #include "record/device.h"
 #include "record/kallsyms.h"
@@ -49,8 +50,9 @@ struct evring_session {
 	struct evring_pid_range *followed;	/* NULL for all tasks */
 	struct evring_ioc_follow follow;
 	struct evring_tracepoints tracepoints;
+	struct evring_arrivals *arrivals;
 	struct evring_misses misses;
-	struct evring_kallsyms *kallsyms;	/* NULL unless a channel has stacks */
+	struct evring_kallsyms *kallsyms;
 };
 
 void evring_session_init(struct evring_session *session);

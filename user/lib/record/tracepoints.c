@@ -80,8 +80,7 @@ static struct evring_tracefs_event *read_format(const struct candidate *candidat
 					     &size);
 
 	if (text)
-		event = evring_tracefs_parse(candidate->system, text, size, false,
-					     sizeof(uint64_t));
+		event = evring_tracefs_parse(candidate->system, text, size, EVRING_TRACEFS_TRUSTED);
 	else
 		evring_fail(errno, "cannot read its format: %m");
 	free(text);
@@ -135,7 +134,7 @@ static int offer(int fd, const struct candidate *candidate,
 		request.metadata = (uintptr_t)event->class->metadata;
 		request.metadata_size = event->class->metadata_size;
 		request.fields = (uintptr_t)event->fields;
-		request.nr_fields = event->class->nr_fields;
+		request.nr_fields = event->nr_fields;
 	} else {
 		request.flags = EVRING_TRACEPOINT_EVENTHEADER | EVRING_TRACEPOINT_OWN;
 		request.name = (uintptr_t)candidate->name;
@@ -145,7 +144,7 @@ static int offer(int fd, const struct candidate *candidate,
 	if (error == -ENOSPC)
 		return evring_fail(ENOSPC, "all recordings together have at most %d classes; use "
 				   "narrower rules", EVRING_MAX_CLASSES);
-	/* Two modules may define the same name; tracefs shows the first. */
+	/* Two modules may define the same name, and one that is arriving is offered twice. */
 	if (error && error != -EEXIST)
 		return evring_fail(-error, "the kernel refuses it: %m");
 	return 0;
@@ -193,13 +192,33 @@ static int attach_one(struct candidate *candidate, void *data)
 		return 0;
 	event = read_format(candidate);
 	error = event ? offer(attachment->fd, candidate, event) : -errno;
+	if (event && event->class && event->class->has_addresses)
+		attachment->tracepoints->has_addresses = true;
 	evring_tracefs_free(event);
+	/* It has gone since it was listed. */
+	if (error == -ENOENT && !named)
+		return 0;
 	if (error && (named || error == -ENOSPC || error == -ENOMEM))
 		return evring_fail(-error, "cannot record %s:%s: %s", candidate->system,
 				   candidate->name, evring_error());
 	if (error)
 		note_refusal(attachment->tracepoints, candidate);
 	return 0;
+}
+
+int evring_tracepoints_offer(int fd, char *name)
+{
+	struct candidate candidate = { .system = strsep(&name, ":") };
+	struct evring_tracefs_event *event;
+	int error;
+
+	candidate.name = name;
+	if (!name)
+		return -EINVAL;
+	event = read_format(&candidate);
+	error = event ? offer(fd, &candidate, event) : -errno;
+	evring_tracefs_free(event);
+	return error;
 }
 
 int evring_tracepoints_attach(struct evring_tracepoints *tracepoints, int fd,

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 #include <uuid/uuid.h>
+#include "ctf/write/symbols.h"
 #include "net/link.h"
 #include "recover/salvage.h"
 
@@ -278,6 +279,32 @@ static int store_steps(struct salvage *salvage, const struct evring_dump_channel
 	return err == -EBADMSG ? 0 : err;
 }
 
+/* Damaged ones are left out, since they would keep the trace from opening. */
+static int store_symbols(struct salvage *salvage, const struct evring_dump_channel *channel)
+{
+	size_t size = channel->symbols.size;
+	struct evring_symbols *symbols = NULL;
+	struct dump_list_reader list;
+	struct ctf_packed packed;
+	int err = -EBADMSG;
+
+	if (!size)
+		return 0;
+	packed = (struct ctf_packed){ size <= EVRING_MAX_KEPT_SYMBOLS ? malloc(size) : NULL, size };
+	evring_dump_list_start(&list, salvage->memory, &channel->symbols);
+	if (packed.data && evring_dump_list_read(&list, packed.data, size))
+		err = evring_ctf_end_symbols(&packed);
+	if (!err)
+		err = evring_ctf_unpack_symbols(packed, &symbols);
+	evring_symbols_free(symbols);
+	packed.size = size;
+	if (!err)
+		err = evring_store_symbols(salvage->store, &packed);
+	free(packed.data);
+	salvage->damaged |= err == -EBADMSG;
+	return err == -EBADMSG ? 0 : err;
+}
+
 static int fill_store(struct salvage *salvage, const struct recording *recording)
 {
 	int err = store_steps(salvage, recording->first);
@@ -286,6 +313,8 @@ static int fill_store(struct salvage *salvage, const struct recording *recording
 		err = read_classes(salvage, &recording->channels[id]);
 	if (!err)
 		err = store_classes(salvage);
+	if (!err)
+		err = store_symbols(salvage, &recording->channels[0]);
 	for (unsigned int id = 0; id < EVRING_MAX_CHANNELS && !err; id++)
 		err = salvage_rings(salvage, &recording->channels[id]);
 	return err;

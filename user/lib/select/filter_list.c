@@ -57,8 +57,13 @@ int evring_rules_add_filter(struct evring_rules *rules, unsigned int first, unsi
 	return 0;
 }
 
+static const char NO_SUCH_LABEL[] = "has no such value";
+
 static const char *judge_type(const struct evring_filter_test *test, bool is_text)
 {
+	if (!is_text && (test->flags & (EVRING_FILTER_LABEL | EVRING_FILTER_OR_VALUE)) ==
+	    EVRING_FILTER_LABEL)
+		return "has no names for its values; compare it with a number";
 	if (evring_filter_is_text(test) == is_text)
 		return NULL;
 	return is_text ? "is text; compare it with text in double quotes" :
@@ -67,8 +72,10 @@ static const char *judge_type(const struct evring_filter_test *test, bool is_tex
 
 /* Why @test makes no sense for @field, or NULL. */
 static const char *judge_field(const struct evring_filter_test *test,
-			       const struct evring_field *field, bool stored)
+			       const struct evring_class *class, const struct evring_field *field,
+			       bool stored)
 {
+	struct evring_comparison number;
 	bool is_text = evring_field_is_text(field) || (stored && evring_field_is_wide_text(field));
 	bool wants_negative = test->flags & EVRING_FILTER_NEGATIVE ?
 			      test->op != EVRING_FILTER_ANY_BIT :
@@ -77,8 +84,11 @@ static const char *judge_field(const struct evring_filter_test *test,
 	if (!is_text && !evring_field_is_integer(field))
 		return stored ? "cannot be filtered on; only integers and strings can" :
 				"cannot be filtered on; only integers and 8-bit strings can";
-	if (is_text || evring_filter_is_text(test))
-		return judge_type(test, is_text);
+	if (is_text)
+		return judge_type(test, true);
+	if (!evring_filter_comparison(&number, test, field, class->metadata))
+		return evring_meaning_of(class, field)->nr_labels ? NO_SUCH_LABEL :
+								    judge_type(test, false);
 	if (wants_negative && field->format == EVENTHEADER_FORMAT_ERRNO)
 		return "holds an errno without its sign; compare with a positive one, or != 0";
 	if (wants_negative && !evring_field_is_signed(field))
@@ -108,7 +118,23 @@ static const struct evring_class *next_class(const struct inquiry *inquiry, unsi
 	return NULL;
 }
 
-/* " a, b, c,", as far as @size allows. */
+/* Make @list " a, b, c,", as far as its @size allows. Return false once it is full. */
+static bool add_to_list(char *list, size_t size, const char *name, size_t length)
+{
+	size_t used = strlen(list);
+	char item[80];
+
+	snprintf(item, sizeof(item), " %.*s,", (int)length, name);
+	if (strstr(list, item))
+		return true;
+	if (used + strlen(item) + sizeof(" ...,") > size) {
+		snprintf(list + used, size - used, " ...,");
+		return false;
+	}
+	snprintf(list + used, size - used, "%s", item);
+	return true;
+}
+
 static void list_fields(const struct inquiry *inquiry, char *list, size_t size)
 {
 	const struct evring_class *class;
@@ -116,19 +142,18 @@ static void list_fields(const struct inquiry *inquiry, char *list, size_t size)
 	for (unsigned int index = 0; (class = next_class(inquiry, &index));) {
 		for (unsigned int i = 0; i < class->nr_fields; i = class->fields[i].end) {
 			const char *name = evring_field_name(class, &class->fields[i]);
-			size_t used = strlen(list);
-			char item[80];
 
-			snprintf(item, sizeof(item), " %s,", name);
-			if (strstr(list, item))
-				continue;
-			if (used + strlen(item) + sizeof(" ...,") > size) {
-				snprintf(list + used, size - used, " ...,");
+			if (!add_to_list(list, size, name, strlen(name)))
 				return;
-			}
-			snprintf(list + used, size - used, "%s", item);
 		}
 	}
+}
+
+static void list_labels(const struct evring_meaning *meaning, char *list, size_t size)
+{
+	for (unsigned int i = 0; i < meaning->nr_labels; i++)
+		if (!add_to_list(list, size, meaning->labels[i].name, meaning->labels[i].size))
+			return;
 }
 
 /* --pid tries each number as $tid and as $pid, so a trace needs only one of the two. */
@@ -183,7 +208,7 @@ static int check_test(const struct inquiry *inquiry, unsigned int number)
 		if (!field && key == EVRING_NR_KEYS)
 			continue;
 		if (field)
-			found = judge_field(test, field, inquiry->stored);
+			found = judge_field(test, class, field, inquiry->stored);
 		else if (inquiry->keys & 1U << key || has_twin(inquiry, test))
 			found = judge_type(test, key == EVRING_KEY_COMM);
 		else if (key == EVRING_KEY_CPU)
@@ -192,8 +217,14 @@ static int check_test(const struct inquiry *inquiry, unsigned int number)
 			found = "is not in the trace; record it with --context";
 		if (!found)
 			return 0;
+		if (found == NO_SUCH_LABEL && !*list)
+			list_labels(evring_meaning_of(class, field), list, sizeof(list));
 		problem = problem ?: found;
 	}
+	if (*list)
+		return evring_filter_fail(filter, filter->places[number],
+					  "'%s' has no value '%s'; there are%s or use a number",
+					  test->field, test->glob, list);
 	if (problem)
 		return evring_filter_fail(filter, filter->places[number], "'%s' %s", test->field,
 					  problem);

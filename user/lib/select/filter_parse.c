@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include "base/error.h"
+#include "model/field_type.h"
 #include "select/filter.h"
 
 #define MAX_TEXT	16384
@@ -112,6 +113,73 @@ static int take_field(struct parser *parser, struct evring_filter_test *test)
 	return 0;
 }
 
+/* "EIO", or 0. */
+static int find_errno(const char *name)
+{
+	struct evring_parsed parsed;
+
+	if (*name != 'E' || strpbrk(name, "abcdefghijklmnopqrstuvwxyz") ||
+	    evring_parse_value("errno", strdupa(name), &parsed))
+		return 0;
+	return (int)parsed.u;
+}
+
+static bool at_label(const struct parser *parser)
+{
+	const char *at = parser->at + (*parser->at == '(' || *parser->at == '-');
+
+	at += *parser->at == '(' ? strspn(at, SPACES) : 0;
+	return isalpha((unsigned char)*at) || *at == '_';
+}
+
+/* "NIC_UP", "A | B", "(A | B)", or an errno's name with its sign. */
+static int take_labels(struct parser *parser, struct evring_filter_test *test)
+{
+	bool negative = take(parser, "-"), enclosed = take(parser, "(");
+	size_t used = 0;
+
+	do {
+		size_t size = 0;
+
+		while (is_word_char(parser->at[size]))
+			size++;
+		size += size && parser->at[size] == '+';
+		if (!size)
+			return fail(parser, "expected a name");
+		used += snprintf(test->glob + used, sizeof(test->glob) - used, "%s%.*s",
+				 used ? "|" : "", (int)size, parser->at);
+		if (used >= sizeof(test->glob))
+			return fail(parser, "this is longer than %zu bytes",
+				    sizeof(test->glob) - 1);
+		skip(parser, size);
+	} while (strncmp(parser->at, "||", 2) != 0 && take(parser, "|"));
+	if (enclosed && !take(parser, ")"))
+		return fail(parser, "expected | or )");
+	test->value = find_errno(test->glob);
+	if (negative && !test->value)
+		return fail(parser, "a minus sign goes only before a number or an errno");
+	if (negative) {
+		test->value = -test->value;
+		test->flags |= EVRING_FILTER_NEGATIVE;
+	} else {
+		test->flags |= EVRING_FILTER_LABEL | (test->value ? EVRING_FILTER_OR_VALUE : 0);
+	}
+	return 0;
+}
+
+/* After the major number of "259:0". Return the end, or NULL. */
+static char *take_minor(const char *at, struct evring_filter_test *test)
+{
+	char *end;
+	uint64_t minor = strtoull(at, &end, 10);
+
+	if (!isdigit((unsigned char)*at) || minor >> EVRING_MINOR_BITS ||
+	    test->value >> (32 - EVRING_MINOR_BITS))
+		return NULL;
+	test->value = test->value << EVRING_MINOR_BITS | minor;
+	return end;
+}
+
 static int take_number(struct parser *parser, struct evring_filter_test *test)
 {
 	bool negative = *parser->at == '-';
@@ -124,12 +192,18 @@ static int take_number(struct parser *parser, struct evring_filter_test *test)
 	}
 	if (take(parser, "false"))
 		return 0;
+	if (at_label(parser))
+		return take_labels(parser, test);
 	if (!isdigit((unsigned char)*digits))
-		return fail(parser, "expected a number, or text in double quotes");
+		return fail(parser, "expected a number, a name, or text in double quotes");
 	if (digits[0] == '0' && isdigit((unsigned char)digits[1]))
 		return fail(parser, "this could be octal or decimal; drop the 0, or use 0x");
 	errno = 0;
 	test->value = strtoull(digits, &end, 0);
+	if (*end == ':' && !negative)
+		end = take_minor(end + 1, test);
+	if (!end)
+		return fail(parser, "a device is MAJOR:MINOR, such as 259:0");
 	if (is_word_char(*end))
 		return fail(parser, "expected a whole number, in decimal or after 0x");
 	if (errno || (negative && test->value > 1ULL << 63))

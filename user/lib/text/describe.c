@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include "base/error.h"
 #include "base/spell.h"
+#include "model/label.h"
 #include "model/value.h"
 
 /* Bounds a field's type and punctuation. */
@@ -37,6 +38,17 @@ static char *put_dimension(char *out, const struct evring_field *field)
 	return stpcpy(field->count ? evring_spell_unsigned(out, field->count) : out, "]");
 }
 
+/* "enum(A,B)", "flags(A|B)" or "mac". */
+static char *put_meaning(char *out, const struct evring_meaning *meaning)
+{
+	out = stpcpy(out, evring_meaning_name(meaning->kind));
+	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
+		*out++ = !i ? '(' : meaning->kind == EVRING_MEANS_ENUM ? ',' : '|';
+		out = evring_spell_label_name(out, &meaning->labels[i]);
+	}
+	return stpcpy(out, meaning->nr_labels ? ")" : "");
+}
+
 char *evring_class_describe(const struct evring_class *class)
 {
 	char *text = malloc((size_t)class->metadata_size * EVRING_TEXT_GROWTH +
@@ -59,6 +71,8 @@ char *evring_class_describe(const struct evring_class *class)
 		if (field->encoding == EVENTHEADER_ENCODING_STRUCT) {
 			*out++ = '{';
 			open[depth++] = field;
+		} else if (class->meanings[i].kind) {
+			out = put_meaning(out, &class->meanings[i]);
 		} else {
 			out = put_dimension(put_type(out, field), field);
 		}

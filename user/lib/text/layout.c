@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
+#include <sys/param.h>
 #include "base/error.h"
 #include "base/spell.h"
 #include "model/keys.h"
+#include "model/label.h"
 #include "model/value.h"
 #include "text/layout.h"
 
@@ -29,12 +31,14 @@ static char *put_json_name(char *out, const struct evring_names *names, bool wit
 	return stpcpy(out, ",\"fields\":{");
 }
 
-static char *put_text_name(char *out, const struct evring_names *names, bool with_level, bool color)
+static char *put_text_name(char *out, const struct evring_names *names, bool with_level,
+			   unsigned int flags)
 {
 	const char *level = evring_level_name(names->level), *shade = EVRING_COLOR_NAME;
+	bool color = flags & EVRING_PRINT_COLOR, brief = flags & EVRING_PRINT_BRIEF;
 
-	if (with_level) {
-		out = stpcpy(out, " level=");
+	if (with_level && !(brief && names->level >= EVRING_INFO)) {
+		out = stpcpy(out, brief ? " " : " level=");
 		out = level ? stpcpy(out, level) : evring_spell_unsigned(out, names->level);
 		if (names->level <= EVRING_WARNING)
 			shade = names->level < EVRING_WARNING ? EVRING_COLOR_ERROR :
@@ -59,7 +63,7 @@ static char *put_json_attributes(char *out, const struct evring_name *name)
 {
 	if (!name->nr_attributes)
 		return out;
-	return put_string(stpcpy(out, ",\"attributes\":"), name->raw + name->raw_size + 1);
+	return put_string(stpcpy(out, ",\"attributes\":"), name->given + name->raw_size + 1);
 }
 
 static char *put_json_annotations(char *out, const struct evring_class *class, char **keys)
@@ -85,7 +89,7 @@ static char *put_json_header(char *out, const struct evring_class *class, char *
 	struct eventheader header = evring_class_header(class);
 	const char *options = evring_class_options(class);
 
-	out = put_json_hex(stpcpy(out, "}"), ",\"keyword\":", class->names.keyword);
+	out = put_json_hex(out, ",\"keyword\":", class->names.keyword);
 	out = put_json_number(out, ",\"opcode\":", header.opcode);
 	out = put_json_number(out, ",\"id\":", header.id);
 	out = put_json_number(out, ",\"version\":", header.version);
@@ -96,7 +100,7 @@ static char *put_json_header(char *out, const struct evring_class *class, char *
 	return put_json_annotations(out, class, keys);
 }
 
-static char *put_text_header(char *out, uint8_t opcode)
+static char *put_text_header(char *out, uint8_t opcode, bool brief)
 {
 	static const char *const names[] = {
 		NULL, "start", "stop", "collection_start", "collection_stop", "extension",
@@ -105,7 +109,7 @@ static char *put_text_header(char *out, uint8_t opcode)
 
 	if (!opcode)
 		return out;
-	out = stpcpy(out, " opcode=");
+	out = stpcpy(out, brief && opcode <= EVENTHEADER_OPCODE_SEND ? " " : " opcode=");
 	if (opcode <= EVENTHEADER_OPCODE_SEND)
 		return stpcpy(out, names[opcode]);
 	if (opcode == EVENTHEADER_OPCODE_RECEIVE)
@@ -134,7 +138,7 @@ static struct evring_piece cut(char **space, char *end)
 }
 
 static char *lay_out_fields(struct evring_layout *layout, const struct evring_class *class,
-			    char **keys, char *space, unsigned int flags)
+			    char **keys, char **label_keys, char *space, unsigned int flags)
 {
 	unsigned int top_end = 0;
 
@@ -146,6 +150,10 @@ static char *lay_out_fields(struct evring_layout *layout, const struct evring_cl
 		if (!nested)
 			top_end = field->end;
 		layout->fields[i].key = cut(&space, put_key(space, keys[i], first, nested, flags));
+		layout->fields[i].has_meaning = class->meanings[i].kind;
+		if (label_keys && label_keys[i])
+			layout->fields[i].label_key =
+				cut(&space, put_key(space, label_keys[i], true, false, flags));
 		if (evring_is_fixed(field->encoding) && !evring_is_big_endian(&class->header))
 			layout->fields[i].format =
 				evring_value_format(field, evring_unit_size(field->encoding));
@@ -153,19 +161,32 @@ static char *lay_out_fields(struct evring_layout *layout, const struct evring_cl
 	return space;
 }
 
+static size_t longest_label(const struct evring_class *class)
+{
+	size_t longest = 0;
+
+	for (unsigned int i = 0; class->has_meanings && i < class->nr_fields; i++)
+		longest = MAX(longest, evring_label_room(&class->meanings[i]));
+	return longest;
+}
+
 struct evring_layout *evring_layout_new(const struct evring_class *class, const char *host,
 					unsigned int flags)
 {
 	size_t text_size = 2 * (class->metadata_size + strlen(class->names.tracepoint)) +
 			   (host ? strlen(host) : 0);
-	bool json = flags & EVRING_PRINT_JSON;
+	bool json = flags & EVRING_PRINT_JSON, has_labels = json && class->has_meanings;
 	char **keys = evring_class_keys(class);
+	char **label_keys = keys && has_labels ? evring_label_keys(class, keys) : NULL;
 	struct evring_layout *layout;
 	char *space, *end;
 
+	for (unsigned int i = 0; label_keys && i < class->nr_fields; i++)
+		text_size += label_keys[i] ? strlen(label_keys[i]) + 1 : 0;
 	layout = calloc(1, sizeof(*layout) + text_size * EVRING_TEXT_GROWTH + CLASS_ROOM +
 			class->nr_fields * (sizeof(layout->fields[0]) + FIELD_ROOM));
-	if (!keys || !layout) {
+	if (!keys || !layout || (has_labels && !label_keys)) {
+		free(label_keys);
 		free(keys);
 		free(layout);
 		evring_no_memory();
@@ -180,12 +201,15 @@ struct evring_layout *evring_layout_new(const struct evring_class *class, const 
 	layout->host = cut(&space, end);
 	for (int level = 0; level < 2; level++) {
 		end = json ? put_json_name(space, &class->names, level) :
-			     put_text_name(space, &class->names, level, flags & EVRING_PRINT_COLOR);
+			     put_text_name(space, &class->names, level, flags);
 		layout->name[level] = cut(&space, end);
 	}
 	layout->header = cut(&space, json ? put_json_header(space, class, keys) :
-					    put_text_header(space, class->header.opcode));
-	layout->size = lay_out_fields(layout, class, keys, space, flags) - layout->host.text;
+					    put_text_header(space, class->header.opcode,
+							    flags & EVRING_PRINT_BRIEF));
+	end = lay_out_fields(layout, class, keys, label_keys, space, flags);
+	layout->size = end - layout->host.text + longest_label(class);
+	free(label_keys);
 	free(keys);
 	return layout;
 }

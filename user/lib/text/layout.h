@@ -14,7 +14,7 @@ struct evring_piece {
 };
 
 struct evring_layout {
-	size_t size;			/* of all the pieces */
+	size_t size;			/* of all the pieces, and any label */
 	struct evring_piece host;	/* with its key, or empty */
 	struct evring_piece name[2];	/* up to the fields: without a level, and with */
 	struct evring_piece header;	/* the opcode and so on, which follow the fields */
@@ -22,6 +22,8 @@ struct evring_layout {
 		struct evring_piece key;	/* with the separator before it */
 		/* Unless 0, the format of a little-endian value of fixed size. */
 		uint8_t format;
+		bool has_meaning;
+		struct evring_piece label_key;	/* in JSON's labels, if it has a meaning */
 	} fields[];
 };
 

@@ -1,46 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/*
- * The sink that writes an event as a line of text or of JSON.
- *
- * Lines are built in one large buffer. Each function takes the place to write
- * and returns the next, and room() comes before anything of unbounded size.
- */
+/* The sink that writes an event as a line of text or of JSON. */
 #include <stdlib.h>
 #include "base/error.h"
 #include "base/spell.h"
 #include "model/class_map.h"
+#include "model/label.h"
 #include "model/symbols.h"
 #include "model/value.h"
-#include "text/layout.h"
+#include "text/fold.h"
+#include "text/line.h"
 #include "text/printer.h"
 
 #define BUFFER_SIZE	(128 << 10)
-/* room() leaves this much more than it is asked for: enough for all parts of bounded size. */
-#define SPARE_ROOM	2048
-
-struct printer {
-	struct evring_sink sink;
-	FILE *file;			/* or NULL, to collect the output in @excerpt */
-	struct evring_buffer excerpt;
-	unsigned int flags;
-	int error;
-	char *buffer, *out, *end;
-	struct evring_class_map layouts;
-
-	/* The last second on the wall clock that was spelled */
-	int64_t second;
-	char date[EVRING_SPELL_ROOM];
-	size_t date_size;
-};
+#define TEXT_FLAGS	(EVRING_PRINT_BRIEF | EVRING_PRINT_RELATIVE | EVRING_PRINT_DELTA)
 
 /* So that text and JSON each get their own code, without tests of @json. */
 #define SPECIALIZED static inline __attribute__((always_inline))
 
-#define put_key(out, json, key)					\
-	((json) ? evring_spell_literal(out, ",\"" key "\":") :	\
-		  evring_spell_literal(out, " " key "="))
-
-static char *drain(struct printer *printer, char *out)
+char *evring_pass_on(struct printer *printer, char *out)
 {
 	size_t size = out - printer->buffer;
 
@@ -51,11 +28,6 @@ static char *drain(struct printer *printer, char *out)
 	return printer->buffer;
 }
 
-static inline char *room(struct printer *printer, char *out, size_t size)
-{
-	return size + SPARE_ROOM <= (size_t)(printer->end - out) ? out : drain(printer, out);
-}
-
 /* Make the buffer so large that room() can give @size bytes. */
 static inline int fit(struct printer *printer, size_t size)
 {
@@ -64,7 +36,7 @@ static inline int fit(struct printer *printer, size_t size)
 
 	if (needed <= (size_t)(printer->end - printer->buffer))
 		return 0;
-	printer->out = drain(printer, printer->out);
+	printer->out = evring_pass_on(printer, printer->out);
 	buffer = realloc(printer->buffer, 2 * needed);
 	if (!buffer)
 		return evring_no_memory();
@@ -72,16 +44,6 @@ static inline int fit(struct printer *printer, size_t size)
 	printer->out = buffer;
 	printer->end = buffer + 2 * needed;
 	return 0;
-}
-
-static inline char *put_piece(struct printer *printer, char *out, const struct evring_piece *piece)
-{
-	out = room(printer, out, piece->size);
-	if (piece->size <= EVRING_PIECE_SLACK)
-		memcpy(out, piece->text, EVRING_PIECE_SLACK);
-	else
-		memcpy(out, piece->text, piece->size);
-	return out + piece->size;
 }
 
 SPECIALIZED char *put_time(struct printer *printer, char *out, const struct evring_event *event,
@@ -105,7 +67,47 @@ SPECIALIZED char *put_time(struct printer *printer, char *out, const struct evri
 	return evring_spell_quote(out + 1, json);
 }
 
-static char *put_irq(char *out, uint8_t irq, bool json)
+static char *put_time_ns(char *out, const struct evring_event *event)
+{
+	out = put_key(out, true, "time_ns");
+	if (!(event->has & EVRING_HAS_TIME))
+		return stpcpy(out, "null");
+	return evring_spell_signed(out, evring_event_date(event, event->time));
+}
+
+/* Since the first line, or the one before. A step of the wall clock does not count. */
+static char *put_interval(struct printer *printer, char *out, const struct evring_event *event)
+{
+	int64_t now = evring_event_steady_time(event, event->time);
+	uint64_t since = printer->has_origin ? (uint64_t)now - printer->origin : 0;
+
+	if (!printer->has_origin || printer->flags & EVRING_PRINT_DELTA)
+		printer->origin = now;
+	printer->has_origin = true;
+	if (printer->flags & EVRING_PRINT_DELTA && (int64_t)since >= 0)
+		*out++ = '+';
+	return evring_spell_seconds(out, (int64_t)since);
+}
+
+/* The time at the start of a line of text. A brief one has no date and no nanoseconds. */
+char *evring_put_line_time(struct printer *printer, char *out, const struct evring_event *event)
+{
+	bool is_interval = printer->flags & (EVRING_PRINT_RELATIVE | EVRING_PRINT_DELTA);
+	char *end, *date_end;
+
+	if (!(event->has & EVRING_HAS_TIME))
+		return stpcpy(out, "-");
+	end = is_interval ? put_interval(printer, out, event) :
+			    put_time(printer, out, event, event->time, false);
+	if (!(printer->flags & EVRING_PRINT_BRIEF))
+		return end;
+	date_end = memrchr(out, 'T', end - out);
+	if (date_end)
+		end = (char *)memmove(out, date_end + 1, end - date_end - 1) + (end - date_end - 2);
+	return end - strlen("789");
+}
+
+char *evring_put_irq(char *out, uint8_t irq, bool json)
 {
 	static const char *const names[] = { "soft", "hard", "nmi", "off" };
 	char *start = evring_spell_quote(out, json);
@@ -133,7 +135,7 @@ SPECIALIZED char *put_context(char *out, const struct evring_event *event, bool 
 		out = evring_spell_string(put_key(out, json, "comm"), event->comm,
 					  strnlen(event->comm, EVRING_COMM_SIZE));
 	if (has & EVRING_CONTEXT_IRQ)
-		out = put_irq(put_key(out, json, "irq"), event->irq, json);
+		out = evring_put_irq(put_key(out, json, "irq"), event->irq, json);
 	if (has & EVRING_CONTEXT_PREEMPT)
 		out = evring_spell_unsigned(put_key(out, json, "preempt"), event->preempt);
 	if (has & EVRING_HAS_SUBSTREAM)
@@ -158,6 +160,67 @@ SPECIALIZED char *put_value(struct printer *printer, char *out, const struct evr
 	return evring_spell_value(out, &value, json);
 }
 
+/* In text, a label stands in place of its value, or before it. @walk may take a whole array. */
+static char *put_labelled(struct printer *printer, char *out, const struct evring_event *event,
+			  struct evring_walk *walk, enum evring_step step)
+{
+	const struct evring_meaning *meaning = evring_meaning_of(event->class, walk->field);
+	bool as_bits = meaning->kind == EVRING_MEANS_FLAGS;
+	char *end;
+
+	out = room(printer, out, evring_label_room(meaning));
+	end = evring_spell_label(out, event, walk);
+	if (end && (meaning->kind == EVRING_MEANS_STRING ||
+		    (meaning->kind <= EVRING_MEANS_FLAGS && memchr(out, ' ', end - out)))) {
+		memmove(out + 1, out, end - out);
+		*out = '"';
+		end = evring_spell_quote(end + 1, true);
+	}
+	if (step != EVRING_STEP_VALUE) {
+		if (!end)
+			return stpcpy(out, "[");
+		evring_walk_whole_array(walk);
+		evring_walk_next(walk);
+		return end;
+	}
+	if (end && meaning->kind > EVRING_MEANS_FLAGS)
+		return end;
+	out = end ? stpcpy(end, "(") : out;
+	if (as_bits || evring_means_address(meaning))
+		out = evring_spell_hex(out, evring_load(walk->value, walk->size,
+							walk->flags & EVRING_WALK_BIG_ENDIAN));
+	else
+		out = put_value(printer, out, walk, 0, false);
+	return end ? stpcpy(out, ")") : out;
+}
+
+/* JSON's, if there are any. */
+static char *put_labels(struct printer *printer, char *out, const struct evring_event *event,
+			const struct evring_layout *layout)
+{
+	struct evring_walk walk;
+	bool any = false;
+
+	evring_event_walk_init(event, &walk);
+	while (evring_walk_to_meaning(&walk, event->class)) {
+		size_t index = walk.field - walk.fields;
+		const struct evring_piece *key = &layout->fields[index].label_key;
+		char *end;
+
+		if (!key->size)
+			continue;
+		out = room(printer, out,
+			   key->size + evring_label_room(&event->class->meanings[index]));
+		end = mempcpy(stpcpy(out, any ? "," : ",\"labels\":{"), key->text, key->size);
+		end = evring_spell_label(stpcpy(end, "\""), event, &walk);
+		if (!end)
+			continue;
+		out = stpcpy(end, "\"");
+		any = true;
+	}
+	return any ? stpcpy(out, "}") : out;
+}
+
 SPECIALIZED char *put_fields(struct printer *printer, char *out, const struct evring_event *event,
 			     const struct evring_layout *layout, bool json)
 {
@@ -178,12 +241,20 @@ SPECIALIZED char *put_fields(struct printer *printer, char *out, const struct ev
 			out = room(printer, out, 0);
 			*out++ = ',';
 		}
-		if (step == EVRING_STEP_VALUE)
+		if (!json && field->has_meaning && !walk.element)
+			out = put_labelled(printer, out, event, &walk, step);
+		else if (step == EVRING_STEP_VALUE)
 			out = put_value(printer, out, &walk, field->format, json);
 		else
 			*out++ = step == EVRING_STEP_ARRAY ? '[' : '{';
 	}
 	return out;
+}
+
+char *evring_put_text_fields(struct printer *printer, char *out, const struct evring_event *event,
+			     const struct evring_layout *layout)
+{
+	return put_fields(printer, out, event, layout, false);
 }
 
 static char *put_id(char *out, const uint8_t *id, bool json)
@@ -215,16 +286,9 @@ static char *put_stack(struct printer *printer, char *out, const struct evring_e
 	return stpcpy(out, "]");
 }
 
-/* What follows the fields. In text, a bar keeps it apart from fields of the same names. */
-static char *put_tail(struct printer *printer, char *out, const struct evring_event *event,
-		      const struct evring_layout *layout, bool json)
+char *evring_put_rest(struct printer *printer, char *out, const struct evring_event *event,
+		      bool json)
 {
-	out = put_piece(printer, json ? out : evring_spell_literal(out, " |"), &layout->header);
-	if (event->class->nr_activity_ids)
-		out = put_id(put_key(out, json, "activity"), event->activity_ids, json);
-	if (event->class->nr_activity_ids > 1)
-		out = put_id(put_key(out, json, "related_activity"),
-			     evring_event_related_activity(event), json);
 	if (event->has & EVRING_HAS_DURATION)
 		out = evring_spell_unsigned(put_key(out, json, "duration_ns"), event->duration);
 	if (event->has & EVRING_CONTEXT_STACK)
@@ -241,6 +305,22 @@ static char *put_tail(struct printer *printer, char *out, const struct evring_ev
 		out = evring_spell_value(put_key(out, json, "trailer"), &bytes, json);
 	}
 	return out;
+}
+
+/* What follows the fields. In text, a bar keeps it apart from fields of the same names. */
+static char *put_tail(struct printer *printer, char *out, const struct evring_event *event,
+		      const struct evring_layout *layout, bool json)
+{
+	out = json ? evring_spell_literal(out, "}") : evring_spell_literal(out, " |");
+	if (json && event->class->has_meanings)
+		out = put_labels(printer, out, event, layout);
+	out = put_piece(printer, out, &layout->header);
+	if (event->class->nr_activity_ids)
+		out = put_id(put_key(out, json, "activity"), event->activity_ids, json);
+	if (event->class->nr_activity_ids > 1)
+		out = put_id(put_key(out, json, "related_activity"),
+			     evring_event_related_activity(event), json);
+	return evring_put_rest(printer, out, event, json);
 }
 
 /* Whether text has more after the fields than the opcode and one activity id. */
@@ -264,8 +344,12 @@ SPECIALIZED char *put_event(struct printer *printer, char *out, const struct evr
 {
 	out = room(printer, out, 0);
 	if (json)
-		out = evring_spell_literal(out, "{\"time\":");
-	out = put_time(printer, out, event, event->time, json);
+		out = put_time_ns(put_time(printer, evring_spell_literal(out, "{\"time\":"), event,
+					   event->time, json), event);
+	else if (printer->flags & (EVRING_PRINT_RELATIVE | EVRING_PRINT_DELTA))
+		out = evring_put_line_time(printer, out, event);
+	else
+		out = put_time(printer, out, event, event->time, json);
 	out = put_body(printer, put_piece(printer, out, &layout->host), event, layout, json);
 	if (json || layout->header.size || event->class->nr_activity_ids || has_long_tail(event))
 		out = put_tail(printer, out, event, layout, json);
@@ -279,10 +363,14 @@ static char *put_excerpt(struct printer *printer, char *out, const struct evring
 	bool json = printer->flags & EVRING_PRINT_JSON;
 
 	if (json)
-		out = put_time(printer, stpcpy(out, "\"time\":"), event, event->time, json);
+		out = put_time_ns(put_time(printer, stpcpy(out, "\"time\":"), event, event->time,
+					   json), event);
 	/* A name that needs quotes is odd enough to be shown in any case. */
 	if (json || with_host || memchr(layout->host.text, '"', layout->host.size))
 		out = put_piece(printer, out, &layout->host);
+	if (printer->flags & EVRING_PRINT_BRIEF)
+		return evring_put_brief_body(printer, evring_put_brief_context(out, event), event,
+					     layout, known_id);
 	out = put_body(printer, out, event, layout, json);
 	if (json || has_long_tail(event) ||
 	    (event->class->nr_activity_ids &&
@@ -298,11 +386,13 @@ static char *put_loss(struct printer *printer, char *out, const struct evring_ev
 	size_t host_size = host ? strnlen(host, BUFFER_SIZE / 2 / EVRING_TEXT_GROWTH) : 0;
 
 	out = stpcpy(room(printer, out, host_size * EVRING_TEXT_GROWTH), json ? "{\"time\":" : "");
-	out = put_time(printer, out, event, event->time, json);
-	if (host)
+	out = json ? put_time_ns(put_time(printer, out, event, event->time, json), event) :
+		     evring_put_line_time(printer, out, event);
+	if (host && evring_names_host(printer, event->source))
 		out = json ? evring_spell_string(put_key(out, json, "host"), host, host_size) :
 			     evring_spell_word(put_key(out, json, "host"), host, host_size);
-	out = put_context(out, event, json);
+	out = printer->flags & EVRING_PRINT_BRIEF ? evring_put_brief_context(out, event) :
+						    put_context(out, event, json);
 	if (json)
 		out = stpcpy(out, ",\"provider\":\"evring\",\"event\":\"lost\",\"level\":null,"
 				  "\"fields\":{\"count\":");
@@ -348,7 +438,8 @@ char *evring_print_excerpt(struct evring_sink *sink, const struct evring_event *
 	if (!layout)
 		return NULL;
 	printer->excerpt.size = 0;
-	drain(printer, put_excerpt(printer, printer->out, event, layout, with_host, known_id));
+	evring_pass_on(printer,
+		       put_excerpt(printer, printer->out, event, layout, with_host, known_id));
 	evring_buffer_put(&printer->excerpt, "", 1);
 	return printer->excerpt.failed ? NULL : strdup((char *)printer->excerpt.data);
 }
@@ -367,6 +458,8 @@ static int printer_write(struct evring_sink *sink, const struct evring_event *ev
 		return -ENOMEM;
 	if (printer->flags & EVRING_PRINT_JSON)
 		printer->out = put_event(printer, printer->out, event, layout, true);
+	else if (printer->flags & EVRING_PRINT_BRIEF)
+		printer->out = evring_put_brief_event(printer, printer->out, event, layout);
 	else
 		printer->out = put_event(printer, printer->out, event, layout, false);
 	return printer->error;
@@ -376,8 +469,8 @@ static int printer_flush(struct evring_sink *sink)
 {
 	struct printer *printer = (struct printer *)sink;
 
-	printer->out = drain(printer, printer->out);
-	if (!printer->error && fflush(printer->file))
+	printer->out = evring_pass_on(printer, printer->out);
+	if (!printer->error && (fflush(printer->file) || fflush(printer->target)))
 		printer->error = evring_fail(errno, "cannot write the events: %m");
 	return printer->error;
 }
@@ -388,6 +481,9 @@ static void printer_close(struct evring_sink *sink)
 
 	evring_class_map_clear(&printer->layouts, free);
 	free(printer->excerpt.data);
+	if (printer->file != printer->target)
+		fclose(printer->file);
+	free(printer->first_host);
 	free(printer->buffer);
 	free(printer);
 }
@@ -401,15 +497,20 @@ struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
 		.close = printer_close,
 	};
 	struct printer *printer;
+	FILE *folded = file;
 	char *buffer;
 
-	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR)) {
-		evring_fail(EINVAL, "unknown flags for printing: %#x", flags);
+	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR | TEXT_FLAGS) ||
+	    (flags & EVRING_PRINT_JSON && flags & TEXT_FLAGS)) {
+		evring_fail(EINVAL, "unknown flags for printing, or JSON with those of text: %#x",
+			    flags);
 		return NULL;
 	}
 	printer = malloc(sizeof(*printer));
 	buffer = malloc(BUFFER_SIZE);
-	if (!printer || !buffer) {
+	if (printer && buffer && file && flags & EVRING_PRINT_BRIEF)
+		folded = evring_fold_open(file);
+	if (!printer || !buffer || (file && !folded)) {
 		free(printer);
 		free(buffer);
 		evring_no_memory();
@@ -417,7 +518,8 @@ struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
 	}
 	*printer = (struct printer){
 		.sink.ops = &ops,
-		.file = file,
+		.file = folded,
+		.target = file,
 		.flags = flags,
 		.buffer = buffer,
 		.out = buffer,

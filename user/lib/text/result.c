@@ -89,16 +89,30 @@ static void put_json(struct evring_json *json, const struct evring_result_item *
 	}
 }
 
+/* How @item changes the depth of rows and lists. */
+static int nesting(const struct evring_result_item *item)
+{
+	if (item->type == RESULT_ROW_END || item->type == RESULT_LIST_END)
+		return -1;
+	return item->type < RESULT_NOTE;
+}
+
 int evring_result_write_json(const struct evring_result *result, FILE *file)
 {
 	struct evring_json json = {};
+	int hidden = 0;
 
 	if (result->failed)
 		return evring_no_memory();
 	evring_json_open(&json, NULL, "{");
-	for (size_t i = 0; i < result->count; i++)
-		if (!result->items[i].key || *result->items[i].key != '_')
-			put_json(&json, &result->items[i]);
+	for (size_t i = 0; i < result->count; i++) {
+		const struct evring_result_item *item = &result->items[i];
+
+		if (hidden || (item->key && *item->key == '_'))
+			hidden += nesting(item);
+		else
+			put_json(&json, item);
+	}
 	evring_json_close(&json, "}");
 	return evring_json_finish(&json, file);
 }

@@ -35,8 +35,8 @@ static void put_value(const struct evring_result_item *value, bool plus, int wid
 	else if (value->type == RESULT_ID)
 		*evring_spell_signed(text + 1, (int64_t)value->number) = '\0';
 	else if (value->type == RESULT_BOOL)
-		strcpy(text + 1, value->number ? "yes" : "no");
-	fprintf(file, "%*s", width, value->text ?: text + !plus);
+		snprintf(text + 1, sizeof(text) - 1, "%s", value->number ? "yes" : "no");
+	fprintf(file, "%*s", width, value->text ?: text + (!plus || text[1] == '-'));
 }
 
 /* The latest value before @item whose key is the @size bytes of @key, or else a null. */

@@ -29,7 +29,7 @@ struct piece {
 	int64_t time;				/* of @ready; INT64_MIN if there is none */
 };
 
-struct pieces {
+struct series {
 	struct evring_source source;
 	struct ctf_folder folder;
 	struct ctf_trace trace;			/* a channel for each origin */
@@ -52,7 +52,7 @@ struct pieces {
 	char warning[EVRING_ERROR_SIZE];
 };
 
-static void note_incomplete(struct pieces *pieces, uint32_t number, const char *why)
+static void note_incomplete(struct series *pieces, uint32_t number, const char *why)
 {
 	if (pieces->source.incomplete)
 		return;
@@ -60,7 +60,7 @@ static void note_incomplete(struct pieces *pieces, uint32_t number, const char *
 	pieces->source.incomplete = pieces->incomplete;
 }
 
-static void note_error(struct pieces *pieces, int err)
+static void note_error(struct series *pieces, int err)
 {
 	if (pieces->error)
 		return;
@@ -68,12 +68,12 @@ static void note_error(struct pieces *pieces, int err)
 	snprintf(pieces->error_text, sizeof(pieces->error_text), "%s", evring_error());
 }
 
-static int final_result(const struct pieces *pieces)
+static int final_result(const struct series *pieces)
 {
 	return pieces->error ? evring_fail(-pieces->error, "%s", pieces->error_text) : 0;
 }
 
-static const char *path_in(struct pieces *pieces, size_t index, const char *file)
+static const char *path_in(struct series *pieces, size_t index, const char *file)
 {
 	uint32_t number = pieces->numbers[index];
 
@@ -85,7 +85,7 @@ static const char *path_in(struct pieces *pieces, size_t index, const char *file
 
 const char *evring_series_source_path(struct evring_source *source, size_t index)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 
 	return index < pieces->count ? path_in(pieces, index, "") : NULL;
 }
@@ -113,7 +113,7 @@ static int find_channel(struct ctf_trace *trace, const struct ctf_channel *chann
 }
 
 /* Count the loss of @entry, whose channel is the series' own, for its class there. */
-static const struct ctf_class *merge_class(struct pieces *pieces, struct evring_class_entry *entry)
+static const struct ctf_class *merge_class(struct series *pieces, struct evring_class_entry *entry)
 {
 	struct ctf_trace *trace = &pieces->trace;
 	struct evring_buffer key = {};
@@ -136,7 +136,7 @@ static const struct ctf_class *merge_class(struct pieces *pieces, struct evring_
 	return *class;
 }
 
-static int merge_classes(struct pieces *pieces, struct piece *piece, const struct ctf_trace *trace)
+static int merge_classes(struct series *pieces, struct piece *piece, const struct ctf_trace *trace)
 {
 	piece->classes = calloc(trace->nr_classes + 1, sizeof(struct ctf_class *));
 	if (!piece->classes)
@@ -162,7 +162,7 @@ static int merge_classes(struct pieces *pieces, struct piece *piece, const struc
 }
 
 /* The series takes its host, clock and identity from its first piece. */
-static int take_clock(struct pieces *pieces, const struct ctf_trace *first)
+static int take_clock(struct series *pieces, const struct ctf_trace *first)
 {
 	int err = evring_ctf_set_text(&pieces->trace.host, first->host);
 
@@ -178,14 +178,14 @@ static int take_clock(struct pieces *pieces, const struct ctf_trace *first)
 	return err;
 }
 
-static uint64_t shift_of(const struct pieces *pieces, const struct ctf_trace *trace)
+static uint64_t shift_of(const struct series *pieces, const struct ctf_trace *trace)
 {
 	if (!pieces->source.has_epoch || !trace->has_epoch)
 		return 0;
 	return (uint64_t)trace->epoch_offset - pieces->source.epoch_offset;
 }
 
-static int seek_piece(const struct pieces *pieces, const struct piece *piece)
+static int seek_piece(const struct series *pieces, const struct piece *piece)
 {
 	uint64_t time = pieces->seek_time - piece->shift;
 
@@ -193,7 +193,7 @@ static int seek_piece(const struct pieces *pieces, const struct piece *piece)
 						    0;
 }
 
-static int open_piece(struct pieces *pieces, struct piece *piece, const char *path)
+static int open_piece(struct series *pieces, struct piece *piece, const char *path)
 {
 	const struct ctf_dir *dir;
 	int err;
@@ -216,7 +216,7 @@ static int open_piece(struct pieces *pieces, struct piece *piece, const char *pa
 	return seek_piece(pieces, piece);
 }
 
-static void close_piece(struct pieces *pieces, struct piece *piece)
+static void close_piece(struct series *pieces, struct piece *piece)
 {
 	const struct evring_source *source = piece->source;
 
@@ -228,6 +228,7 @@ static void close_piece(struct pieces *pieces, struct piece *piece)
 	}
 	pieces->source.symbols = NULL;
 	evring_source_close(piece->source);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the heap's moves. */
 	free(piece->classes);
 	piece->classes = NULL;
 }
@@ -237,7 +238,7 @@ static bool is_before(const struct piece *a, const struct piece *b)
 	return a->time != b->time ? a->time < b->time : a->number < b->number;
 }
 
-static void close_first(struct pieces *pieces)
+static void close_first(struct series *pieces)
 {
 	close_piece(pieces, pieces->open.items);
 	evring_heap_pop(&pieces->open, is_before);
@@ -248,7 +249,7 @@ bool evring_series_source_is_unwritten(struct evring_source *source, size_t inde
 	struct ctf_folder piece = CTF_NO_FOLDER;
 	bool unwritten;
 
-	piece.fd = open(path_in((struct pieces *)source, index, ""), CTF_OPEN_FOLDER);
+	piece.fd = open(path_in((struct series *)source, index, ""), CTF_OPEN_FOLDER);
 	if (piece.fd < 0)
 		return false;
 	unwritten = evring_ctf_is_unwritten(&piece, CTF_DESCRIPTION);
@@ -256,7 +257,7 @@ bool evring_series_source_is_unwritten(struct evring_source *source, size_t inde
 	return unwritten;
 }
 
-static void open_next(struct pieces *pieces)
+static void open_next(struct series *pieces)
 {
 	size_t index = pieces->next++;
 	struct piece piece = { .number = pieces->numbers[index], .time = INT64_MIN };
@@ -272,13 +273,13 @@ static void open_next(struct pieces *pieces)
 	close_piece(pieces, &piece);
 }
 
-static void fill_window(struct pieces *pieces, size_t size)
+static void fill_window(struct series *pieces, size_t size)
 {
 	while (pieces->open.count < size && pieces->next < pieces->count)
 		open_next(pieces);
 }
 
-static void advance_first(struct pieces *pieces)
+static void advance_first(struct series *pieces)
 {
 	struct piece *first = pieces->window;
 	int got = first->source->ops->next(first->source, &first->ready);
@@ -294,7 +295,7 @@ static void advance_first(struct pieces *pieces)
 	evring_heap_update(&pieces->open, is_before);
 }
 
-static void give(struct pieces *pieces, struct piece *piece)
+static void give(struct series *pieces, struct piece *piece)
 {
 	struct evring_event *event = &pieces->event;
 
@@ -314,7 +315,7 @@ static void give(struct pieces *pieces, struct piece *piece)
 
 static int series_next(struct evring_source *source, const struct evring_event **event)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 	struct piece *first = pieces->window;
 
 	for (;;) {
@@ -338,7 +339,7 @@ int evring_series_source_each(struct evring_source *source,
 			      int (*visit)(struct evring_source *piece, void *context),
 			      void *context, int *damage)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 
 	for (; pieces->open.count; fill_window(pieces, 1)) {
 		int err = visit(pieces->window->source, context);
@@ -353,7 +354,7 @@ int evring_series_source_each(struct evring_source *source,
 
 static int series_seek(struct evring_source *source, uint64_t time)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 
 	pieces->seeks = true;
 	pieces->seek_time = time;
@@ -362,7 +363,7 @@ static int series_seek(struct evring_source *source, uint64_t time)
 
 static void series_wind_down(struct evring_source *source)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 
 	pieces->next = pieces->count;
 	for (unsigned int i = 0; i < pieces->open.count; i++)
@@ -371,7 +372,7 @@ static void series_wind_down(struct evring_source *source)
 
 static bool series_is_lossless(const struct evring_source *source)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 	bool lossless = true;
 
 	for (size_t i = 0; lossless && i < pieces->count; i++) {
@@ -385,7 +386,7 @@ static bool series_is_lossless(const struct evring_source *source)
 
 static void series_close(struct evring_source *source)
 {
-	struct pieces *pieces = (struct pieces *)source;
+	struct series *pieces = (struct series *)source;
 
 	for (size_t i = 0; i < pieces->open.count; i++)
 		close_piece(pieces, &pieces->window[i]);
@@ -408,7 +409,7 @@ static const struct evring_source_ops series_ops = {
 
 const struct ctf_trace *evring_series_source_trace(const struct evring_source *source)
 {
-	return source->ops == &series_ops ? &((const struct pieces *)source)->trace : NULL;
+	return source->ops == &series_ops ? &((const struct series *)source)->trace : NULL;
 }
 
 bool evring_series_source_probe(const struct evring_input *input)
@@ -421,7 +422,7 @@ static int list_piece(const char *name, void *data)
 {
 	size_t prefix = strncmp(name, CTF_DELETED, strlen(CTF_DELETED)) ? 0 : strlen(CTF_DELETED);
 	uint32_t number = strtoul(name + prefix, NULL, 10);
-	struct pieces *pieces = data;
+	struct series *pieces = data;
 	char canonical[NAME_SIZE];
 
 	snprintf(canonical, sizeof(canonical), "%04u", number);
@@ -443,7 +444,7 @@ static int compare_numbers(const void *left, const void *right)
 }
 
 /* Drop the pieces that rotation was deleting, except the one that stands in for them. */
-static void sort_numbers(struct pieces *pieces)
+static void sort_numbers(struct series *pieces)
 {
 	size_t count = 0;
 
@@ -456,7 +457,7 @@ static void sort_numbers(struct pieces *pieces)
 }
 
 /* A piece that cannot be read is reported when its turn comes. */
-static int peek_at_pieces(struct pieces *pieces)
+static int peek_at_pieces(struct series *pieces)
 {
 	uint64_t earliest = INT64_MAX;
 
@@ -478,7 +479,7 @@ static int peek_at_pieces(struct pieces *pieces)
 	return 0;
 }
 
-static int list_pieces(struct pieces *pieces)
+static int list_pieces(struct series *pieces)
 {
 	const struct ctf_folder *folder = &pieces->folder;
 	bool busy = evring_ctf_folder_is_busy(folder);
@@ -511,7 +512,7 @@ static int list_pieces(struct pieces *pieces)
 
 struct evring_source *evring_series_source_open(struct evring_input *input)
 {
-	struct pieces *pieces = calloc(1, sizeof(*pieces));
+	struct series *pieces = calloc(1, sizeof(*pieces));
 	int err;
 
 	if (!pieces) {

@@ -211,7 +211,7 @@ static bool ctf_is_lossless(const struct evring_source *source)
 	return lossless;
 }
 
-static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_tally *tally,
+static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_counts *tally,
 			uint64_t *restrict by_class)
 {
 	struct ctf_record record = {};
@@ -240,13 +240,13 @@ static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_tally *ta
 	return err;
 }
 
-int evring_ctf_count(struct evring_source *source, struct ctf_tally *tallies, uint64_t *by_class)
+int evring_ctf_count(struct evring_source *source, struct ctf_counts *tallies, uint64_t *by_class)
 {
 	struct ctf_source *ctf = ctf_source_of(source);
 
 	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
 		struct ctf_cursor *cursor = &ctf->inputs[i].cursor;
-		struct ctf_tally tally = {};
+		struct ctf_counts tally = {};
 		int err = 0;
 
 		while (!err && next_packet(ctf, cursor))

@@ -51,7 +51,7 @@ struct ctf_sink {
 	struct evring_class_map bindings;
 	const struct evring_source *clock;	/* that of the first event with a time */
 	uint64_t nr_timeless;
-	struct ctf_used_symbols symbols;
+	struct evring_used_symbols symbols;
 	bool finished;
 };
 
@@ -224,9 +224,8 @@ static int write_event(struct ctf_sink *ctf, const struct channel *channel,
 	if (!binding)
 		return -errno;
 	/* A trace holds the symbols of one host. */
-	if (channel->has & EVRING_CONTEXT_STACK && event->stack_depth &&
-	    !ctf->store->trace.channels[channel->number].host &&
-	    evring_ctf_use_symbols(&ctf->symbols, event, time))
+	if (event->source->symbols && !ctf->store->trace.channels[channel->number].host &&
+	    evring_used_symbols_add(&ctf->symbols, event, time))
 		return -ENOMEM;
 	return evring_ctf_pack_event(packer, event, time, binding->id, binding->recount);
 }
@@ -398,7 +397,7 @@ static int ctf_finish(struct evring_sink *sink)
 	}
 	incomplete = evring_graver_reason(incomplete, sink->incomplete);
 	if (!err)
-		err = evring_ctf_store_used_symbols(&ctf->symbols, ctf->store);
+		err = evring_store_used_symbols(ctf->store, &ctf->symbols);
 	if (!err)
 		err = evring_store_finish(ctf->store, NULL, 0, incomplete);
 	if (!err)
@@ -435,7 +434,7 @@ static void ctf_close(struct evring_sink *sink)
 	else if (ctf->store)
 		evring_store_discard(ctf->store);
 	evring_class_map_clear(&ctf->bindings, free_bindings);
-	evring_ctf_clear_used_symbols(&ctf->symbols);
+	evring_used_symbols_clear(&ctf->symbols);
 	evring_table_clear(&ctf->by_key, release_channel);
 	free(ctf);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
-#include <sys/param.h>
 #include "ctf/write/symbols.h"
 #include "ctf/write/writer.h"
 
@@ -59,70 +58,7 @@ int evring_store_symbols(struct evring_store *store, const struct ctf_packed *pa
 	return evring_ctf_store_failed(store, (int)size);
 }
 
-/* A copy, since a source may free its symbols as it goes. */
-struct use {
-	uint64_t address, size;
-	uint64_t first, last;
-	const char *module;
-	char name[];
-};
-
-static struct use *find_use(struct ctf_used_symbols *used, const struct evring_symbol *symbol,
-			    uint64_t shift)
-{
-	/* The time tells a module's visits apart. */
-	uint64_t numbers[] = { symbol->address, symbol->size, symbol->span->since + shift };
-	const char *module = symbol->span->module;
-	struct use *use;
-	char *end;
-
-	evring_buffer_put(&used->key, numbers, sizeof(numbers));
-	evring_buffer_put_string(&used->key, symbol->name);
-	evring_buffer_put_string(&used->key, module);
-	use = evring_table_get_built(&used->uses, &used->key,
-				     sizeof(*use) + strlen(symbol->name) + strlen(module) + 2,
-				     "symbols");
-	if (!use || use->module)
-		return use;
-	use->address = symbol->address;
-	use->size = symbol->size;
-	use->first = UINT64_MAX;
-	end = stpcpy(use->name, symbol->name) + 1;
-	use->module = memcpy(end, module, strlen(module) + 1);
-	return use;
-}
-
-int evring_ctf_use_symbols(struct ctf_used_symbols *used, const struct evring_event *event,
-			   uint64_t time)
-{
-	uint64_t shift = time - event->time + event->source->shift;
-
-	for (unsigned int i = 0; i < event->stack_depth; i++) {
-		uint64_t offset;
-		const struct evring_symbol *symbol = evring_frame_symbol(event, i, &offset);
-		struct use *use;
-
-		if (!symbol)
-			continue;
-		use = find_use(used, symbol, shift);
-		if (!use)
-			return -errno;
-		use->first = MIN(use->first, time);
-		use->last = MAX(use->last, time);
-	}
-	return 0;
-}
-
-static void print_use(void *value, void *out)
-{
-	const struct use *use = value;
-
-	fprintf(out, EVRING_SYMBOL_HEADING EVRING_SYMBOL_LINE, use->first, use->last + 1,
-		EVRING_MAX_SYMBOL, use->module, use->address, use->size, EVRING_MAX_SYMBOL,
-		use->name);
-}
-
-int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct evring_store *store)
+int evring_store_used_symbols(struct evring_store *store, const struct evring_used_symbols *used)
 {
 	struct ctf_packed packed = {};
 	char *text = NULL;
@@ -135,7 +71,7 @@ int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct ev
 	out = open_memstream(&text, &size);
 	if (!out)
 		return evring_no_memory();
-	evring_table_each(&used->uses, print_use, out);
+	evring_used_symbols_print(used, out);
 	err = ferror(out);
 	err = fclose(out) || err ? evring_no_memory() :
 				   evring_ctf_pack_symbols(&packed, text, size);
@@ -144,11 +80,4 @@ int evring_ctf_store_used_symbols(const struct ctf_used_symbols *used, struct ev
 	free(packed.data);
 	free(text);
 	return err;
-}
-
-void evring_ctf_clear_used_symbols(struct ctf_used_symbols *used)
-{
-	evring_table_clear(&used->uses, NULL);
-	free(used->key.data);
-	used->key = (struct evring_buffer){};
 }

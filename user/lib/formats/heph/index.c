@@ -212,7 +212,7 @@ int evring_heph_next_packet(struct heph_index *index, struct heph_pass *pass,
 
 static void close_gap(struct heph_index *index, const struct gap *gap)
 {
-	struct heph_note note = { .time = gap->time, .since = gap->since, .lost = gap->missing };
+	struct heph_entry note = { .time = gap->time, .since = gap->since, .lost = gap->missing };
 
 	if (gap->missing)
 		evring_buffer_put(&index->notes, &note, sizeof(note));
@@ -315,7 +315,7 @@ static bool starts_afresh(const struct census *census, const struct stream *stre
 static int note_packet(struct census *census, struct heph_pass *pass,
 		       const struct heph_packet *packet)
 {
-	struct heph_note note = { packet->start, { packet->offset }, packet->size, 0 };
+	struct heph_entry note = { packet->start, { packet->offset }, packet->size, 0 };
 	struct evring_buffer *notes = &census->index->notes;
 	size_t nr_streams = census->streams.count;
 	uint64_t id = packet->event->stream;
@@ -378,7 +378,7 @@ static int take_census(struct heph_index *index, struct evring_input *input)
 
 static int compare_notes(const void *left, const void *right)
 {
-	const struct heph_note *a = left, *b = right;
+	const struct heph_entry *a = left, *b = right;
 
 	if (a->time != b->time)
 		return a->time < b->time ? -1 : 1;
@@ -394,7 +394,7 @@ int evring_heph_index(struct heph_index *index, struct evring_input *input)
 	if (index->notes.failed)
 		return evring_no_memory();
 	if (index->notes.size)
-		qsort(index->notes.data, index->notes.size / sizeof(struct heph_note),
-		      sizeof(struct heph_note), compare_notes);
+		qsort(index->notes.data, index->notes.size / sizeof(struct heph_entry),
+		      sizeof(struct heph_entry), compare_notes);
 	return result;
 }

@@ -34,7 +34,7 @@ struct heph_packet {
 };
 
 /* A late packet, or, with no @size, loss. */
-struct heph_note {
+struct heph_entry {
 	uint64_t time;
 	union {
 		uint64_t offset;

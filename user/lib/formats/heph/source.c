@@ -326,7 +326,7 @@ static int decode(struct heph_source *heph)
 	return find_class(heph);
 }
 
-static int read_late(struct heph_source *heph, const struct heph_note *note)
+static int read_late(struct heph_source *heph, const struct heph_entry *note)
 {
 	struct evring_input *input = heph->source.input;
 	ssize_t got;
@@ -359,7 +359,7 @@ static int widen_window(struct heph_source *heph)
 }
 
 static const struct evring_event *report_loss(struct heph_source *heph,
-					      const struct heph_note *note)
+					      const struct heph_entry *note)
 {
 	uint64_t epoch = heph->source.epoch_offset;
 	uint64_t since = note->since < note->time ? note->since : note->time;
@@ -380,8 +380,8 @@ static int heph_next(struct evring_source *source, const struct evring_event **e
 	free(heph->item);
 	heph->item = NULL;
 	while (!heph->item && !err) {
-		const struct heph_note *note = heph->notes_used == index->notes.size ? NULL :
-			(const struct heph_note *)(index->notes.data + heph->notes_used);
+		const struct heph_entry *note = heph->notes_used == index->notes.size ? NULL :
+			(const struct heph_entry *)(index->notes.data + heph->notes_used);
 		bool note_due = note && note->time <= heph->pass.floor;
 
 		heph->item = evring_sorter_pop(&heph->sorter,
@@ -415,8 +415,8 @@ static bool heph_is_lossless(const struct evring_source *source)
 {
 	const struct evring_buffer *notes = &((const struct heph_source *)source)->index.notes;
 
-	for (size_t at = 0; at < notes->size; at += sizeof(struct heph_note))
-		if (!((const struct heph_note *)(notes->data + at))->size)
+	for (size_t at = 0; at < notes->size; at += sizeof(struct heph_entry))
+		if (!((const struct heph_entry *)(notes->data + at))->size)
 			return false;
 	return true;
 }

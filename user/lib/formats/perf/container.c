@@ -45,6 +45,26 @@ static void put_header_text(FILE *out, const char *name, const char *text)
 	fputs(text, out);
 }
 
+static void put_extras(FILE *out, const struct perf_container *container)
+{
+	long start, end;
+
+	put_string(out, "header_event");
+	put_number(out, 0, 8);
+	start = ftell(out);
+	fputs(PERF_EVRING_EXTRAS, out);
+	for (uint32_t i = 0; i < container->nr_kinds; i++)
+		if (*container->kinds[i]->metadata)
+			fprintf(out, "%x %s\n", container->kinds[i]->id,
+				container->kinds[i]->metadata);
+	fputc('\n', out);
+	evring_used_symbols_print(&container->symbols, out);
+	end = ftell(out);
+	fseek(out, start - 8, SEEK_SET);
+	put_number(out, end - start, 8);
+	fseek(out, end, SEEK_SET);
+}
+
 static void put_tracing_data(FILE *out, const struct perf_container *container)
 {
 	uint32_t count = 0;
@@ -59,7 +79,7 @@ static void put_tracing_data(FILE *out, const struct perf_container *container)
 			"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
 			"\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
 			"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n");
-	put_header_text(out, "header_event", "");
+	put_extras(out, container);
 	put_number(out, 0, 4);		/* ftrace's own formats */
 
 	/* A system may be listed any number of times, so each tracepoint gets an entry. */
@@ -279,5 +299,6 @@ void evring_perf_container_close(struct perf_container *container)
 {
 	if (container->records && container->records != container->output.file)
 		fclose(container->records);
+	evring_used_symbols_clear(&container->symbols);
 	evring_output_close(&container->output);
 }

@@ -5,7 +5,7 @@
 
 #include "formats/output.h"
 #include "formats/perf/layout.h"
-#include "model/source.h"
+#include "model/used_symbols.h"
 
 #define PERF_SAMPLE_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |	\
 			    PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
@@ -13,6 +13,7 @@
 /* An attribute, with a tracepoint of its own unless it is for reports of loss. */
 struct perf_kind {
 	char *system, *name, *format;	/* "" for loss; @format is without the name and id */
+	char *metadata;			/* in hexadecimal, if @format does not tell all; or "" */
 	uint64_t flags;			/* config1 */
 	uint32_t id;			/* of its samples and its tracepoint; from 1 */
 };
@@ -24,6 +25,7 @@ struct perf_container {
 	uint32_t nr_kinds;
 	uint32_t nr_cpus;
 	const char *host, *incomplete;
+	struct evring_used_symbols symbols;
 	bool has_epoch;
 	int64_t epoch_offset;
 };

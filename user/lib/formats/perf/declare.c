@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "formats/perf/declare.h"
 #include "formats/perf/layout.h"
+#include "model/label.h"
 
 static const char common_fields[] =
 	"format:\n"
@@ -53,7 +54,8 @@ bool evring_perf_is_native(const struct evring_class *class)
 		return false;
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		if (!is_native_field(&class->fields[i]) ||
-		    !evring_perf_is_identifier(class->field_names[i].raw))
+		    class->field_names[i].nr_attributes ||
+		    !evring_perf_is_identifier(class->field_names[i].text))
 			return false;
 	return true;
 }
@@ -111,13 +113,57 @@ static const char *conversion(const struct evring_field *field)
 	return by_size[field->encoding - EVENTHEADER_ENCODING_VALUE8][column];
 }
 
+/* The conversions for a meaning that perf can show, or NULL. */
+static const char *meaning_conversion(const struct evring_class *class,
+				      const struct evring_field *field)
+{
+	switch (evring_meaning_of(class, field)->kind) {
+	case EVRING_MEANS_ENUM:
+	case EVRING_MEANS_FLAGS:
+		return "%s";
+	case EVRING_MEANS_DEV:
+		return "%u:%u";
+	case EVRING_MEANS_MAC:
+		return "%pM";
+	case EVRING_MEANS_IP:
+		return field->count == 4 ? "%pI4" : "%pI6c";
+	default:
+		return NULL;
+	}
+}
+
+static void print_table(FILE *out, const char *name, const struct evring_meaning *meaning)
+{
+	bool are_flags = meaning->kind == EVRING_MEANS_FLAGS;
+	char text[EVRING_MAX_SYMBOL];
+
+	/* Of no flags, perf would print nothing. */
+	fprintf(out, are_flags ? ", REC->%1$s ? __print_flags(REC->%1$s, \"|\"" :
+				 ", __print_symbolic(REC->%1$s", name);
+	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
+		const struct evring_label *label = &meaning->labels[i];
+
+		if (label->size <= sizeof(text) && (!are_flags || (label->value && !label->mask)))
+			fprintf(out, ", { 0x%llx, \"%.*s\" }", label->value,
+				(int)(evring_spell_label_name(text, label) - text), text);
+	}
+	fputs(are_flags ? ", { -1, \"\" }) : \"0\"" : ")", out);
+}
+
 static void print_argument(FILE *out, const struct evring_class *class,
 			   const struct evring_field *field)
 {
 	unsigned int unit = evring_unit_size(field->encoding);
+	const struct evring_meaning *meaning = evring_meaning_of(class, field);
 	const char *name = evring_field_name(class, field);
 
-	if (field->count)
+	if (meaning->kind == EVRING_MEANS_ENUM || meaning->kind == EVRING_MEANS_FLAGS)
+		print_table(out, name, meaning);
+	else if (meaning->kind == EVRING_MEANS_DEV)
+		fprintf(out, ", REC->%s >> 20, REC->%s & 0xfffff", name, name);
+	else if (meaning_conversion(class, field))
+		fprintf(out, ", REC->%s", name);
+	else if (field->count)
 		fprintf(out, ", __print_array(REC->%s, %u, %u)", name, field->count, unit);
 	else if (field->array)
 		fprintf(out, ", __print_hex(__get_dynamic_array(%s), __get_dynamic_array_len(%s))",
@@ -140,6 +186,7 @@ void evring_perf_declare(FILE *out, const struct evring_class *class, bool nativ
 	fputs("\nprint fmt: \"", out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		fprintf(out, "%s%s=%s", i ? " " : "", evring_field_name(class, &class->fields[i]),
+			meaning_conversion(class, &class->fields[i]) ?:
 			conversion(&class->fields[i]));
 	fputc('"', out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include "formats/perf/file.h"
+#include "model/field_type.h"
+#include "model/symbols.h"
 
 #define MAX_HOST_SIZE		255
 #define FREQ_BIT		10
@@ -108,7 +110,7 @@ static const char *take_string(struct perf_bytes *bytes)
 }
 
 static int add_system(struct perf_description *description, const char *system,
-		      struct perf_bytes *bytes, unsigned int long_size)
+		      struct perf_bytes *bytes, unsigned int flags)
 {
 	int err = 0;
 
@@ -123,33 +125,101 @@ static int add_system(struct perf_description *description, const char *system,
 		if (!text)
 			return -EBADMSG;
 		/* A bad format matters only if it has samples, which then report it. */
-		event = evring_tracefs_parse(system, text, size, bytes->big_endian, long_size);
+		event = evring_tracefs_parse(system, text, size, flags);
 		if (event)
 			err = add_tracepoint(description, event);
 	}
 	return bytes->overrun ? -EBADMSG : err;
 }
 
+static bool have_same_layout(const struct evring_class *a, const struct evring_class *b)
+{
+	if (a->nr_fields != b->nr_fields)
+		return false;
+	for (unsigned int i = 0; i < a->nr_fields; i++)
+		if (a->fields[i].encoding != b->fields[i].encoding ||
+		    a->fields[i].array != b->fields[i].array ||
+		    a->fields[i].count != b->fields[i].count)
+			return false;
+	return true;
+}
+
+/* @line is "ID METADATA", and is decoded in place. */
+static int replace_class(struct perf_description *description, char *line)
+{
+	struct perf_tracepoint *tracepoint =
+		evring_perf_find_tracepoint(description, strtoull(line, &line, 16));
+	struct evring_class *old = tracepoint ? tracepoint->event->class : NULL, *class;
+	struct evring_parsed bytes;
+
+	if (!old || evring_parse_value("bytes", line, &bytes) || bytes.size > UINT16_MAX)
+		return -EBADMSG;
+	class = evring_class_new(old->names.tracepoint, &(struct evring_raw){
+		.header = old->header,
+		.metadata = bytes.data,
+		.metadata_size = bytes.size,
+		.class_flags = old->flags,
+	});
+	if (!class)
+		return errno == ENOMEM ? -ENOMEM : -EBADMSG;
+	if (!have_same_layout(old, class)) {
+		free(class);
+		return -EBADMSG;
+	}
+	tracepoint->event->class = class;
+	free(old);
+	return 0;
+}
+
+/* See PERF_EVRING_EXTRAS. */
+static int add_extras(struct perf_description *description, const char *extras, size_t size)
+{
+	char *text = strndup(extras, size), *rest = text, *line;
+	int err = 0;
+
+	if (!text)
+		return evring_no_memory();
+	while (!err && (line = strsep(&rest, "\n")) && *line)
+		err = replace_class(description, line);
+	if (err || !rest || !*rest) {
+		free(text);
+		return err;
+	}
+	size = strlen(rest);
+	description->symbols = evring_symbols_parse(memmove(text, rest, size), size);
+	return description->symbols ? 0 : -errno;
+}
+
 static int add_tracing_data(struct perf_description *description, struct perf_bytes *bytes)
 {
 	const uint8_t *magic = perf_take(bytes, strlen(PERF_TRACING_MAGIC));
-	unsigned int long_size;
+	const size_t mark = strlen(PERF_EVRING_EXTRAS);
+	/* Events may be using the classes and symbols of earlier data. */
+	bool is_first = !description->tracepoint_by_id.count && !description->symbols;
+	const char *header = NULL;
+	unsigned int flags;
+	size_t size = 0;
 	int err;
 
 	if (!magic || memcmp(magic, PERF_TRACING_MAGIC, strlen(PERF_TRACING_MAGIC)))
 		return -EBADMSG;
 	take_string(bytes);		/* the version */
 	bytes->big_endian = perf_take_number(bytes, 1);
-	long_size = perf_take_number(bytes, 1);
+	flags = bytes->big_endian ? EVRING_TRACEFS_BIG_ENDIAN : 0;
+	flags |= perf_take_number(bytes, 1) == 8 ? 0 : EVRING_TRACEFS_32_BIT;
 	perf_take(bytes, 4);		/* the page size */
 	for (int i = 0; i < 2; i++) {	/* header_page and header_event */
 		take_string(bytes);
-		perf_take(bytes, perf_take_number(bytes, 8));
+		size = perf_take_number(bytes, 8);
+		header = (const char *)perf_take(bytes, size);
 	}
-	err = add_system(description, "ftrace", bytes, long_size);
+	err = add_system(description, "ftrace", bytes, flags);
 	for (uint32_t count = perf_take_number(bytes, 4); count && !err; count--)
-		err = add_system(description, take_string(bytes), bytes, long_size);
-	return err;
+		err = add_system(description, take_string(bytes), bytes, flags);
+	if (err || !is_first || !header || size < mark ||
+	    memcmp(header, PERF_EVRING_EXTRAS, mark) != 0)
+		return err;
+	return add_extras(description, header + mark, size - mark);
 }
 
 static int add_host(struct perf_description *description, struct perf_bytes *bytes)
@@ -218,6 +288,7 @@ void evring_perf_description_clear(struct perf_description *description)
 	}
 	evring_table_clear(&description->attr_by_id, NULL);
 	evring_table_clear(&description->tracepoint_by_id, release_tracepoint);
+	evring_symbols_free(description->symbols);
 	free(description->host);
 	free(description->incomplete);
 }

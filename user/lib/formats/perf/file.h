@@ -56,6 +56,7 @@ struct perf_description {
 	struct perf_attr *attrs;	/* the last one first */
 	struct evring_table attr_by_id, tracepoint_by_id;
 	char *host, *incomplete;
+	struct evring_symbols *symbols;
 	bool has_epoch, has_end;
 	int64_t epoch_offset;
 };

@@ -69,4 +69,10 @@ struct perf_common_fields {
 #define PERF_EVRING_INCOMPLETE	"evring:incomplete"
 #define PERF_EVRING_END		"evring:end"
 
+/*
+ * perf skips the header_event of its tracing data. After this line, evring puts there a line of
+ * "ID METADATA" for each native tracepoint with meanings, an empty line, and the symbols.
+ */
+#define PERF_EVRING_EXTRAS	"evring\n"
+
 #endif

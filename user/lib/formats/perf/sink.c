@@ -59,7 +59,7 @@ static void put_escaped(FILE *out, const struct evring_names *names)
 	fputs(names->tracepoint + strlen(names->provider), out);
 }
 
-/* Its three strings are one allocation. */
+/* Its four strings are one allocation. */
 static bool describe_kind(struct perf_kind *kind, const struct evring_class *class, bool native)
 {
 	size_t size;
@@ -76,11 +76,15 @@ static bool describe_kind(struct perf_kind *kind, const struct evring_class *cla
 	fputc('\0', out);
 	if (class)
 		evring_perf_declare(out, class, native);
+	fputc('\0', out);
+	for (size_t i = 0; native && class->has_meanings && i < class->metadata_size; i++)
+		fprintf(out, "%02x", class->metadata[i]);
 	failed = ferror(out);
 	if (fclose(out) || failed)
 		return false;
 	kind->name = kind->system + strlen(kind->system) + 1;
 	kind->format = kind->name + strlen(kind->name) + 1;
+	kind->metadata = kind->format + strlen(kind->format) + 1;
 	return true;
 }
 
@@ -95,7 +99,8 @@ static const struct perf_kind *find_kind(struct perf_sink *perf, const struct ev
 		wanted.flags |= PERF_EVRING_ESCAPED;
 	if (describe_kind(&wanted, class, native)) {
 		evring_buffer_put(&key, &wanted.flags, sizeof(wanted.flags));
-		evring_buffer_put(&key, wanted.system, strchr(wanted.format, '\0') - wanted.system);
+		evring_buffer_put(&key, wanted.system,
+				  strchr(wanted.metadata, '\0') - wanted.system);
 		kind = evring_table_get_built(&perf->kinds, &key, sizeof(*kind), "kinds of events");
 		free(key.data);
 	} else {
@@ -257,6 +262,9 @@ static int write_event(struct perf_sink *perf, const struct evring_event *event,
 		if (err)
 			return err;
 	}
+	if (event->source->symbols &&
+	    evring_used_symbols_add(&perf->container.symbols, event, origin->time))
+		return -ENOMEM;
 	return write_sample(perf, event, origin, *kind, size);
 }
 
@@ -308,7 +316,8 @@ static int perf_write(struct evring_sink *sink, const struct evring_event *event
 		has &= ~EVRING_CONTEXT_PID;
 	origin.tid = has & EVRING_CONTEXT_TID ? event->tid : -1;
 	origin.pid = has & EVRING_CONTEXT_PID ? event->pid : origin.tid;
-	sink->dropped |= evring_event_parts(event) & ~(has | EVRING_DROPPED_HOST);
+	sink->dropped |= evring_event_parts(event) & ~(has | EVRING_DROPPED_HOST |
+						       EVRING_DROPPED_SYMBOLS);
 	if (event->class)
 		return write_event(perf, event, &origin, has);
 

@@ -318,6 +318,7 @@ static int take(struct perf_source *perf, const struct perf_record *record)
 	if (!perf->started) {
 		perf->source.host = perf->file.description.host;
 		perf->source.incomplete = perf->file.description.incomplete;
+		perf->source.symbols = perf->file.description.symbols;
 		perf->source.has_epoch = perf->file.description.has_epoch;
 		perf->source.epoch_offset = perf->file.description.epoch_offset;
 		perf->started = true;

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/spell.h"
 #include "formats/perfetto/annotations.h"
+#include "model/label.h"
 #include "model/symbols.h"
 #include "model/value.h"
 
@@ -25,7 +26,7 @@ static uint64_t label(struct perfetto_annotations *annotations, enum perfetto_la
 	static const char *const names[PERFETTO_LABELS] = {
 		"evring_cpu", "evring_level", "evring_opcode", "evring_activity", "evring_related",
 		"evring_substream", "evring_stack", "evring_trailer", "evring_stop", "evring_event",
-		"evring_tid", "reason",
+		"evring_tid", "reason", "evring_labels",
 	};
 
 	if (!annotations->labels[which])
@@ -206,6 +207,41 @@ static void add_fields(struct perfetto_annotations *annotations, const struct ev
 	}
 }
 
+/* Beside the numbers, which queries may rely on. */
+static void add_labels(struct perfetto_annotations *annotations, const struct evring_event *event,
+		       const uint64_t *iids)
+{
+	Evring__Pb__Annotation *labels = NULL;
+	struct evring_walk walk;
+
+	evring_event_walk_init(event, &walk);
+	while (evring_walk_to_meaning(&walk, event->class)) {
+		size_t start = annotations->text.size;
+		char *text = (char *)annotations->text.data + start;
+		char *end = evring_spell_label(text, event, &walk);
+
+		if (!end)
+			continue;
+		if (!labels) {
+			labels = &add(annotations, &annotations->top,
+				      label(annotations, PERFETTO_NAMES))->any;
+			labels->dict_entries = take_links(annotations, event->class->nr_fields);
+		}
+		annotations->text.size += end - text;
+		set_string(annotations, add(annotations, labels, iids[walk.field - walk.fields]),
+			   start);
+	}
+}
+
+static size_t labels_room(const struct evring_class *class)
+{
+	size_t room = 0;
+
+	for (unsigned int i = 0; class->has_meanings && i < class->nr_fields; i++)
+		room += class->meanings[i].kind ? evring_label_room(&class->meanings[i]) : 0;
+	return room;
+}
+
 static void add_stack(struct perfetto_annotations *annotations, const struct evring_event *event)
 {
 	Evring__Pb__Annotation *list =
@@ -238,18 +274,21 @@ void evring_perfetto_annotate_event(struct perfetto_annotations *annotations,
 	size_t depth = event->has & EVRING_CONTEXT_STACK ? event->stack_depth : 0;
 	size_t names = event->source->symbols ? depth * EVRING_MAX_SYMBOL : 0;
 	size_t count = count_values(event);
+	size_t nr_labels = class->has_meanings ? class->nr_fields : 0;
 	bool fits = count <= PERFETTO_MAX_VALUES;
 
 	/* The metadata's size covers the name that a stop adds. */
-	if (!reserve(annotations, (fits ? count : 0) + depth,
+	if (!reserve(annotations, (fits ? count : 0) + depth + nr_labels,
 		     fits ? count_between(class, 0, class->nr_fields) : 0,
 		     event->payload_size + trailer + names + class->metadata_size +
-			     2 * EVENTHEADER_ACTIVITY_ID_SIZE))
+			     labels_room(class) + 2 * EVENTHEADER_ACTIVITY_ID_SIZE))
 		return;
 	if (fits)
 		add_fields(annotations, event, iids);
 	else
 		annotations->dropped |= EVRING_DROPPED_VALUES;
+	if (fits && nr_labels)
+		add_labels(annotations, event, iids);
 
 	if (trailer)
 		add_bytes(annotations, PERFETTO_TRAILER, EVENTHEADER_FORMAT_BYTES, event->trailer,

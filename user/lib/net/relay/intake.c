@@ -353,12 +353,14 @@ static void enforce_size(struct net_intake *intake, size_t size)
 static int store_packet(struct net_intake *intake, struct evring_packet *packet,
 			const struct evring_packet *sealed)
 {
-	struct evring_stream *stream = find_stream(intake, packet) ?: start_stream(intake, packet);
+	struct evring_stream *stream = find_stream(intake, packet);
 	struct evring_packet before, received = *packet;
 	size_t size = (sealed ?: packet)->packet_size / 8;
 	uint64_t lost[EVRING_LOSS_SLOTS];
 	int err;
 
+	if (!stream)
+		stream = start_stream(intake, packet);
 	if (!stream)
 		return -errno;
 	before = stream->now.last;

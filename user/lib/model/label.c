@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <shared/filter.h>
+#include "base/spell.h"
+#include "model/label.h"
+#include "model/symbols.h"
+
+static uint64_t number_at(const struct evring_walk *walk)
+{
+	return evring_load(walk->value, walk->size, walk->flags & EVRING_WALK_BIG_ENDIAN);
+}
+
+char *evring_spell_label_name(char *out, const struct evring_label *label)
+{
+	for (size_t i = 0; i < label->size; i++) {
+		char c = label->name[i];
+
+		*out++ = c < ' ' || c > '~' || c == '"' || c == '\\' ? '?' : c;
+	}
+	return out;
+}
+
+static char *spell_enum(char *out, const struct evring_meaning *meaning, uint64_t number)
+{
+	for (unsigned int i = 0; i < meaning->nr_labels; i++)
+		if (meaning->labels[i].value == number)
+			return evring_spell_label_name(out, &meaning->labels[i]);
+	return NULL;
+}
+
+/* As in the kernel, an earlier name takes its bits away from later ones. */
+static char *spell_flags(char *out, const struct evring_meaning *meaning, uint64_t number)
+{
+	const char *start = out;
+	uint64_t named = 0;
+
+	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
+		const struct evring_label *label = &meaning->labels[i];
+		uint64_t mask = label->mask ?: label->value;
+
+		if (!mask || mask & named || (number & mask) != label->value)
+			continue;
+		named |= mask;
+		/* The scheduler's "R+" has no bar. */
+		if (out > start && *label->name != '+')
+			*out++ = '|';
+		out = evring_spell_label_name(out, label);
+	}
+	if (out == start)
+		return NULL;
+	return number & ~named ? evring_spell_hex(stpcpy(out, "|"), number & ~named) : out;
+}
+
+const struct evring_symbol *evring_field_symbol(const struct evring_event *event,
+						const struct evring_walk *walk, uint64_t *offset)
+{
+	const struct evring_meaning *meaning = evring_meaning_of(event->class, walk->field);
+	bool wants_string = meaning->kind == EVRING_MEANS_STRING;
+	const struct evring_symbol *symbol;
+
+	if (!evring_means_address(meaning))
+		return NULL;
+	symbol = evring_symbol_at(event, number_at(walk), offset);
+	return symbol && evring_symbol_is_string(symbol) == wants_string ? symbol : NULL;
+}
+
+static char *spell_address(char *out, const struct evring_event *event,
+			   const struct evring_walk *walk)
+{
+	uint64_t offset;
+	const struct evring_symbol *symbol = evring_field_symbol(event, walk, &offset);
+
+	if (!symbol)
+		return NULL;
+	return evring_symbol_is_string(symbol) ? stpcpy(out, symbol->name) :
+						 evring_spell_frame(out, symbol, offset);
+}
+
+static char *spell_ip(char *out, int family, const uint8_t *address)
+{
+	return out + strlen(inet_ntop(family, address, out, INET6_ADDRSTRLEN));
+}
+
+static char *spell_sockaddr(char *out, const struct evring_walk *walk)
+{
+	const uint8_t *bytes = walk->at;
+	int family = evring_get16(bytes, walk->flags & EVRING_WALK_BIG_ENDIAN);
+
+	if (family == AF_INET) {
+		out = spell_ip(out, family, bytes + offsetof(struct sockaddr_in, sin_addr));
+	} else if (family == AF_INET6 && walk->count >= sizeof(struct sockaddr_in6)) {
+		out = spell_ip(stpcpy(out, "["), family,
+			       bytes + offsetof(struct sockaddr_in6, sin6_addr));
+		*out++ = ']';
+	} else {
+		return NULL;
+	}
+	return evring_spell_unsigned(stpcpy(out, ":"), evring_get16(bytes + 2, true));
+}
+
+char *evring_spell_label(char *out, const struct evring_event *event,
+			 const struct evring_walk *walk)
+{
+	const struct evring_meaning *meaning = evring_meaning_of(event->class, walk->field);
+	const uint8_t *bytes = walk->at;
+
+	switch (meaning->kind) {
+	case EVRING_MEANS_ENUM:
+		return spell_enum(out, meaning, number_at(walk));
+	case EVRING_MEANS_FLAGS:
+		return spell_flags(out, meaning, number_at(walk));
+	case EVRING_MEANS_DEV:
+		out = evring_spell_unsigned(out, number_at(walk) >> EVRING_MINOR_BITS);
+		return evring_spell_unsigned(stpcpy(out, ":"),
+					     number_at(walk) % (1 << EVRING_MINOR_BITS));
+	case EVRING_MEANS_SYMBOL:
+	case EVRING_MEANS_STRING:
+		return spell_address(out, event, walk);
+	case EVRING_MEANS_MAC:
+		return out + sprintf(out, "%02x:%02x:%02x:%02x:%02x:%02x", bytes[0], bytes[1],
+				     bytes[2], bytes[3], bytes[4], bytes[5]);
+	case EVRING_MEANS_IP:
+		return spell_ip(out, walk->count == 4 ? AF_INET : AF_INET6, bytes);
+	case EVRING_MEANS_SOCKADDR:
+		return spell_sockaddr(out, walk);
+	case EVRING_MEANS_UUID:
+		return evring_spell_uuid(out, bytes);
+	default:
+		return NULL;
+	}
+}
+
+static bool is_within_array(const struct evring_walk *walk, unsigned int depth)
+{
+	while (depth--)
+		if (walk->open[depth].is_array)
+			return true;
+	return false;
+}
+
+bool evring_walk_to_meaning(struct evring_walk *walk, const struct evring_class *class)
+{
+	enum evring_step step;
+
+	while ((step = evring_walk_next(walk)) > EVRING_STEP_SHORT)
+		if ((step == EVRING_STEP_VALUE || step == EVRING_STEP_ARRAY) &&
+		    evring_meaning_of(class, walk->field)->kind &&
+		    !is_within_array(walk,
+				     step == EVRING_STEP_ARRAY ? walk->depth - 1 : walk->depth))
+			return true;
+	return false;
+}
+
+char *evring_event_label(const struct evring_event *event, const char *name)
+{
+	const struct evring_class *class = event->class;
+	const struct evring_field *field = NULL;
+	struct evring_walk walk = {};
+	char *label, *end;
+	long offset;
+
+	if (class)
+		field = evring_find_field(name, class->metadata, class->fields, class->nr_fields,
+					  &offset);
+	errno = ENOENT;
+	if (!field)
+		return NULL;
+	evring_event_walk_init(event, &walk);
+	do {
+		if (!evring_walk_to_meaning(&walk, class))
+			return NULL;
+	} while (walk.field != field);
+	label = calloc(1, evring_label_room(evring_meaning_of(class, field)));
+	end = label ? evring_spell_label(label, event, &walk) : NULL;
+	if (!end) {
+		free(label);
+		return NULL;
+	}
+	*end = '\0';
+	return label;
+}
