@@ -45,10 +45,12 @@ ignored_in_user := PREFER_KERNEL_TYPES PREFER_DEFINED_ATTRIBUTE_MACRO BIT_MACRO 
 	USE_NEGATIVE_ERRNO EMBEDDED_FUNCTION_NAME
 $(call stamp,checkpatch,$(user_c) $(filter include/%,$(c_files))): ignored += $(ignored_in_user)
 # The call-site macros expand to declarations and lists, which checkpatch takes for statements.
-$(stamps)/include/evring/private/%: ignored += TRAILING_SEMICOLON SPACING \
+$(stamps)/include/evring/private/%: ignored += TRAILING_SEMICOLON SPACING NEW_TYPEDEFS \
 	MULTISTATEMENT_MACRO_USE_DO_WHILE SINGLE_STATEMENT_DO_WHILE_MACRO
 $(stamps)/kmod/feeds/table.h.checkpatch: ignored += TRAILING_SEMICOLON
 $(stamps)/%compat.h.checkpatch: ignored += LINUX_VERSION_CODE CONSTANT_COMPARISON
+# TRACE_EVENT() has its own customary layout.
+$(stamps)/tests/modules/events.h.checkpatch: ignored += PARENTHESIS_ALIGNMENT
 $(stamps)/tests/bench/%: ignored += TRACE_PRINTK
 # Events are spelled as bytes, where only the end of a string ends a hexadecimal escape.
 $(stamps)/tests/%: ignored += STRING_FRAGMENTS

@@ -24,6 +24,7 @@ static struct evring_field declare(struct evring_tracepoint_field *from, unsigne
 
 	from->unit = 1 << order;
 	from->text %= 2;
+	from->swap = !from->text && from->swap % 2;
 	from->place %= EVRING_PLACE_REST + 1;
 	if (from->place == EVRING_PLACE_DATA_LOC || from->place == EVRING_PLACE_REL_LOC)
 		from->size = sizeof(uint32_t);

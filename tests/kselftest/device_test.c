@@ -96,7 +96,7 @@ CASE(calls_out_of_order_and_unknown_ids)
 
 	ASSERT_EQ(0, CALL(fd, START, control, .flags = 0));
 	EXPECT_EQ(EOPNOTSUPP, CALL(fd, SNAPSHOT, snapshot, .flags = EVRING_SNAPSHOT_OWN));
-	EXPECT_EQ(EBUSY, CALL(fd, ADD_TRACEPOINT, tracepoint, .id = 0));
+	EXPECT_EQ(EBUSY, CALL(fd, FOLLOW, follow, .flags = 0));
 	EXPECT_EQ(EBUSY, CALL(fd, START, control, .flags = 0));
 	EXPECT_EQ(EBUSY, add_channel(fd, PACKET, 4));
 	ASSERT_EQ(0, CALL(fd, STOP, control, .flags = 0));

@@ -164,10 +164,12 @@ bool make_request(const struct command *command, void *request, struct request_d
 		data->range = (struct evring_pid_range){ 0, INT32_MAX };
 		return FILL(follow, .flags = EVRING_FOLLOW_CHILDREN,
 			    .ranges = (uintptr_t)&data->range, .nr_ranges = 1);
+	case EVRING_IOC_KEEP_SYMBOLS:
+		return FILL(symbols, .data = (uintptr_t)data->classes, .data_size = 5000);
 	case EVRING_IOC_ADD_LOSS:
 		return FILL(loss, .count = 1);
 	case EVRING_IOC_START:
-		return FILL(control, .flags = EVRING_START_FLIGHT | EVRING_START_MODULES);
+		return FILL(control, .flags = EVRING_START_FLIGHT);
 	case EVRING_IOC_SNAPSHOT:
 		return FILL(snapshot, .flags = EVRING_SNAPSHOT_OWN);
 	case EVRING_IOC_CLASSES:
@@ -185,6 +187,7 @@ bool make_request(const struct command *command, void *request, struct request_d
 		return FILL(take, .max = 2);
 	case EVRING_IOC_INFO:
 	case EVRING_IOC_CLOCK:
+	case EVRING_IOC_NEW_EVENTS:
 	case EVRING_IOC_THAW:
 	case EVRING_IOC_STATUS:
 	case EVRING_IOC_STOP:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The kernel's own tracepoints as events, with ftrace as the witness. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/klog.h>
@@ -16,6 +17,7 @@
 
 #define ROUNDS		3
 #define READ_ALL_LOG	3
+#define CLEAR_LOG	5
 
 /* Those with a direct way, ordinary ones, system calls, a module's, and those made at run time. */
 #define EVERY_KIND									\
@@ -32,9 +34,10 @@
 	"evring_test:call", "evring_test:return", "evring_test:user_call",		\
 	"evring_test:user_return", "evring_test:signal", "synthetic:evring_delivery"
 
-#define SENT		"hist:keys=pid:number=sig"
+#define SENT		"hist:keys=pid:number=sig,task=comm"
 #define DELIVERED	"hist:keys=common_pid:onmatch(signal.signal_generate)." \
-			"evring_delivery(common_pid,$number)"
+			"evring_delivery(common_pid,$number,$task)"
+#define DELIVERY	"evring_delivery int pid; int number; char task[]"
 
 __attribute__((noinline)) static int probed(int number)
 {
@@ -55,7 +58,7 @@ static void define_events(void)
 	tell_tracefs("uprobe_events", text("p:evring_test/user_call %s seven=\\7:u8", place));
 	tell_tracefs("uprobe_events", text("r:evring_test/user_return %s sum=$retval:s32", place));
 	tell_tracefs("dynamic_events", "e:evring_test/signal signal.signal_generate n=$sig:s32");
-	tell_tracefs("synthetic_events", "evring_delivery int pid; int number");
+	tell_tracefs("synthetic_events", DELIVERY);
 	tell_tracefs("events/signal/signal_generate/trigger", SENT);
 	tell_tracefs("events/signal/signal_deliver/trigger", DELIVERED);
 }
@@ -69,7 +72,7 @@ static void remove_events(void)
 
 	tell_tracefs("events/signal/signal_deliver/trigger", "!" DELIVERED);
 	tell_tracefs("events/signal/signal_generate/trigger", "!" SENT);
-	tell_tracefs("synthetic_events", "!evring_delivery int pid; int number");
+	tell_tracefs("synthetic_events", "!" DELIVERY);
 	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
 		tell_tracefs("dynamic_events", text("-:evring_test/%s", names[i]));
 }
@@ -149,6 +152,7 @@ CASE(counts_and_values_agree_with_ftrace)
 {
 	static char log[1 << 20];
 
+	require(!klogctl(CLEAR_LOG, NULL, 0), "cannot clear the log: %m");
 	load("evring_events", "");
 	define_events();
 	require(strstr(run_evring(0, "list", "evring_test")->out, "name:str"), "no kprobe listed");
@@ -157,9 +161,8 @@ CASE(counts_and_values_agree_with_ftrace)
 	witness_finish(false);
 	remove_events();
 	keep_trace("trace");
-	require(klogctl(READ_ALL_LOG, log, sizeof(log) - 1) > 0, "cannot read the log: %m");
-	require(!strstr(log, "takes a slower way"), "the direct way is not taken: %s",
-		strstr(log, "takes a slower way") - 60);
+	require(klogctl(READ_ALL_LOG, log, sizeof(log) - 1) >= 0, "cannot read the log: %m");
+	require(!strstr(log, "takes a slower way"), "the direct way is not taken: %s", log);
 }
 
 /* Such a program hides each hit from all of perf's counters. Return the descriptor of ours. */
@@ -270,7 +273,7 @@ CASE(a_module_is_recorded_from_init_to_exit_and_is_never_held)
 	struct process *early, *late;
 	json_object *info;
 
-	early = start_record("early", "-e", "test_events");
+	early = start_record("early", "-e", "test_stage");
 	load("evring_events", "");
 	late = start_record("late", "-e", "test_events:test_stage");
 	require_words(read_file("/sys/module/evring_events/refcnt", NULL), "0\n");
@@ -289,7 +292,7 @@ CASE(a_module_is_recorded_from_init_to_exit_and_is_never_held)
 		require_stage(reader, "init", 1);
 		require_stage(reader, "exit", 2);
 	}
-	/* Described by tracefs and then by the module itself, it is still one kind of event. */
+	/* However often it comes, it is one kind of event. */
 	info = require_totals("late", 2L * loads, 0);
 	require_equal(1, json_object_array_length(json_object_object_get(info, "events")));
 	keep_trace("early");
@@ -328,7 +331,7 @@ CASE(a_kretprobes_misses_are_counted)
 	json_object *info;
 
 	load("evring_events", "");
-	tell_tracefs("kprobe_events", "r2:evring_test/deep evring_events_descend");
+	tell_tracefs("kprobe_events", "r2:evring_test/deep evring_events:evring_events_descend");
 	tell_tracefs("kprobe_events", "r:evring_other/deep ksys_setsid");
 	/* The second recording must not count the misses of the first. */
 	for (int round = 0; round < 2; round++) {
@@ -339,6 +342,13 @@ CASE(a_kretprobes_misses_are_counted)
 		require_equal(8, json_number(info, "/lost_by_cause/context"));
 		require_equal(8, event_count(info, "deep", "/lost"));
 	}
+	/* The kernel counts from 0 again when the module comes back. */
+	record = start_record("trace", "--force", "-e", "evring_test");
+	unload("evring_events");
+	load("evring_events", "");
+	poke("evring_events", "descend", 10);
+	stop_record(record);
+	require_totals("trace", 2, 8);
 	tell_tracefs("kprobe_events", "-:evring_test/deep");
 	tell_tracefs("kprobe_events", "-:evring_other/deep");
 	keep_trace("trace");
@@ -394,15 +404,64 @@ CASE(an_int_argument_of_a_system_call_keeps_its_sign)
 
 CASE(tampering_with_the_instance_makes_the_trace_incomplete)
 {
-	struct process *record;
+	static const char *const changes[][2] = {
+		{ "events/evring_test/call/enable", "0" }, { "tracing_on", "0" },
+		{ "tracing_cpumask", "1" }, { "trace", "\n" }, { "buffer_size_kb", "4096" },
+	};
 
 	tell_tracefs("kprobe_events", "p:evring_test/call ksys_setsid");
-	record = start_record("trace", "-e", "evring_test");
-	tell_tracefs("instances/evring/events/evring_test/call/enable", "0");
+	for (size_t i = 0; i < sizeof(changes) / sizeof(changes[0]); i++) {
+		struct process *record = start_record("trace", "--force", "-e", "evring_test");
+		const char *path = text(TRACEFS "instances/evring/%s", changes[i][0]);
+
+		require(!try_write_file(path, changes[i][1]), "cannot write to %s", path);
+		kill(record->pid, SIGINT);
+		require_words(finish(record, 1)->err, "could not record or count");
+		require(access(TRACEFS "instances/evring", F_OK), "the instance is still there");
+	}
+	tell_tracefs("kprobe_events", "-:evring_test/call");
+}
+
+static void *hit_until_told(void *count)
+{
+	while (access("enough", F_OK)) {
+		poke("evring_events", "descend", 1);
+		++*(int64_t *)count;
+	}
+	return NULL;
+}
+
+CASE(neither_other_probes_nor_ftraces_options_cost_a_hit)
+{
+	struct process *record;
+	pthread_t thread;
+	int64_t count = 0;
+
+	load("evring_events", "");
+	tell_tracefs("options/overwrite", "0");
+	tell_tracefs("kprobe_events", "p:evring_test/call evring_events_descend");
+	tell_tracefs("kprobe_events", "p:evring_other/call ksys_setsid");
+	record = start_record("trace", "-e", "evring_test", "-b", "16M");
+	tell_tracefs("options/overwrite", "1");
+	run_evring(0, "record", "-e", "evring_other", "--", "true");
+	require(!pthread_create(&thread, NULL, hit_until_told, &count), "no thread");
+	/* ftrace wipes each instance in which a removed event was ever enabled. */
+	tell_tracefs("kprobe_events", "-:evring_other/call");
+	require(!try_write_file("enough", "x") && !pthread_join(thread, NULL), "no end");
+	stop_record(record);
+	tell_tracefs("kprobe_events", "-:evring_test/call");
+	require_totals("trace", count, 0);
+}
+
+CASE(a_module_loads_even_if_its_recorder_is_stopped)
+{
+	struct process *record = start_record("trace", "-e", "test_events");
+
+	suspend(record);
+	load("evring_events", "");
+	kill(record->pid, SIGCONT);
 	kill(record->pid, SIGINT);
 	require_words(finish(record, 1)->err, "could not record or count");
-	require(access(TRACEFS "instances/evring", F_OK), "the instance is still there");
-	tell_tracefs("kprobe_events", "-:evring_test/call");
 }
 
 /* The kernel gives a uprobe event to perf or to ftrace, never to both. */

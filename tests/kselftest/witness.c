@@ -98,7 +98,7 @@ static void put_number(FILE *out, const struct tep_format_field *field, uint64_t
 	/* The parent may reap a task between the two tracers' looks at it. */
 	if (!strcmp(field->name, "prev_state") && value == STATE_DEAD)
 		value = STATE_ZOMBIE;
-	fprintf(out, " %s=%" PRIx64, field->name, value & UINT64_MAX >> (64 - 8 * (size ?: 1)));
+	fprintf(out, " %s=%" PRIx64, field->name, value & (UINT64_MAX >> (64 - 8 * (size ?: 1))));
 }
 
 static void put_their_field(FILE *out, struct tep_format_field *field, struct tep_record *from)
@@ -142,7 +142,7 @@ struct spelling {
 static int put_our_item(const struct evring_item *item, void *data)
 {
 	const struct spelling *spelling = data;
-	const char *name = text("%.*s", (int)strcspn(item->name, ";"), item->name);
+	const char *name = item->name;
 
 	if (item->type == EVRING_ITEM_TEXT)
 		fprintf(spelling->out, " %s='%s'", name, (const char *)item->data);

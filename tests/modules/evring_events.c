@@ -3,6 +3,9 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 
+/* With no TRACE_DEFINE_ENUM(), the print format has only its name. */
+enum { TEST_UNRESOLVED_SHIFT = 3 };
+
 #define CREATE_TRACE_POINTS
 #include "events.h"
 
@@ -58,16 +61,25 @@ static noinline int evring_events_descend(void *data, u64 depth)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(descend_fops, NULL, evring_events_descend, "%llu\n");
 
+/* What that function's first argument points to. */
+static struct {
+	u32 numbers[2];
+	const char *words[2];
+} fetched = { { 1000, 70000 }, { "one", "two" } };
+
 static int __init events_init(void)
 {
 	trace_test_stage("init", 1);
+	trace_test_odd(2, 0x21, hit_stages);
+	trace_test_odd(-1, 0x14b, schedule);
+	trace_test_odd(7, 0x10, NULL);
 	if (fail)
 		return -ENODEV;
 	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file_unsafe("stages", 0200, folder, NULL, &stages_fops);
 	debugfs_create_file_unsafe("large", 0200, folder, NULL, &large_fops);
 	debugfs_create_file_unsafe("nested", 0200, folder, NULL, &nested_fops);
-	debugfs_create_file_unsafe("descend", 0200, folder, NULL, &descend_fops);
+	debugfs_create_file_unsafe("descend", 0200, folder, &fetched, &descend_fops);
 	return 0;
 }
 module_init(events_init);

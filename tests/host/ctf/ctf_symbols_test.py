@@ -67,7 +67,8 @@ class Symbols(TraceCase):
         path = self.save("t", frame(TEXT + b"end\n"))
         for form in "perf", "nettrace", "perfetto":
             said = self.evring("convert", "--to", form, path, self.folder / form).stderr
-            self.assertEqual("function names" in said, form != "perfetto", said)
+            self.assertEqual("function names" in said, form == "nettrace", said)
+        self.assertEqual(self.names(self.folder / "perf"), NAMES)
         self.assertEqual((self.folder / "perfetto").read_bytes().count(b"new_work+0x18 [new]"), 1)
 
     def test_encryption_hides_them_in_a_folder_and_on_the_way_to_a_relay(self):

@@ -45,7 +45,8 @@ class Reading(Case):
 
     def check_mixed(self, events):
         self.assertEqual(events[0], {
-            "time": "2001-09-09T01:46:40.000000100Z", "host": "box", "cpu": 1, "pid": 7, "tid": 7,
+            "time": "2001-09-09T01:46:40.000000100Z", "time_ns": 10**18 + 100,
+            "host": "box", "cpu": 1, "pid": 7, "tid": 7,
             "comm": "worker", "irq": "hard,off", "preempt": 0, "provider": "demo",
             "event": "thing", "level": 4, "fields": KERNEL_VALUES})
         self.assertEqual([e["fields"] for e in events[1:]], [

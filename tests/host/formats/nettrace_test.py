@@ -103,7 +103,8 @@ class Reading(ForeignCase):
             plain, arrays, nested, gap, bare, point = self.load(everything(layout, version=version))
             del plain["annotations"]
             self.assertEqual(plain, {
-                "time": "2001-09-09T01:46:40.000000010Z", "cpu": 3, "pid": 42, "tid": 7,
+                "time": "2001-09-09T01:46:40.000000010Z", "time_ns": 10**18 + 10,
+                "cpu": 3, "pid": 42, "tid": 7,
                 "provider": "P", "event": "Plain", "level": 4, "fields": {"": values}, "opcode": 9,
                 "id": 1, "activity": str(ID), "related_activity": str(PARENT),
                 "stack": ["0xA", "0xB"]})

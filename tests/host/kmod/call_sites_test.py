@@ -29,21 +29,67 @@ static int __init start(void)
 module_init(start);
 """
 
-# Each is the end of a call of evring_write(p, ...), and words from its error.
-MISTAKES = [
-    ('"E", EVRING_INFO, 0, EVRING_U32("n", wide)', "wider than its field"),
-    ('"E", EVRING_INFO, 0, EVRING_U8("n", 256)', "wider than its field"),
-    ('"E", EVRING_INFO, 0, EVRING_U64("n", pointer)', "needs EVRING_PTR"),
-    ('"E", EVRING_INFO, 0, EVRING_PTR("n", wide)', "not a pointer"),
+DECLARATIONS = """
+enum { DOWN, UP };
+#define F_ONE BIT(0)
+#define F_TWO BIT(1)
+#define FEATURES F_ONE, F_TWO
+extern u64 wide;
+extern void *pointer;
+extern int pair[2];
+extern struct nic { int state; } *nic;
+extern const char *label;
+void mistake(void);
+"""
+FIELDS = '"E", EVRING_INFO, 0, EVRING_U8("before", 1), {}, EVRING_STR("after", label)'
+
+# Each is the end of a call of evring_write(p, ...), and words from its first error.
+MISTAKES = [(FIELDS.format(field), words) for field, words in [
+    ('EVRING_U32("n", wide)', '"n": the value is wider than its field; use a wider field'),
+    ('EVRING_U8("n", 256)', '"n": the value is wider than its field'),
+    ('EVRING_U64("n", pointer)', '"n": not an integer; a pointer needs EVRING_PTR'),
+    ('EVRING_U32("n", *nic)', '"n": not an integer'),
+    ('EVRING_PTR("n", wide)', '"n": not a pointer; an address needs EVRING_HEX64'),
+    ('EVRING_STR("s", nic->state)', '"s": not a string; an integer needs EVRING_U32'),
+    ('EVRING_ZSTR("s", 0)', '"s": not a string'),
+    ('EVRING_STR("s", nic)', '"s": the characters have the wrong size'),
+    ('EVRING_STRN16("s", "narrow", 3)', '"s": the characters have the wrong size'),
+    ('EVRING_ARRAY("a", wide, 2)', '"a": not a pointer; give the address of the first element'),
+    ('EVRING_CONST_ARRAY("a", pair, 3)', '"a": a constant array has 1 to 512 bytes'),
+    ('EVRING_VALUE(*nic)', '"*nic": not an integer, a pointer or a string; name one of its'),
+    ('EVRING_MAC("m", wide)', "not a pointer; give the address of its 6 bytes"),
+    ('EVRING_MAC("m", (u8[4]){})', '"m": the array is too short; it must have 6 bytes'),
+    ('EVRING_ENUM("e", label, DOWN, UP)', '"e": not an integer'),
+    ('EVRING_ENUM("e", wide)', "list the constants after the value"),
+    ('EVRING_ENUM(wide, DOWN, UP)', "wide: a name is a string literal"),
+    ('EVRING_DEV(label, 1)', "label: a name is a string literal"),
+    ('EVRING_ENUM("e", wide, DOWN, UPP)', "'UPP' undeclared"),
+    ('EVRING_FLAGS("f", wide, FEATURES)', "lost its names; define it with EVRING_NAMES"),
+    ('EVRING_U32("n", nic->staet)', "no member named 'staet'; did you mean 'state'?"),
+    ('EVRING_STR("s", nic->name)', "no member named 'name'"),
+    ('EVRING_VALUE(nic->name)', "no member named 'name'"),
+    ('EVRING_U32("n", undeclared)', "'undeclared' undeclared"),
+    ('EVRING_U8("", 1)', '"": a name is a string literal'),
+    ('EVRING_U8(label, 1)', "label: a name is a string literal"),
+    ('EVRING_U31("n", 1)', 'EVRING_U31("n", 1) is not a field; write EVRING_U32(name, value)'),
+    ('EVRING_STRUCT("s", wide)', "wide is not a field"),
+    ('EVRING_U32("n")', '"EVRING_U32" requires 2 arguments'),
+    ('EVRING_START(nic)', "make one with evring_activity_id()"),
+    ('EVRING_ID(65536, 0)', "an id or a tag has 16 bits"),
+    ('EVRING_RELATED(evring_activity_id(NULL, 1))', "only with it"),
+]] + [
+    ('"E", EVRING_INFO, EVRING_U8("n", 1)', "give a level and a keyword"),
     ('"E", 0, 0', "a level is one of"),
     ('"E", 6, 0', "a level is one of"),
     ('"", EVRING_INFO, 0', "a name is a string literal"),
     ('"a\\0b", EVRING_INFO, 0', "a name is a string literal"),
-    ('"E", EVRING_INFO, 0, EVRING_U8("", 1)', "a name is a string literal"),
-    ('"E", EVRING_INFO, 0, EVRING_ID(65536, 0)', "an id or a tag has 16 bits"),
-    ('"E", EVRING_INFO, 0, EVRING_RELATED(evring_activity_id(NULL, 1))', "only with it"),
-    ('"E", EVRING_INFO, 0, EVRING_CONST_ARRAY("a", pair, 3)', "inside its source"),
-    ('"E", EVRING_INFO, 0, EVRING_STRN16("s", "narrow", 3)', "wrong size"),
+]
+STATEMENTS = [(f"evring_write(p, {call})", words) for call, words in MISTAKES] + [
+    ('evring_write(q, "E", EVRING_INFO, 0)', "'__evring_provider_q' undeclared"),
+    ('evring_printf(p, EVRING_INFO, "%d", label)', "expects argument of type 'int'"),
+    ('} EVRING_PROVIDER(q, "a b"); static inline void more(void) {', "no space or colon"),
+    ('} EVRING_PROVIDER(r, "R", EVRING_GROUP("X")); static inline void more(void) {',
+     "small letters only"),
 ]
 
 
@@ -72,17 +118,17 @@ class CallSites(unittest.TestCase):
         self.assertIn(b"depends=\0", off)
         self.assertNotIn(b"evring site\0", off)
 
-    def test_mistakes_do_not_compile(self):
-        source = HEAD + 'EVRING_PROVIDER(q, "a b");\nEVRING_PROVIDER(r, "R", EVRING_GROUP("X"));\n'
-        source += "extern u64 wide;\nextern void *pointer;\nextern int pair[2];\n"
-        for number, (call, _) in enumerate(MISTAKES):
-            source += f"void mistake{number}(void) {{ evring_write(p, {call}); }}\n"
-        result, _ = self.build({"bad": source}, "-ftrack-macro-expansion=0")
-        self.assertNotEqual(result.returncode, 0)
-
-        expected = [("EVRING_PROVIDER(q", "no space or colon"),
-                    ("EVRING_PROVIDER(r", "small letters only"),
-                    *((f"mistake{n}(", words) for n, (_, words) in enumerate(MISTAKES))]
-        for marker, words in expected:
-            line = source[:source.index(marker)].count("\n") + 1
-            self.assertRegex(result.stderr, rf"bad\.c:{line}:\d+: error: .*{re.escape(words)}")
+    def test_a_mistake_gives_a_short_error_that_says_what_to_do(self):
+        result, _ = self.build({f"bad{number}": f"{HEAD}{DECLARATIONS}void mistake(void)\n"
+                                                f"{{\n\t{statement};\n}}\n"
+                                for number, (statement, _) in enumerate(STATEMENTS)})
+        # make's own line follows the errors of each file.
+        parts = re.split(r"^make.*?\b(bad\d+)\.o\] Error.*\n", result.stderr, flags=re.M)
+        errors = dict(zip(parts[1::2], parts[::2]))
+        for number, (statement, words) in enumerate(STATEMENTS):
+            with self.subTest(statement):
+                lines = re.sub("[‘’]", "'", errors[f"bad{number}"]).replace("\\", "").splitlines()
+                first = next(line for line in lines if "error: " in line)
+                self.assertIn(words, first, "\n".join(lines))
+                self.assertIn(f"bad{number}.c:", first)
+                self.assertLess(len(lines), 25, "\n".join(lines))

@@ -54,6 +54,8 @@ class Tutorial(ExampleCase):
         for block, output in shown:
             for name in set(NAMES.findall(block.text)):
                 self.assertIn(name, output.read_text(), block.name)
+            self.assertEqual([line for line in output.read_text().splitlines() if len(line) > 100],
+                             [])
         self.assertEqual(set(self.samples_during_health_checks("before.trace")), {0})
         self.assertGreater(sum(self.samples_during_health_checks("after.trace")), 0)
 

@@ -125,6 +125,8 @@ class Panic(Guest):
         info, events = self.check_run("evring.trace.crash/2")
         self.check_marks(events)
         self.assertEqual(info["lost_by_cause"]["full"], 0)
+        # The symbols were in the dump too.
+        self.assertIn("[evring_writers]", str([event["stack_symbols"] for event in events]))
 
 
 class OopsInsideAWrite(Guest):

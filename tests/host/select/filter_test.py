@@ -168,7 +168,7 @@ class Filters(Case):
         for text, words in [
                 ("", "at its end"), ("n == 1 &&", "at its end"), ("(n", "expected &&, || or )"),
                 ("n)", "column 2"), ("1 < n", "column 1"), ("n | 1", "column 3"),
-                ("n == eth0", "double quotes"), ("n == 4K", "whole number"),
+                ("n == @", "double quotes"), ("n == 4K", "whole number"),
                 ("n == 1.5", "whole number"), ("n == 010", "octal"), ("n == 0x", "whole number"),
                 (f"n == {2**64}", "64 bits"), (f"n == {-2**63 - 1}", "64 bits"),
                 ('n == "a', "not closed"), ('n == "a\\"', "not closed"), ('n < "a"', "only with"),

@@ -25,7 +25,7 @@ TEST(agrees_for_every_size_sign_order_and_place)
 	unsigned int outcomes[2] = {};
 
 	for (int round = 0; round < ROUNDS; round++) {
-		struct evring_filter_test test = { .op = random() % EVRING_FILTER_MATCH };
+		struct evring_comparison test = { .op = random() % EVRING_FILTER_MATCH };
 		struct evring_filter_step step = {
 			.at = random() % 12, .size = 1 << random() % 4, .big_endian = random() % 2,
 		};
@@ -40,7 +40,7 @@ TEST(agrees_for_every_size_sign_order_and_place)
 		if (random() % 2)
 			test.value = ~test.value;
 		if (test.value >> 63 && random() % 2)
-			test.flags = EVRING_FILTER_NEGATIVE;
+			test.negative = true;
 		step.sign_shift = is_signed ? 64 - 8 * step.size : 0;
 		if (!evring_filter_range(&step, &test, is_signed))
 			continue;

@@ -48,7 +48,8 @@ class Lines(Case):
                         (3, 258, 0xabc)), tracepoint="Acme_L2K1fGnet")
         zero = str(uuid.UUID(int=0))
         self.assertEqual(self.events("in.dat"), [{
-            "time": None, "cpu": None, "provider": "Acme", "event": "Rx", "level": 2,
+            "time": None, "time_ns": None, "cpu": None, "provider": "Acme", "event": "Rx",
+            "level": 2,
             "fields": {"n": 5}, "keyword": "0x1F", "opcode": 2, "id": 258, "version": 3,
             "tag": "0xABC", "options": "Gnet", "attributes": "a=b", "activity": zero,
             "related_activity": zero,
