@@ -198,6 +198,8 @@ void witness_finish(bool may_lose)
 	stop_record(record);
 	require(!tracefs_iterate_raw_events(tep, instance, NULL, 0, take_theirs, NULL),
 		"cannot read what ftrace recorded: %m");
+	/* The kernel leaks an eprobe that is still enabled in an instance that goes. */
+	tell_tracefs("instances/" INSTANCE "/events/enable", "0");
 	require(!tracefs_instance_destroy(instance), "cannot remove the instance: %m");
 	for (reader = open_trace("trace"); (event = next_event(reader));)
 		take_ours(event);
