@@ -156,7 +156,7 @@ char *evring_event_label(const struct evring_event *event, const char *name)
 {
 	const struct evring_class *class = event->class;
 	const struct evring_field *field = NULL;
-	struct evring_walk walk = {};
+	struct evring_walk walk = { .value = event->payload };
 	char *label, *end;
 	long offset;
 
