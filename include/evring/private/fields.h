@@ -92,7 +92,8 @@
 /* After __EVRING_KEEP_TYPE(). */
 #define __EVRING_KEEP_IS_ARRAY(i, x)						\
 	enum {										\
-		__evring_is_array_##i = !__builtin_types_compatible_p(typeof(x), __evring_type_##i) \
+		__evring_is_array_##i =							\
+			!__builtin_types_compatible_p(typeof(x), __evring_type_##i)	\
 	};
 #define __EVRING_NEED_COUNT(i, field, values, count)					\
 	__EVRING_KEEP_IS_ARRAY(i, values)						\

@@ -303,7 +303,8 @@ static int print_label(FILE *out, struct evring_table *seen, const struct evring
 		fputs(before ? ", \"" : " \"", out);
 		print_text(out, name);
 		if (*type->kind == 's')
-			fprintf(out, "\" = %" PRId64, evring_sign_extend(value, type->bits / 8 ?: 1));
+			fprintf(out, "\" = %" PRId64,
+				evring_sign_extend(value, type->bits / 8 ?: 1));
 		else
 			fprintf(out, "\" = %" PRIu64, value);
 	}
