@@ -140,6 +140,8 @@ static void run_watched(void (*job)(void))
 	int status;
 
 	if (!worker) {
+		/* From Linux 7.0 on, a task may change CPUs between the two tracers' probes. */
+		pin(0);
 		prctl(PR_SET_NAME, "watched");
 		job();
 		prctl(PR_SET_NAME, "done");

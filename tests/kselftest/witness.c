@@ -184,7 +184,7 @@ static void compare(struct kind *kind, size_t lost)
 			at++;
 		require(at < theirs->count && !strcmp(theirs->lines[at], ours->lines[i]),
 			"%s: evring has\n# %s\n# but ftrace has\n# %s", name, ours->lines[i],
-			theirs->lines[i]);
+			at < theirs->count ? theirs->lines[at] : "no more");
 	}
 }
 
