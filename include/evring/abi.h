@@ -222,7 +222,8 @@ struct evring_ioc_rule {
 	__u64 pattern;			/* const char *: PROVIDER[:EVENT] and the like */
 	__u64 filter;			/* const struct evring_filter_test * */
 	__u32 nr_tests;			/* 0 for no filter */
-	__u32 reserved;
+	/* Unless 0, the trigger is an activity that it selects and that takes longer than this. */
+	__u32 slower_than_us;
 };
 
 /* Where a field's bytes are, in the record that the kernel builds for a tracepoint. */
@@ -269,6 +270,48 @@ struct evring_ioc_tracepoint {
 	__u32 nr_fields;
 };
 
+#define EVRING_MAX_FUNCTIONS		4096	/* in a session */
+#define EVRING_MAX_CALL_VALUES		64
+#define EVRING_MAX_CALL_TEXT		8192	/* bytes in all of one event's strings */
+#define EVRING_MAX_CALL_WORDS		16	/* registers, then the stack */
+#define EVRING_MAX_OFFSETS		8
+#define EVRING_SYSCALL_NUMBER_WORD	6
+
+/*
+ * Where a field of a call comes from. With no offsets, the word is the value. Otherwise the value
+ * lies at the word plus the first offset, and each further offset first follows the pointer there.
+ *
+ * The field is a fixed-size value in the first case. In the second it is counted bytes, which are
+ * empty if memory could not be read, or a terminated string, which is "(unread)" then.
+ */
+struct evring_call_value {
+	__u32 offsets[EVRING_MAX_OFFSETS];
+	__u16 size;			/* of a string: the most bytes to take, with the NUL */
+	__u8 word;			/* of the arguments; for the stop, 0 is the result */
+	__u8 nr_offsets;
+	__u8 shift, bits;		/* of a bit field, or 0 */
+	__u16 reserved;
+};
+
+/* @target is an event such as sys_enter_openat, or empty for 32-bit and unknown calls. */
+#define EVRING_CALL_SYSCALL		0x01
+
+/*
+ * Offer a function's calls to this session's rules. ENOENT if it is gone, EEXIST if it has been
+ * offered, EOPNOTSUPP if it cannot be traced safely, and ENOSPC past the limit.
+ */
+struct evring_ioc_call {
+	__u32 size;
+	__u32 flags;
+	__u64 target;			/* const char *: SYMBOL or MODULE:SYMBOL */
+	__u64 address;			/* to choose among symbols of one name; or 0 */
+	__u64 metadata[2];		/* const void *: of the start, and of the stop */
+	__u64 values;			/* a struct evring_call_value for each field of both */
+	__u16 metadata_size[2];
+	__u16 nr_values;
+	__u16 max_active;		/* calls of a function that can be under way at once */
+};
+
 /*
  * For START. Triggers and EVRING_IOC_SNAPSHOT freeze the session's rings, and
  * its descriptor is readable until EVRING_IOC_THAW.
@@ -281,6 +324,15 @@ struct evring_ioc_tracepoint {
 struct evring_ioc_control {
 	__u32 size;
 	__u32 flags;
+};
+
+#define EVRING_MAX_TRIGGER_TIME		(3600 * 1000000000ULL)
+
+/* Before START: a rule's trigger freezes the rings only @after this many ns. */
+struct evring_ioc_triggers {
+	__u32 size;
+	__u32 flags;
+	__u64 after;
 };
 
 #define EVRING_SNAPSHOT_OWN		0x01	/* this descriptor's session */
@@ -432,16 +484,17 @@ struct evring_ioc_loss {
 #define EVRING_NEW_EVENTS_FAILED	0x02
 
 /*
- * After a session's first call, a module with tracepoints that its rules select waits before its
- * init, and the session's descriptor has POLLPRI, until the caller has offered them.
+ * After a session's first call, a module with tracepoints or functions that its rules select waits
+ * before its init, and the session's descriptor has POLLPRI, until the caller has offered them.
  */
 struct evring_ioc_new_events {
 	__u32 size;
 	__u32 flags;
 	__u64 serial;			/* out: of the module that waits, or 0 */
 	__u32 index;			/* in and out: among the module's events */
-	__u32 reserved;
-	char name[256];			/* out: "system:event", or empty after the last */
+	__s32 loader;			/* out: the task that loads it, or 0 */
+	__u64 address;			/* out: of a function, or 0 */
+	char name[256];			/* out: "system:event", "module:symbol", or empty */
 };
 
 #define EVRING_MAX_KEPT_SYMBOLS		(64 << 20)
@@ -492,6 +545,8 @@ struct evring_ioc_take {
 #define EVRING_IOC_ADD_LOSS		EVRING_IOC(0x12)
 #define EVRING_IOC_NEW_EVENTS		EVRING_IOC(0x13)
 #define EVRING_IOC_KEEP_SYMBOLS		EVRING_IOC(0x14)
+#define EVRING_IOC_ADD_CALL		EVRING_IOC(0x15)
+#define EVRING_IOC_TRIGGERS		EVRING_IOC(0x16)
 
 /* On a ring */
 #define EVRING_IOC_TAKE			EVRING_IOC(0x40)

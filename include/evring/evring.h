@@ -49,6 +49,15 @@ const char *evring_loss_name(enum evring_loss cause);
  */
 void evring_put_text(const char *text, FILE *file);
 
+/**
+ * evring_name_distance() - tell whether a name may be the one that a user meant
+ * @word: what the user wrote
+ * @candidate: a name that exists
+ *
+ * Return: The number of edits between the two, whatever their case; or -1 if they are not alike.
+ */
+int evring_name_distance(const char *word, const char *candidate);
+
 /*
  * Classes
  */
@@ -71,6 +80,14 @@ const char *evring_class_provider(const struct evring_class *cls);
  * Return: The event's name, without attributes. It lives as long as @cls.
  */
 const char *evring_class_name(const struct evring_class *cls);
+
+/**
+ * evring_class_module() - get the module of a function whose calls are events
+ * @cls: the class
+ *
+ * Return: The module's name, or "vmlinux", which lives as long as @cls. NULL for other classes.
+ */
+const char *evring_class_module(const struct evring_class *cls);
 
 /**
  * evring_class_tracepoint() - get a class's tracepoint name
@@ -139,7 +156,8 @@ void evring_rules_free(struct evring_rules *rules);
 /**
  * evring_rules_add() - append a rule
  * @rules: the list
- * @pattern: PROVIDER[:EVENT], EVENT or a tracepoint name, with globs; it is copied
+ * @pattern: PROVIDER[:EVENT], func:MODULE:NAME, EVENT or a tracepoint name, with globs; it is
+ *	copied
  *
  * Return: The rule's index, from 0, or a negative errno value: -EINVAL if @pattern is empty; -E2BIG
  * if it has EVRING_MAX_PATTERN bytes or more, or the list has EVRING_MAX_RULES rules.
@@ -174,6 +192,46 @@ int evring_rules_set_keyword(struct evring_rules *rules, unsigned int index, uin
  * Return: 0, or -ENOENT if there is no such rule.
  */
 int evring_rules_set_trigger(struct evring_rules *rules, unsigned int index);
+
+/**
+ * evring_rules_set_slower_than() - have a rule's slow activities take a snapshot
+ * @rules: the list
+ * @index: the rule, which must select both the starts and the stops
+ * @ns: the limit, which is rounded up to microseconds
+ *
+ * In a flight recording, the trigger is then an activity that takes longer than @ns, and not each
+ * event of the rule.
+ *
+ * Return: 0, or a negative errno value: -ENOENT if there is no such rule; -EINVAL if @ns is 0 or
+ * exceeds EVRING_MAX_TRIGGER_TIME.
+ */
+int evring_rules_set_slower_than(struct evring_rules *rules, unsigned int index, uint64_t ns);
+
+/**
+ * evring_rules_add_fetch() - record what an argument of some rules' functions points to
+ * @rules: the list
+ * @first: the index of the first rule
+ * @count: how many rules, from @first on
+ * @expression: as for "evring record --fetch", such as "bd->rq->cmd_flags"; it is copied
+ *
+ * A wrong member is found when the recording starts, or when the function's module loads.
+ *
+ * Return: 0, or a negative errno value: -ENOENT if one of the rules does not exist; -EINVAL if
+ * @expression is malformed or too long, or none of the rules is for functions.
+ */
+int evring_rules_add_fetch(struct evring_rules *rules, unsigned int first, unsigned int count,
+			   const char *expression);
+
+/**
+ * evring_rules_add_types() - say where the types of a module's functions are
+ * @rules: the list
+ * @path: the module's file, with DWARF; the name is copied
+ *
+ * It is used only for a module that has no BTF, and that was loaded from the same build.
+ *
+ * Return: 0, or a negative errno value if @path cannot be read.
+ */
+int evring_rules_add_types(struct evring_rules *rules, const char *path);
 
 /**
  * evring_rules_add_filter() - narrow rules to the events for which a filter is true
@@ -277,7 +335,8 @@ struct evring_catalog;
  * @rules: the kernel's tracepoints to look into, or NULL for all; it is not kept
  *
  * The kernel's tracepoints are slow to look into, so those that @rules does not select are given by
- * name only. This needs evring.ko and CAP_SYS_ADMIN.
+ * name only. Functions are listed only if a rule's provider is "func", and system calls only if one's
+ * is "syscall", each with its arguments and its result as one class. This needs evring.ko and CAP_SYS_ADMIN.
  *
  * Return: The catalog, for evring_catalog_free(), or NULL with errno set. libevring(3) lists the
  * errors of reaching the module.
@@ -364,6 +423,18 @@ int evring_recorder_add_channel(struct evring_recorder *recorder,
  */
 int evring_recorder_follow(struct evring_recorder *recorder, const struct evring_pid_range *ranges,
 			   size_t nr_ranges, unsigned int flags);
+
+/**
+ * evring_recorder_set_after() - keep what follows a trigger
+ * @recorder: a recorder that has not been started
+ * @ns: how long a flight recording goes on after a rule's trigger, before it takes the snapshot
+ *
+ * The snapshot comes sooner if what follows has filled half of a buffer.
+ *
+ * Return: 0, or a negative errno value: -EINVAL if @ns exceeds EVRING_MAX_TRIGGER_TIME; -EBUSY if
+ * @recorder has been started.
+ */
+int evring_recorder_set_after(struct evring_recorder *recorder, uint64_t ns);
 
 #define EVRING_RECORD_FORCE	0x1	/* replace the trace at the path */
 /* Overwrite in every channel, and write only snapshots: to numbered folders under the path. */

@@ -47,6 +47,7 @@ struct evring_filter_step {
 	__u8 sign_shift;		/* of a signed number: the bits that it lacks */
 	bool big_endian;
 	bool negated;			/* of text */
+	bool is_optional;		/* a number that has its size before it */
 	bool is_comm;			/* a task's name, which the kernel may have cut */
 };
 
@@ -135,9 +136,18 @@ static inline unsigned int evring_filter_key(const struct evring_filter_test *te
 
 static inline bool evring_field_is_integer(const struct evring_field *field)
 {
+	if (evring_is_optional_integer(field))
+		return true;
 	return !field->array && evring_is_fixed(field->encoding) &&
 	       field->encoding != EVENTHEADER_ENCODING_VALUE128 &&
 	       field->format != EVENTHEADER_FORMAT_FLOAT;
+}
+
+/* Of an integer field. An optional one may have any size up to this. */
+static inline unsigned int evring_integer_size(const struct evring_field *field)
+{
+	return evring_is_optional_integer(field) ? sizeof(__u64) :
+						   evring_unit_size(field->encoding);
 }
 
 static inline bool evring_field_is_signed(const struct evring_field *field)
@@ -179,7 +189,7 @@ static inline bool evring_filter_comparison(struct evring_comparison *to,
 					    const struct evring_field *field, const __u8 *metadata)
 {
 	const char *table = field ? evring_label_table((const char *)metadata + field->name) : NULL;
-	unsigned int shift = field ? 64 - 8 * evring_unit_size(field->encoding) : 0;
+	unsigned int shift = field ? 64 - 8 * evring_integer_size(field) : 0;
 	bool text = evring_filter_is_text(test);
 	struct evring_label label;
 
@@ -277,9 +287,11 @@ static inline void evring_filter_compile(struct evring_filter_step *step,
 	if (field) {
 		fits = text ? evring_field_is_text(field) : evring_field_is_integer(field);
 		is_signed = evring_field_is_signed(field);
-		step->source = text || offset < 0 ? EVRING_FROM_FIELD : EVRING_FROM_OFFSET;
+		step->is_optional = evring_is_optional_integer(field);
+		step->source = text || offset < 0 || step->is_optional ? EVRING_FROM_FIELD :
+									 EVRING_FROM_OFFSET;
 		step->at = step->source == EVRING_FROM_FIELD ? field - input->fields : offset;
-		step->size = evring_unit_size(field->encoding);
+		step->size = evring_integer_size(field);
 		step->sign_shift = fits && is_signed ? 64 - 8 * step->size : 0;
 		step->big_endian = input->walk_flags & EVRING_WALK_BIG_ENDIAN ||
 				   evring_field_has_network_order(field);
@@ -366,6 +378,19 @@ static inline bool evring_filter_text(const struct evring_filter_step *step, con
 	return !glob[strspn(glob, "*")] != step->negated;
 }
 
+/* A test of a value that is not there is false, as is one of a field that is not. */
+static inline bool evring_filter_optional(const struct evring_filter_step *step,
+					  const struct evring_walk *walk)
+{
+	struct evring_filter_step sized = *step;
+
+	if (!walk->size || walk->size > sizeof(__u64) || walk->size & (walk->size - 1))
+		return false;
+	sized.size = walk->size;
+	sized.sign_shift = evring_field_is_signed(walk->field) ? 64 - 8 * walk->size : 0;
+	return evring_filter_number(&sized, walk->value);
+}
+
 /* Return 0 or 1, or -1 if the payload ends too soon to tell. */
 static inline int evring_filter_walk_to(const struct evring_filter_step *step,
 					const struct evring_filter_input *input)
@@ -377,6 +402,8 @@ static inline int evring_filter_walk_to(const struct evring_filter_step *step,
 			 input->walk_flags);
 	if (!evring_walk_finish(&walk))
 		return -1;
+	if (step->is_optional)
+		return evring_filter_optional(step, &walk);
 	return step->glob ? evring_filter_text(step, (const char *)walk.value, walk.size) :
 			    evring_filter_number(step, walk.value);
 }

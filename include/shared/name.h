@@ -6,10 +6,16 @@
 #include <evring/eventheader.h>
 #include <shared/env.h>
 
+/* The providers whose events are calls. Such an event exists only if a rule spells this out. */
+#define EVRING_FUNCTIONS	"func"
+#define EVRING_SYSCALLS		"syscall"
+#define EVRING_MODULE_ATTRIBUTE	";module="
+
 struct evring_names {
 	const char *tracepoint;	/* Provider_L4K2 */
 	const char *provider;
 	const char *event;	/* without attributes */
+	const char *module;	/* of a function: its first attribute; or NULL */
 	__u64 keyword;
 	__u8 level;
 };
@@ -88,24 +94,42 @@ static inline int evring_tracepoint_parse(const char *name, struct evring_names 
 struct evring_selector {
 	const char *source;	/* glob */
 	const char *event;	/* glob, or NULL if the pattern had no colon */
+	const char *module;	/* glob, for func:MODULE:NAME; or NULL */
 	__u64 keyword;		/* any of these bits, or 0 for all */
 	__u8 level;		/* the least severe, or 0 for all */
 };
+
+/* End @part at its first colon, and return what follows; or NULL. */
+static inline char *evring_split_pattern(char *part)
+{
+	char *colon = strchr(part, ':');
+
+	if (!colon)
+		return NULL;
+	*colon = '\0';
+	return colon + 1;
+}
 
 /* Split @pattern in place. An empty part matches everything. */
 static inline void evring_selector_init(struct evring_selector *selector, char *pattern,
 					__u8 level, __u64 keyword)
 {
-	char *colon = strchr(pattern, ':');
+	char *event = evring_split_pattern(pattern), *function = NULL;
 
-	selector->event = NULL;
-	if (colon) {
-		*colon = '\0';
-		selector->event = colon[1] ? colon + 1 : "*";
-	}
+	*selector = (struct evring_selector){ .level = level, .keyword = keyword };
 	selector->source = *pattern ? pattern : "*";
-	selector->level = level;
-	selector->keyword = keyword;
+	if (event && !strcmp(pattern, EVRING_FUNCTIONS))
+		function = evring_split_pattern(event);
+	if (function) {
+		selector->module = *event ? event : "*";
+		/* A module's file may have a dash where its name has an underscore. */
+		for (; *event && *event != '['; event++)
+			if (*event == '-')
+				*event = '_';
+		event = function;
+	}
+	if (event)
+		selector->event = *event ? event : "*";
 }
 
 static inline bool evring_selects_source(const struct evring_selector *selector,
@@ -133,9 +157,29 @@ static inline bool evring_selects(const struct evring_selector *selector,
 {
 	if (!evring_may_select(selector, names))
 		return false;
+	if (selector->module && !(names->module && glob_match(selector->module, names->module)))
+		return false;
 	if (selector->event)
 		return glob_match(selector->event, names->event);
 	return evring_selects_source(selector, names) || glob_match(selector->source, names->event);
+}
+
+/* Whether a rule brings a function's or a system call's events into being. */
+static inline bool evring_asks_for_call(const struct evring_selector *selector,
+					const struct evring_names *names)
+{
+	return !strcmp(selector->source, names->provider) && evring_selects(selector, names);
+}
+
+/* How much of @symbol is its function's name, without the suffix of a copy that gcc reshaped. */
+static inline size_t evring_function_name_size(const char *symbol)
+{
+	size_t size = strcspn(symbol, ".");
+
+	/* A part that was split off is called by the rest, and would count a call twice. */
+	if (strstr(symbol, ".part.") || strstr(symbol, ".cold"))
+		return strlen(symbol);
+	return size;
 }
 
 #endif

@@ -128,6 +128,12 @@ static inline const __u8 *evring_names_copy(struct evring_names *names, char *sp
 	event = evring_place(&space, metadata, size);
 	event[evring_name_unescape(event, size)] = '\0';
 	names->event = event;
+	names->module = NULL;
+	if (!strncmp(metadata + size, EVRING_MODULE_ATTRIBUTE, strlen(EVRING_MODULE_ATTRIBUTE))) {
+		const char *module = metadata + size + strlen(EVRING_MODULE_ATTRIBUTE);
+
+		names->module = evring_place(&space, module, strcspn(module, ";"));
+	}
 	return (const __u8 *)metadata;
 }
 

@@ -33,6 +33,14 @@ static inline bool evring_is_fixed(__u8 encoding)
 	return encoding >= EVENTHEADER_ENCODING_VALUE8 && encoding <= EVENTHEADER_ENCODING_VALUE128;
 }
 
+/* An integer in counted bytes, which has none if its value is not known. */
+static inline bool evring_is_optional_integer(const struct evring_field *field)
+{
+	return field->encoding == EVENTHEADER_ENCODING_BINARY && !field->array &&
+	       field->format >= EVENTHEADER_FORMAT_UNSIGNED &&
+	       field->format <= EVENTHEADER_FORMAT_BOOL;
+}
+
 static inline bool evring_is_terminated(__u8 encoding)
 {
 	return encoding >= EVENTHEADER_ENCODING_ZSTRING8 &&

@@ -72,6 +72,20 @@
 /* Such a kernel checks the type of each function that it calls through a pointer. */
 #define EVRING_CALLS_ARE_TYPED	(IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 
+/* How a function that has just been entered finds its arguments. */
+#ifdef CONFIG_X86_64
+#define EVRING_ARGUMENT_REGISTERS(regs) \
+	(regs)->di, (regs)->si, (regs)->dx, (regs)->cx, (regs)->r8, (regs)->r9
+#define EVRING_NR_ARGUMENT_REGISTERS	6
+#define evring_stack_arguments(regs)	((unsigned long *)(regs)->sp + 1)
+#else
+#define EVRING_ARGUMENT_REGISTERS(pt) \
+	(pt)->regs[0], (pt)->regs[1], (pt)->regs[2], (pt)->regs[3], \
+	(pt)->regs[4], (pt)->regs[5], (pt)->regs[6], (pt)->regs[7]
+#define EVRING_NR_ARGUMENT_REGISTERS	8
+#define evring_stack_arguments(regs)	((unsigned long *)(regs)->sp)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
 #define evring_clone_flags_t		unsigned long
 #else
@@ -91,5 +105,12 @@
 	(timer)->function = (callback);				\
 } while (0)
 #endif
+
+/* The levels of disabled preemption that @tracepoint itself adds around its probes. */
+static inline u8 evring_tracepoint_preempt(struct tracepoint *tracepoint)
+{
+	return IS_ENABLED(CONFIG_PREEMPT_COUNT) && EVRING_TRACEPOINTS_ARE_ATOMIC &&
+	       !tracepoint_is_faultable(tracepoint);
+}
 
 #endif

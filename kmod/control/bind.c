@@ -39,12 +39,22 @@ static void collect_class(struct evring_class *class)
 	}
 }
 
+void evring_class_missed(struct evring_class *class, u64 count)
+{
+	struct evring_binding *binding;
+
+	lockdep_assert_held(&evring_lock);
+	hlist_for_each_entry(binding, &class->bindings, link)
+		evring_binding_lose(binding, raw_smp_processor_id(), count);
+}
+
 void evring_collect_unwatched(void)
 {
 	struct evring_class *class;
 	unsigned long index;
 
 	lockdep_assert_held(&evring_lock);
+	evring_feeds_collect();
 	/* Whoever set the flag that this clears has counted. Pairs with evring_lose_class(). */
 	if (!xchg(&evring_unwatched_pending, false))
 		return;
@@ -77,13 +87,20 @@ static bool is_wanted(const struct evring_class *class)
 /* Make the class's fast path agree with its bindings. */
 static void refresh_class(struct evring_class *class)
 {
-	struct evring_binding *only, *plain = NULL;
+	struct evring_binding *binding, *only, *plain = NULL;
 	const struct evring_filter_gate *gate = NULL;
+	bool tested = false;
+
+	hlist_for_each_entry(binding, &class->bindings, link)
+		tested |= evring_filters_test_fields(binding->filters);
+	WRITE_ONCE(class->fields_are_tested, tested);
 
 	only = hlist_entry_safe(class->bindings.first, struct evring_binding, link);
-	if (only && !only->link.next && only->filters)
+	if (only && (only->link.next || only->deadlines))
+		only = NULL;
+	if (only && only->filters)
 		gate = evring_filters_gate(only->filters);
-	else if (only && !only->link.next && !only->tasks && evring_context_is_plain(only->context))
+	else if (only && !only->tasks && evring_context_is_plain(only->context))
 		plain = only;
 	rcu_assign_pointer(class->plain, plain);
 	rcu_assign_pointer(class->gate, gate);
@@ -178,6 +195,10 @@ static int bind(struct evring_channel *channel, struct evring_class *class)
 	binding->rings = channel->rings;
 	binding->context = channel->context;
 	binding->context_size = channel->context ? sizeof(s32) : 0;
+	binding->channel_bit = BIT(channel->id);
+	if (class->header.opcode == EVENTHEADER_OPCODE_START ||
+	    class->header.opcode == EVENTHEADER_OPCODE_STOP)
+		binding->deadlines = channel->session->deadlines;
 	binding->flight = &channel->session->flight;
 	binding->consumer = channel->session->owner;
 	binding->tasks = channel->session->follow.tasks;

@@ -16,6 +16,8 @@ int evring_bind_channel(struct evring_channel *channel);
 void evring_unbind_channel(struct evring_channel *channel);
 void evring_free_bindings(struct evring_channel *channel);
 void evring_binding_lose(struct evring_binding *binding, unsigned int cpu, u64 count);
+/* Count hits that the kernel withheld, on no CPU that it tells of. */
+void evring_class_missed(struct evring_class *class, u64 count);
 void evring_collect_unwatched(void);
 
 void evring_binding_losses(const struct evring_binding *binding, u64 *lost);

@@ -19,6 +19,7 @@ struct evring_channel {
 	/* Constant once the session runs */
 	struct list_head rules;
 	unsigned int nr_rules, nr_tests;
+	bool times_activities;
 
 	/* Under evring_lock */
 	struct list_head running_link;

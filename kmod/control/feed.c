@@ -36,6 +36,15 @@ void evring_feeds_match(struct evring_session *session)
 			feeds[i]->match(session);
 }
 
+void evring_feeds_collect(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr_feeds; i++)
+		if (feeds[i]->collect)
+			feeds[i]->collect();
+}
+
 void evring_feeds_flush(struct evring_session *session)
 {
 	unsigned int i;

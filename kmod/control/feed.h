@@ -19,10 +19,11 @@ struct evring_session;
  * @attach: a running channel now selects the class, so its events are wanted. After a failure,
  *          the channels that select it are marked as incomplete.
  * @detach: none selects it any longer.
+ * @collect: pass to evring_class_missed() what the kernel has withheld since the last time.
  * @flush: the session is about to stop. Write whatever is held back for it.
  * @release: the session has no writer left, or never ran. Free what was kept for it.
  *
- * All may sleep. @match, @attach and @detach are called with evring_lock held.
+ * All may sleep. @match, @attach, @detach and @collect are called with evring_lock held.
  */
 struct evring_feed {
 	int (*init)(void);
@@ -30,6 +31,7 @@ struct evring_feed {
 	void (*match)(struct evring_session *session);
 	int (*attach)(struct evring_class *class);
 	void (*detach)(struct evring_class *class);
+	void (*collect)(void);
 	void (*flush)(struct evring_session *session);
 	void (*release)(struct evring_session *session);
 };
@@ -40,6 +42,7 @@ void evring_feeds_exit(void);
 
 /* Each calls that operation of every feed. */
 void evring_feeds_match(struct evring_session *session);
+void evring_feeds_collect(void);
 void evring_feeds_flush(struct evring_session *session);
 void evring_feeds_release(struct evring_session *session);
 

@@ -6,16 +6,20 @@
 /* Of compiled filters, in one channel. */
 #define MAX_FILTER_MEMORY	(64 << 20)
 
-static enum evring_verdict verdict_of(const struct evring_rule *rule)
+static struct evring_judgement judgement_of(const struct evring_rule *rule)
 {
-	return rule->trigger ? EVRING_TRIGGER : EVRING_RECORD;
+	bool triggers = rule->trigger && !rule->slower_than;
+
+	return (struct evring_judgement){ triggers ? EVRING_TRIGGER : EVRING_RECORD,
+					  rule->slower_than };
 }
 
-/* Whether @rule's filter can lead to more than @least. */
+/* Whether @rule has a filter that can lead to more than @least. */
 static bool matters(const struct evring_rule *rule, const struct evring_class *class,
-		    enum evring_verdict least)
+		    const struct evring_judgement *least)
 {
-	return verdict_of(rule) > least && evring_rule_selects(rule, class);
+	return rule->nr_tests && (judgement_of(rule).verdict > least->verdict || rule->slower_than) &&
+	       evring_rule_selects(rule, class);
 }
 
 /*
@@ -42,9 +46,9 @@ static void compile_programs(struct evring_filters *filters, const struct evring
 
 	evring_filter_input_init(&input, class);
 	list_for_each_entry(rule, &channel->rules, link) {
-		if (!matters(rule, class, filters->least))
+		if (!matters(rule, class, &filters->least))
 			continue;
-		*program++ = (struct evring_filter_program){ step, verdict_of(rule) };
+		*program++ = (struct evring_filter_program){ step, judgement_of(rule) };
 		for (i = 0; i < rule->nr_tests; i++, step++) {
 			evring_filter_compile(step, &rule->tests[i], class->metadata, &input);
 			filters->sources |= BIT(step->source);
@@ -59,7 +63,7 @@ static void find_gate(struct evring_filters *filters, const struct evring_class 
 {
 	const struct evring_filter_step *first;
 
-	if (filters->least != EVRING_REJECT || filters->nr_programs != 1)
+	if (filters->least.verdict != EVRING_REJECT || filters->nr_programs != 1)
 		return;
 	first = filters->programs[0].steps;
 	if (first->source == EVRING_FROM_OFFSET && first->next[false] == EVRING_FILTER_REJECT)
@@ -69,21 +73,24 @@ static void find_gate(struct evring_filters *filters, const struct evring_class 
 struct evring_filters *evring_filters_compile(struct evring_channel *channel,
 					      const struct evring_class *class)
 {
-	enum evring_verdict least = EVRING_REJECT;
+	struct evring_judgement least = { EVRING_REJECT };
 	size_t nr_programs = 0, nr_steps = 0, memory;
 	struct evring_filters *filters;
 	const struct evring_rule *rule;
 
-	list_for_each_entry(rule, &channel->rules, link)
-		if (!rule->nr_tests && matters(rule, class, least))
-			least = verdict_of(rule);
 	list_for_each_entry(rule, &channel->rules, link) {
-		if (matters(rule, class, least)) {
+		struct evring_judgement own = judgement_of(rule);
+
+		if (!rule->nr_tests && evring_rule_selects(rule, class))
+			evring_judgement_add(&least, &own);
+	}
+	list_for_each_entry(rule, &channel->rules, link) {
+		if (matters(rule, class, &least)) {
 			nr_programs++;
 			nr_steps += rule->nr_tests;
 		}
 	}
-	if (least == EVRING_RECORD && !nr_programs)
+	if (least.verdict == EVRING_RECORD && !least.slower_than && !nr_programs)
 		return NULL;
 
 	memory = struct_size(filters, programs, nr_programs) +

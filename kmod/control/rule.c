@@ -7,6 +7,7 @@
 static int fill_rule(struct evring_rule *rule, const struct evring_ioc_rule *request)
 {
 	rule->trigger = request->flags & EVRING_RULE_TRIGGER;
+	rule->slower_than = (u64)request->slower_than_us * NSEC_PER_USEC;
 	rule->nr_tests = request->nr_tests;
 	if (copy_from_user(rule->tests, u64_to_user_ptr(request->filter),
 			   flex_array_size(rule, tests, rule->nr_tests)))
@@ -25,8 +26,7 @@ int evring_rule_add(struct evring_channel *channel, const struct evring_ioc_rule
 	struct evring_rule *rule;
 	int error;
 
-	if (request->level > U8_MAX || request->nr_tests > EVRING_MAX_FILTER_TESTS ||
-	    request->reserved)
+	if (request->level > U8_MAX || request->nr_tests > EVRING_MAX_FILTER_TESTS)
 		return -EINVAL;
 	if (channel->nr_rules == EVRING_MAX_RULES ||
 	    channel->nr_tests + request->nr_tests > EVRING_MAX_CHANNEL_TESTS)
@@ -41,6 +41,7 @@ int evring_rule_add(struct evring_channel *channel, const struct evring_ioc_rule
 	}
 	list_add_tail(&rule->link, &channel->rules);
 	channel->nr_rules++;
+	channel->times_activities |= !!rule->slower_than;
 	channel->nr_tests += rule->nr_tests;
 	return 0;
 }
@@ -61,6 +62,17 @@ bool evring_channel_may_select(const struct evring_channel *channel,
 	list_for_each_entry(rule, &channel->rules, link)
 		if (names->event ? evring_selects(&rule->selector, names) :
 				   evring_may_select(&rule->selector, names))
+			return true;
+	return false;
+}
+
+bool evring_channel_asks_for_call(const struct evring_channel *channel,
+				  const struct evring_names *names)
+{
+	const struct evring_rule *rule;
+
+	list_for_each_entry(rule, &channel->rules, link)
+		if (evring_asks_for_call(&rule->selector, names))
 			return true;
 	return false;
 }

@@ -11,6 +11,7 @@ struct evring_rule {
 	struct evring_selector selector;
 	char *pattern;			/* which the selector points into */
 	bool trigger;
+	u64 slower_than;		/* ns, or 0 */
 	unsigned int nr_tests;
 	struct evring_filter_test tests[];
 };
@@ -19,6 +20,8 @@ int evring_rule_add(struct evring_channel *channel, const struct evring_ioc_rule
 bool evring_rule_selects(const struct evring_rule *rule, const struct evring_class *class);
 bool evring_channel_may_select(const struct evring_channel *channel,
 			       const struct evring_names *names);
+bool evring_channel_asks_for_call(const struct evring_channel *channel,
+				  const struct evring_names *names);
 void evring_rules_free(struct evring_channel *channel);
 
 #endif

@@ -6,6 +6,7 @@
 #include "control/bind.h"
 #include "control/feed.h"
 #include "control/session.h"
+#include "write/deadlines.h"
 
 LIST_HEAD(evring_running_sessions);
 
@@ -53,8 +54,21 @@ int evring_session_add_channel(struct evring_session *session, struct evring_ioc
 		session->id = atomic64_inc_return(&last_id);
 	channel->session = session;
 	session->channels[session->nr_channels++] = channel;
-	session->flight.rings[session->flight.nr_channels++] = channel->rings;
+	evring_flight_add_channel(&session->flight, channel->rings);
 	request->channel = id;
+	return 0;
+}
+
+static int create_deadlines(struct evring_session *session)
+{
+	unsigned int i;
+
+	for (i = 0; i < session->nr_channels; i++) {
+		if (session->channels[i]->times_activities) {
+			session->deadlines = evring_deadlines_create(&session->flight);
+			return session->deadlines ? 0 : -ENOMEM;
+		}
+	}
 	return 0;
 }
 
@@ -71,6 +85,8 @@ int evring_session_start(struct evring_session *session, bool flight)
 	session->state = EVRING_RUNNING;
 	session->started = ktime_get_ns();
 	session->flight.enabled = flight;
+	if (flight)
+		error = create_deadlines(session);
 
 	mutex_lock(&evring_lock);
 	list_add_tail_rcu(&session->running_link, &evring_running_sessions);
@@ -78,6 +94,8 @@ int evring_session_start(struct evring_session *session, bool flight)
 		evring_activate_channel(session->channels[i]);
 	evring_feeds_match(session);
 	evring_switch_classes();
+	/* What was missed before now is not this session's. */
+	evring_feeds_collect();
 	for (i = 0; i < session->nr_channels && !error; i++) {
 		error = evring_bind_channel(session->channels[i]);
 		evring_channel_start_timer(session->channels[i]);
@@ -113,12 +131,15 @@ int evring_session_stop(struct evring_session *session)
 
 	mutex_lock(&evring_lock);
 	list_del_rcu(&session->running_link);
+	evring_feeds_collect();
 	for (i = 0; i < session->nr_channels; i++)
 		evring_unbind_channel(session->channels[i]);
 	evring_switch_classes();
 	mutex_unlock(&evring_lock);
 	/* Writers hold this off by disabling preemption. */
 	synchronize_rcu();
+	evring_deadlines_free(session->deadlines);
+	evring_flight_cancel(&session->flight);
 	for (i = 0; i < session->nr_channels; i++)
 		evring_channel_stop(session->channels[i]);
 	evring_feeds_release(session);

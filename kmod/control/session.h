@@ -24,6 +24,7 @@ struct evring_session {
 	bool is_asked;			/* a module waits for it; under evring_lock */
 	struct list_head watcher_link;	/* likewise */
 	struct evring_follow follow;
+	struct evring_deadlines *deadlines;	/* or NULL */
 	unsigned int nr_channels;
 	struct evring_channel *channels[EVRING_MAX_CHANNELS];
 };

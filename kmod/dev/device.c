@@ -14,8 +14,9 @@
 #include "dev/device.h"
 #include "dev/request.h"
 #include "dev/ring_file.h"
+#include "feeds/arrivals.h"
+#include "feeds/calls/feed.h"
 #include "feeds/marks.h"
-#include "feeds/tracepoints/arrivals.h"
 #include "feeds/tracepoints/feed.h"
 
 struct call {
@@ -40,6 +41,8 @@ struct call {
 		struct evring_ioc_loss loss;
 		struct evring_ioc_new_events new_events;
 		struct evring_ioc_symbols symbols;
+		struct evring_ioc_call call;
+		struct evring_ioc_triggers triggers;
 	} request;
 };
 
@@ -77,6 +80,28 @@ static int add_tracepoint(struct call *call)
 	if (!call->session->nr_channels)
 		return -EINVAL;
 	return evring_tracepoint_add(call->session, &call->request.tracepoint);
+}
+
+static int add_call(struct call *call)
+{
+	const struct evring_ioc_call *request = &call->request.call;
+
+	if (call->session->state == EVRING_STOPPED)
+		return -EBUSY;
+	if (!call->session->nr_channels)
+		return -EINVAL;
+	return request->flags & EVRING_CALL_SYSCALL ? evring_syscall_add(call->session, request) :
+						      evring_function_add(call->session, request);
+}
+
+static int set_triggers(struct call *call)
+{
+	if (call->session->state != EVRING_NEW)
+		return -EBUSY;
+	if (call->request.triggers.after > EVRING_MAX_TRIGGER_TIME)
+		return -EINVAL;
+	call->session->flight.after = call->request.triggers.after;
+	return 0;
 }
 
 static int get_new_events(struct call *call)
@@ -356,6 +381,8 @@ static const struct command {
 	COMMAND(NEW_EVENTS, get_new_events, new_events, REPLIES,
 		EVRING_NEW_EVENTS_DONE | EVRING_NEW_EVENTS_FAILED),
 	COMMAND(KEEP_SYMBOLS, keep_symbols, symbols, 0, 0),
+	COMMAND(ADD_CALL, add_call, call, 0, EVRING_CALL_SYSCALL),
+	COMMAND(TRIGGERS, set_triggers, triggers, 0, 0),
 };
 
 static int run(const struct command *command, struct call *call)

@@ -34,6 +34,7 @@ struct evring_class {
 	const struct evring_filter_gate __rcu *gate;
 	struct hlist_head bindings;
 	struct evring_unwatched __percpu *unwatched;
+	bool fields_are_tested;		/* by the filter of some binding */
 
 	bool fully_bound;		/* to every running channel that selects it */
 	const struct evring_feed *feed;	/* that can switch its events on and off, or NULL */

@@ -15,9 +15,14 @@ static void wake_readers(struct irq_work *work)
 
 void evring_ring_wake(struct evring_ring *ring)
 {
+	struct evring_buffer *buffer = evring_buffer_of(ring);
+	u64 last_packet = READ_ONCE(buffer->last_packet);
+
+	if (unlikely(last_packet) && READ_ONCE(ring->published) >= last_packet)
+		buffer->on_last(buffer->owner);
 	/* Work left on a dying CPU would never run. The timed flush wakes the reader instead. */
 	if (cpu_active(raw_smp_processor_id()))
-		irq_work_queue(&evring_buffer_of(ring)->wake_work);
+		irq_work_queue(&buffer->wake_work);
 }
 
 unsigned long evring_buffer_pages(const struct evring_ring_config *config)

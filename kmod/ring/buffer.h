@@ -15,6 +15,10 @@ struct evring_buffer {
 	wait_queue_head_t readers;
 	struct page **pages;
 	unsigned long nr_pages;
+	/* Unless it is 0, a writer calls @on_last() once this many packets are published. */
+	u64 last_packet;
+	void (*on_last)(void *owner);
+	void *owner;
 	bool stopped;		/* no writer is left; under @reader_lock */
 };
 

@@ -7,6 +7,7 @@
 #include "ring/ring.h"
 
 struct evring_channel;
+struct evring_deadlines;
 struct evring_filters;
 struct evring_flight;
 
@@ -19,6 +20,7 @@ struct evring_binding {
 	struct evring_ring **rings;		/* the channel's, by CPU */
 	struct evring_record_type type;
 	u32 context;
+	u32 channel_bit;			/* by its channel's id */
 	u64 context_size;			/* if the context is plain */
 	struct evring_filters *filters;		/* NULL to record all, and trigger on none */
 	struct hlist_node link;			/* in the class */
@@ -26,10 +28,11 @@ struct evring_binding {
 	struct evring_flight *flight;		/* which a trigger freezes */
 	const unsigned long *tasks;		/* a bit for each followed tid, or NULL */
 	struct pid *consumer;			/* the process that opened the session */
+	struct evring_deadlines *deadlines;	/* for a start or a stop, if a rule times any */
+	struct evring_class *class;
 
 	/* Writers use none of these */
 	u64 lost_unwatched;			/* under evring_lock */
-	struct evring_class *class;
 	struct evring_channel *channel;
 };
 

@@ -25,6 +25,9 @@ static int judge_at_site(const struct evring_filter_step *step,
 {
 	const struct evring_span *span;
 
+	/* A call site has no optional numbers. */
+	if (step->is_optional)
+		return -1;
 	if (!step->glob) {
 		if (step->site_at + step->size > payload->fixed_size)
 			return -1;
@@ -49,12 +52,12 @@ static __always_inline int judge(const struct evring_filter_step *step,
 	return evring_filter_step(step, input);
 }
 
-enum evring_verdict evring_filters_run(const struct evring_filters *filters,
-				       const struct evring_class *class,
-				       const struct evring_payload *payload,
-				       const struct evring_origin *origin)
+struct evring_judgement evring_filters_run(const struct evring_filters *filters,
+					   const struct evring_class *class,
+					   const struct evring_payload *payload,
+					   const struct evring_origin *origin)
 {
-	enum evring_verdict verdict = filters->least;
+	struct evring_judgement sum = filters->least;
 	struct subject subject = {
 		.input.payload = payload->fixed + evring_ids_size(class),
 		.input.size = payload->fixed_size - evring_ids_size(class),
@@ -70,13 +73,13 @@ enum evring_verdict evring_filters_run(const struct evring_filters *filters,
 		const struct evring_filter_program *program = &filters->programs[i];
 		int outcome;
 
-		if (program->verdict <= verdict)
+		if (program->judgement.verdict <= sum.verdict && !program->judgement.slower_than)
 			continue;
 		outcome = evring_filter_run(program->steps, &subject.input, judge);
 		if (outcome > 0)
-			verdict = program->verdict;
-		else if (outcome < 0 && verdict == EVRING_REJECT)
-			verdict = EVRING_UNJUDGED;
+			evring_judgement_add(&sum, &program->judgement);
+		else if (outcome < 0 && sum.verdict == EVRING_REJECT)
+			sum.verdict = EVRING_UNJUDGED;
 	}
-	return verdict;
+	return sum;
 }

@@ -15,14 +15,19 @@ enum evring_verdict {
 	EVRING_TRIGGER,
 };
 
+struct evring_judgement {
+	enum evring_verdict verdict;
+	u64 slower_than;		/* the least of the rules that have one; or 0 */
+};
+
 struct evring_filter_program {
 	const struct evring_filter_step *steps;
-	enum evring_verdict verdict;	/* if the event passes */
+	struct evring_judgement judgement;	/* if the event passes */
 };
 
 /* The steps follow the programs. */
 struct evring_filters {
-	enum evring_verdict least;	/* from the rules that have no filter */
+	struct evring_judgement least;	/* from the rules that have no filter */
 	u32 sources;			/* a bit for each that a step uses */
 	size_t memory;
 	struct evring_filter_gate gate;
@@ -40,9 +45,22 @@ static inline void evring_filter_input_init(struct evring_filter_input *input,
 			    (evring_is_big_endian(&class->header) ? EVRING_WALK_BIG_ENDIAN : 0);
 }
 
-enum evring_verdict evring_filters_run(const struct evring_filters *filters,
-				       const struct evring_class *class,
-				       const struct evring_payload *payload,
-				       const struct evring_origin *origin);
+static inline void evring_judgement_add(struct evring_judgement *sum,
+					const struct evring_judgement *more)
+{
+	sum->verdict = max(sum->verdict, more->verdict);
+	sum->slower_than = min_not_zero(sum->slower_than, more->slower_than);
+}
+
+/* Whether a filter looks at the event's own fields. @filters may be NULL. */
+static inline bool evring_filters_test_fields(const struct evring_filters *filters)
+{
+	return filters && filters->sources & (BIT(EVRING_FROM_OFFSET) | BIT(EVRING_FROM_FIELD));
+}
+
+struct evring_judgement evring_filters_run(const struct evring_filters *filters,
+					   const struct evring_class *class,
+					   const struct evring_payload *payload,
+					   const struct evring_origin *origin);
 
 #endif

@@ -8,10 +8,66 @@ static void wake_consumer(struct irq_work *work)
 	wake_up_all(&container_of(work, struct evring_flight, wake_work)->waiters);
 }
 
+static void freeze_early(void *flight)
+{
+	evring_flight_freeze(flight);
+}
+
+static enum hrtimer_restart freeze_when_due(struct hrtimer *timer)
+{
+	preempt_disable();
+	evring_flight_freeze(container_of(timer, struct evring_flight, timer));
+	preempt_enable();
+	return HRTIMER_NORESTART;
+}
+
+static void start_timer(struct irq_work *work)
+{
+	struct evring_flight *flight = container_of(work, struct evring_flight, timer_work);
+
+	hrtimer_start(&flight->timer, READ_ONCE(flight->due), HRTIMER_MODE_ABS);
+}
+
 void evring_flight_init(struct evring_flight *flight)
 {
+	init_irq_work(&flight->timer_work, start_timer);
+	hrtimer_setup(&flight->timer, freeze_when_due, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	init_irq_work(&flight->wake_work, wake_consumer);
 	init_waitqueue_head(&flight->waiters);
+}
+
+void evring_flight_add_channel(struct evring_flight *flight, struct evring_ring **rings)
+{
+	unsigned int cpu;
+
+	flight->rings[flight->nr_channels++] = rings;
+	for_each_possible_cpu(cpu) {
+		evring_buffer_of(rings[cpu])->on_last = freeze_early;
+		evring_buffer_of(rings[cpu])->owner = flight;
+	}
+}
+
+/* What follows a trigger may take half of a ring, so that it never overwrites the trigger. */
+static void limit_rings(struct evring_flight *flight, bool limited)
+{
+	unsigned int i, cpu;
+
+	for (i = 0; i < flight->nr_channels; i++) {
+		for_each_possible_cpu(cpu) {
+			struct evring_ring *ring = flight->rings[i][cpu];
+
+			WRITE_ONCE(evring_buffer_of(ring)->last_packet,
+				   limited ? READ_ONCE(ring->published) + ring->nr_packets / 2 : 0);
+		}
+	}
+}
+
+void evring_flight_cancel(struct evring_flight *flight)
+{
+	irq_work_sync(&flight->timer_work);
+	hrtimer_cancel(&flight->timer);
+	limit_rings(flight, false);
+	WRITE_ONCE(flight->due, 0);
 }
 
 void evring_flight_exit(struct evring_flight *flight)
@@ -70,10 +126,31 @@ int evring_flight_freeze(struct evring_flight *flight)
 	return 0;
 }
 
+/* Likewise. Triggers that come before the freeze is due share its snapshot. */
+void evring_flight_trigger(struct evring_flight *flight)
+{
+	int state;
+
+	if (!flight->after || !cpu_active(raw_smp_processor_id())) {
+		evring_flight_freeze(flight);
+		return;
+	}
+	/* As in ask_to_freeze(). Pairs with evring_flight_thaw(). */
+	smp_rmb();
+	state = atomic_read(&flight->state);
+	if (!flight->enabled || (state != EVRING_THAWED && state != EVRING_THAWING) ||
+	    READ_ONCE(flight->due) ||
+	    cmpxchg(&flight->due, 0, ktime_get_mono_fast_ns() + flight->after))
+		return;
+	limit_rings(flight, true);
+	irq_work_queue(&flight->timer_work);
+}
+
 void evring_flight_thaw(struct evring_flight *flight)
 {
 	if (!evring_flight_is_frozen(flight))
 		return;
+	evring_flight_cancel(flight);
 	preempt_disable();
 	WRITE_ONCE(flight->thaws, flight->thaws + 1);
 	/* After the count, before the rings. Pairs with evring_flight_status(), ask_to_freeze(). */

@@ -21,6 +21,9 @@ struct evring_origin {
 	bool skip_own;			/* not for a session whose consumer caused it */
 	u8 extra_preempt;		/* levels that the tracer holds, beyond the usual one */
 	u8 padding;			/* as in struct evring_raw */
+	/* The end of a call goes to the channels that took its start, whatever their filters. */
+	bool ends_call;
+	u8 channels;
 
 	/* For one that is written later than it happened */
 	struct task_struct *task;

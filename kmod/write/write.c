@@ -3,6 +3,7 @@
 #include <linux/rculist.h>
 #include "write/binding.h"
 #include "write/context.h"
+#include "write/deadlines.h"
 #include "write/filter.h"
 #include "write/flight.h"
 #include "write/write.h"
@@ -69,25 +70,39 @@ static bool is_followed(const unsigned long *tasks, const struct evring_origin *
 	       (subject && subject < PID_MAX_LIMIT && test_bit(subject, tasks));
 }
 
+static __always_inline enum evring_verdict judge(const struct evring_binding *binding,
+						 const struct evring_payload *payload,
+						 const struct evring_origin *origin)
+{
+	struct evring_judgement judgement = { EVRING_RECORD };
+
+	if (evring_is_skipped(binding, origin) ||
+	    (binding->tasks && !is_followed(binding->tasks, origin)) ||
+	    (origin->ends_call && !evring_filters_test_fields(binding->filters)))
+		judgement.verdict = EVRING_REJECT;
+	else if (binding->filters)
+		judgement = evring_filters_run(binding->filters, binding->class, payload, origin);
+	if (origin->channels & binding->channel_bit && judgement.verdict < EVRING_RECORD)
+		judgement.verdict = EVRING_RECORD;
+	if (unlikely(binding->deadlines))
+		evring_deadlines_note(binding, payload->fixed, &judgement);
+	return judgement.verdict;
+}
+
 /* The general path: any number of bindings, and whatever the ring has to do. */
-static noinline void write_bindings(struct evring_class *class,
-				    const struct evring_payload *payload,
-				    const struct evring_origin *origin)
+static noinline u32 write_bindings(struct evring_class *class, const struct evring_payload *payload,
+				   const struct evring_origin *origin)
 {
 	const struct evring_binding *binding;
 	u64 now = origin->time;
+	u32 channels = 0;
 
 	hlist_for_each_entry_rcu_notrace(binding, &class->bindings, link) {
-		enum evring_verdict verdict = EVRING_RECORD;
+		enum evring_verdict verdict = judge(binding, payload, origin);
 
-		if (evring_is_skipped(binding, origin))
-			continue;
-		if (binding->tasks && !is_followed(binding->tasks, origin))
-			continue;
-		if (binding->filters)
-			verdict = evring_filters_run(binding->filters, class, payload, origin);
 		if (verdict == EVRING_REJECT)
 			continue;
+		channels |= binding->channel_bit;
 		if (unlikely(verdict == EVRING_UNJUDGED)) {
 			lose_unjudged(binding);
 			continue;
@@ -99,8 +114,9 @@ static noinline void write_bindings(struct evring_class *class,
 		else
 			write_with_context(binding, payload, origin, now);
 		if (verdict == EVRING_TRIGGER)
-			evring_flight_freeze(binding->flight);
+			evring_flight_trigger(binding->flight);
 	}
+	return channels;
 }
 
 /* The common path. If it fails, it has neither written nor counted anything. */
@@ -120,9 +136,9 @@ static __always_inline bool write_plain(const struct evring_binding *binding,
 }
 
 /* Tracepoints, and sites after a pause, mostly need no more than the common path. */
-static __always_inline void write_class(struct evring_class *class,
-					const struct evring_payload *payload,
-					const struct evring_origin *origin)
+static __always_inline u32 write_class(struct evring_class *class,
+				       const struct evring_payload *payload,
+				       const struct evring_origin *origin)
 {
 	struct evring_payload flat = { payload->fixed, payload->fixed_size };
 	unsigned int cpu = raw_smp_processor_id();
@@ -130,18 +146,19 @@ static __always_inline void write_class(struct evring_class *class,
 
 	if (!evring_rcu_holds(cpu)) {
 		evring_lose_class(class);
-		return;
+		return U32_MAX;
 	}
 	binding = evring_plain_binding(class, origin);
 	if (!binding || payload->nr_spans || origin->task || origin->time ||
 	    !write_plain(binding, binding->rings[cpu], evring_now(), flat, false))
-		write_bindings(class, payload, origin);
+		return write_bindings(class, payload, origin);
+	return binding->channel_bit;
 }
 
-void evring_write_class(struct evring_class *class, const struct evring_payload *payload,
-			const struct evring_origin *origin)
+u32 evring_write_class(struct evring_class *class, const struct evring_payload *payload,
+		       const struct evring_origin *origin)
 {
-	write_class(class, payload, origin);
+	return write_class(class, payload, origin);
 }
 
 /* Here and below, nothing is copied to the stack, so a canary would guard nothing. */

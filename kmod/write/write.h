@@ -29,9 +29,10 @@ evring_plain_binding(const struct evring_class *class, const struct evring_origi
 	return binding && !evring_is_skipped(binding, origin) ? binding : NULL;
 }
 
-/* Both with preemption disabled. The second counts an event that cannot be built. */
-void evring_write_class(struct evring_class *class, const struct evring_payload *payload,
-			const struct evring_origin *origin);
+/* With preemption disabled. Return a bit for each channel that recorded or counted the event. */
+u32 evring_write_class(struct evring_class *class, const struct evring_payload *payload,
+		       const struct evring_origin *origin);
+/* Likewise. Count an event that cannot be built. */
 void evring_lose_class(struct evring_class *class);
 
 #endif

@@ -460,6 +460,24 @@ static void copy_tree(const char *from, const char *to)
 	closedir(folder);
 }
 
+const char *printed(const char *trace, const char *rule)
+{
+	char *rest = run_evring(0, "print", "-e", rule, trace)->out, *all = rest, *out = rest, *line;
+
+	while ((line = strsep(&rest, "\n")) && *line) {
+		char *name = strstr(line, " level="), *end = strstr(line, " | ");
+
+		if (!name)
+			continue;
+		name = strchr(name + 1, ' ') + 1;
+		end = end ?: strchr(name, '\0');
+		out = (char *)memmove(out, name, end - name) + (end - name);
+		*out++ = '\n';
+	}
+	*out = '\0';
+	return all;
+}
+
 void keep_trace(const char *trace)
 {
 	char target[PATH_MAX];

@@ -140,6 +140,9 @@ int64_t event_property(const struct evring_event *event, enum evring_property pr
 /* Its @data lasts until this thread's next call. */
 struct evring_item event_field(const struct evring_event *event, const char *name);
 
+/* What "evring print" shows of each event that @rule selects, from its name to its last field. */
+const char *printed(const char *trace, const char *rule);
+
 /* Copy @trace to where the host's tests give it to babeltrace2. */
 void keep_trace(const char *trace);
 

@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 #include "control/bind.h"
 #include "feeds/table.h"
-#include "feeds/tracepoints/arrivals.h"
 #include "feeds/tracepoints/feed.h"
 #include "feeds/tracepoints/probe.h"
 
@@ -101,7 +100,6 @@ static void release_session(struct evring_session *session)
 	struct evring_probe *probe, *next;
 	LIST_HEAD(removed);
 
-	evring_arrivals_forget(session);
 	mutex_lock(&evring_lock);
 	list_for_each_entry_safe(probe, next, &probes, link)
 		if (probe->class->session == session->id)
@@ -209,19 +207,11 @@ free_name:
 
 static int tracepoints_init(void)
 {
-	int error = register_module_notifier(&module_notifier);
-
-	if (error)
-		return error;
-	error = evring_arrivals_init();
-	if (error)
-		unregister_module_notifier(&module_notifier);
-	return error;
+	return register_module_notifier(&module_notifier);
 }
 
 static void tracepoints_exit(void)
 {
-	evring_arrivals_exit();
 	unregister_module_notifier(&module_notifier);
 	evring_builder_exit();
 }

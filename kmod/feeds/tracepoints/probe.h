@@ -73,13 +73,6 @@ static inline struct tracepoint *evring_probe_tracepoint(const struct evring_pro
 									       NULL;
 }
 
-/* The levels of disabled preemption that @tracepoint itself adds around its probes. */
-static inline u8 evring_tracepoint_preempt(struct tracepoint *tracepoint)
-{
-	return IS_ENABLED(CONFIG_PREEMPT_COUNT) && EVRING_TRACEPOINTS_ARE_ATOMIC &&
-	       !tracepoint_is_faultable(tracepoint);
-}
-
 /* Return the size of the @payload, of at most EVRING_SCRATCH_SIZE, for @record; or -1. */
 static __always_inline long evring_probe_payload(const struct evring_probe *probe,
 						 const void *record, size_t size, u8 *payload)

@@ -83,12 +83,18 @@ static struct irqaction action = { .name = "virtio0-input.0" };
 	LOOP(softirq_exit, HIT((void *, unsigned int), 3))				\
 	LOOP(sys_enter, HIT((void *, void *, long), task_pt_regs(current), 1))		\
 	LOOP(sys_exit, HIT((void *, void *, long), task_pt_regs(current), 1))		\
-	LOOP(probed, bench_probed())
+	LOOP(probed, bench_probed())							\
+	LOOP(called, bench_called(i, text))
 
 /* For a kprobe. */
 static noinline void bench_probed(void)
 {
 	barrier();
+}
+
+__attribute__((noipa)) static int bench_called(u32 number, const char *text)
+{
+	return number;
 }
 
 #define LOOPS(LOOP)								\

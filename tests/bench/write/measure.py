@@ -190,6 +190,26 @@ class Bench:
         with tracers.kprobe("evring_probe:probed", "bench_probed"):
             compare("evring_probe:probed", "probed", "a kprobe event")
 
+    def calls(self) -> None:
+        def cost(tracer: Tracer) -> float:
+            with scratch_folder(), tracer() as recording:
+                ns = run_loop("called", EVENTS, EVENTS) - idle
+            check(recording, 2 * EVENTS)
+            return ns
+
+        idle = self.idle("called")
+        ours = cost(partial(tracers.evring, "func:evring_bench:bench_called", *LARGE_RING,
+                            "--types", str(self.options.build / "evring_bench.ko")))
+        theirs = cost(partial(tracers.function_graph, "bench_called"))
+        with tracers.kprobe("evring_probe:entry", "bench_called $arg1:u32 $arg2"), \
+                tracers.kprobe("evring_probe:return", "bench_called $retval:s32", "r"):
+            probes = cost(partial(tracers.ftrace_event, "evring_probe"))
+        print(f"A call of a function with two arguments, and its return: {self.unit}")
+        row("", "cost", "ratio")
+        for label, ns in (("evring", ours), ("function_graph, with no arguments", theirs),
+                          ("ftrace's kprobe and kretprobe", probes)):
+            row(label, f"{ns:.1f}", f"{ns / ours:.2f}")
+
     def clock(self) -> None:
         """Each event carries a reading of the clock, so its time lies before the next one's."""
         print("An event's time beside the readings of CLOCK_MONOTONIC around it: "
@@ -267,7 +287,7 @@ def drain(tracer: Tracer, loop: str, count: int) -> Drained:
 
 
 def main() -> None:
-    tables = ["events", "disabled", "cases", "tracepoints", "clock", "drained"]
+    tables = ["events", "disabled", "cases", "tracepoints", "calls", "clock", "drained"]
     parser = argparse.ArgumentParser(prog="write.bench")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--times", action="store_true", help=argparse.SUPPRESS)

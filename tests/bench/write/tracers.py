@@ -134,14 +134,14 @@ def read_ftrace_counters(recording: Recording) -> None:
 
 
 @contextmanager
-def kprobe(event: str, function: str) -> Iterator[None]:
+def kprobe(event: str, function: str, kind: str = "p") -> Iterator[None]:
     def tell(line: str) -> None:
         # Opened in any other way, the file would lose all probes.
         file = os.open(TRACEFS / "kprobe_events", os.O_WRONLY | os.O_APPEND)
         os.write(file, line.encode())
         os.close(file)
 
-    tell(f"p:{event.replace(':', '/')} {function}")
+    tell(f"{kind}:{event.replace(':', '/')} {function}")
     try:
         yield
     finally:
@@ -168,6 +168,14 @@ def ftrace_event(name: str | None, condition: str = "0") -> Iterator[Recording]:
             stack.enter_context(tracefs_setting(f"{event}/enable", "1", "0"))
         yield recording
         read_ftrace_counters(recording)
+
+
+@contextmanager
+def function_graph(function: str) -> Iterator[Recording]:
+    with tracefs_setting("set_ftrace_filter", function, ""), \
+            tracefs_setting("current_tracer", "function_graph", "nop"), \
+            ftrace_event(None) as recording:
+        yield recording
 
 
 @contextmanager

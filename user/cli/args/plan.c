@@ -92,6 +92,18 @@ static void add_pids(void *data, uint32_t low, uint32_t high)
 	plan->pids[plan->nr_pids++] = (struct evring_pid_range){ low, high };
 }
 
+static void add_fetch(struct cli_rules *rules, const char *list)
+{
+	char *copy = strdupa(list), *text;
+
+	if (!rules->count)
+		cli_usage_error("--fetch adds to the -e before it; write -e func:NAME first");
+	while ((text = strsep(&copy, ",")))
+		if (evring_rules_add_fetch(rules->list, rules->last, rules->count - rules->last,
+					   text))
+			cli_usage_error("%s", evring_error());
+}
+
 /* Those that apply to all channels. */
 static bool take_common_option(struct cli_plan *plan, int option, const char *argument)
 {
@@ -101,6 +113,11 @@ static bool take_common_option(struct cli_plan *plan, int option, const char *ar
 		return true;
 	case CLI_OPTION_FOLLOW:
 		plan->follows = true;
+		return true;
+	case CLI_OPTION_TYPES:
+		if (plan->nr_type_files == CLI_MAX_TYPE_FILES)
+			cli_usage_error("--types can be given at most %d times", CLI_MAX_TYPE_FILES);
+		plan->type_files[plan->nr_type_files++] = argument;
 		return true;
 	case CLI_OPTION_CPU:
 		return cli_rules_option(&plan->channels[0].rules, option, argument);
@@ -126,6 +143,9 @@ bool cli_plan_option(struct cli_plan *plan, int option, const char *argument)
 
 	switch (option) {
 	case CLI_OPTION_CHANNEL:
+		return true;
+	case CLI_OPTION_FETCH:
+		add_fetch(&channel->rules, argument);
 		return true;
 	case CLI_OPTION_MODE:
 		channel->options.flags = parse_mode(argument);
@@ -170,6 +190,9 @@ static void finish_channel(struct cli_plan *plan, struct cli_channel *channel)
 	if (!channel->rules.count)
 		cli_usage_error("channel '%s' has no rule; give its -e after its --channel",
 				channel->options.name);
+	for (unsigned int i = 0; i < plan->nr_type_files; i++)
+		if (evring_rules_add_types(channel->rules.list, plan->type_files[i]))
+			cli_usage_error("%s", evring_error());
 	/* Whatever keeps the catalog from being made will be reported at the start. */
 	catalog = channel->rules.filtered ? evring_catalog_new(channel->rules.list) : NULL;
 	if (catalog && evring_rules_check(channel->rules.list, catalog_class, catalog))
@@ -229,22 +252,34 @@ static const struct evring_class *recorded_class(void *recorder, unsigned int in
 struct known_classes {
 	const struct evring_recorder *recorder;
 	unsigned int nr_recorded;
+	const struct evring_rules *rules;
 	struct evring_catalog *catalog;
 };
+
+/* Names will do, but those of calls are listed only for a rule that asks for some. */
+static struct evring_catalog *list_names(const struct evring_rules *rules)
+{
+	struct evring_rules *calls = evring_rules_new();
+	struct evring_catalog *catalog;
+	const char *pattern;
+
+	for (unsigned int i = 0; calls && (pattern = evring_rules_pattern(rules, i)); i++)
+		if (cli_rule_is_for(pattern, "func") || cli_rule_is_for(pattern, "syscall"))
+			evring_rules_add(calls, pattern);
+	catalog = evring_catalog_new(calls);
+	evring_rules_free(calls);
+	return catalog;
+}
 
 /* The catalog takes time, and only a rule that matches nothing gets as far as that. */
 static const struct evring_class *known_class(void *from, unsigned int index)
 {
 	struct known_classes *known = from;
-	struct evring_rules *none;
 
 	if (index < known->nr_recorded)
 		return evring_recorder_class(known->recorder, index);
-	if (!known->catalog) {
-		none = evring_rules_new();
-		known->catalog = evring_catalog_new(none);
-		evring_rules_free(none);
-	}
+	if (!known->catalog)
+		known->catalog = list_names(known->rules);
 	return known->catalog ? evring_catalog_class(known->catalog, index - known->nr_recorded) :
 				NULL;
 }
@@ -252,7 +287,7 @@ static const struct evring_class *known_class(void *from, unsigned int index)
 void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *recorder,
 		   bool stopped)
 {
-	struct known_classes known = { recorder, 0, NULL };
+	struct known_classes known = { .recorder = recorder };
 	bool filtered = plan->nr_pids || plan->follows;
 
 	for (size_t i = 0; !stopped && i < plan->nr_pids; i++) {
@@ -270,8 +305,11 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 		const struct evring_rules *rules = plan->channels[i].rules.list;
 
 		filtered |= plan->channels[i].rules.filtered;
+		known.rules = rules;
 		cli_rules_warn(rules, stopped ? "never matched an event" : "matches no event yet",
 			       known_class, &known);
+		evring_catalog_free(known.catalog);
+		known.catalog = NULL;
 		/* Modules may have come since the filters were checked. */
 		if (stopped && evring_rules_check(rules, recorded_class, (void *)recorder))
 			cli_warn("%s", evring_error());
@@ -279,7 +317,6 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 	if (stopped && filtered && known.nr_recorded && !evring_recorder_events(recorder) &&
 	    !cli_total_lost(recorder))
 		cli_note("no event came, or none passed --filter, --pid, --follow and --cpu");
-	evring_catalog_free(known.catalog);
 }
 
 void cli_plan_free(struct cli_plan *plan)

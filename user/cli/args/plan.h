@@ -12,12 +12,16 @@ enum {
 	CLI_OPTION_CHANNEL,
 	CLI_OPTION_MODE,
 	CLI_OPTION_FOLLOW,
+	CLI_OPTION_FETCH,
+	CLI_OPTION_TYPES,
 	CLI_OPTION_AFTER_PLAN = 0x300,	/* such a command's own long options start here */
 };
 
 #define CLI_PLAN_SHORTS "+" CLI_RULE_SHORTS "b:"
 #define CLI_PLAN_OPTIONS							\
 	CLI_RULE_OPTIONS,							\
+	{ "fetch", required_argument, NULL, CLI_OPTION_FETCH },			\
+	{ "types", required_argument, NULL, CLI_OPTION_TYPES },			\
 	{ "follow", no_argument, NULL, CLI_OPTION_FOLLOW },			\
 	{ "buffer-size", required_argument, NULL, 'b' },			\
 	{ "packet-size", required_argument, NULL, CLI_OPTION_PACKET_SIZE },	\
@@ -26,6 +30,9 @@ enum {
 	{ "mode", required_argument, NULL, CLI_OPTION_MODE },			\
 	{ "duration", required_argument, NULL, CLI_OPTION_DURATION }
 #define CLI_PLAN_HELP CLI_RULE_HELP							\
+	"      --fetch EXPR     for the -e func:... before it, also record what an\n"	\
+	"                       argument points to, such as 'bd->rq->cmd_flags'\n"	\
+	"      --types FILE     a module's .ko file, if it has no BTF and is not found\n" \
 	"      --follow         only events of COMMAND, or of --pid's tasks, and of all\n" \
 	"                       that they start\n"					\
 	"  -b, --buffer-size SIZE  for each CPU, from 16K to 1G; default 4M\n"		\
@@ -37,6 +44,8 @@ enum {
 	"      --channel NAME   start another set of buffers: the rules, sizes, context\n" \
 	"                       and mode that follow are its own\n"			\
 	"      --duration TIME  stop after this long, such as 10, 500ms or 2h\n"
+
+#define CLI_MAX_TYPE_FILES 256
 
 struct cli_channel {
 	struct evring_channel_options options;
@@ -50,6 +59,8 @@ struct cli_plan {
 	struct evring_pid_range *pids;
 	size_t nr_pids;
 	bool follows;
+	const char *type_files[CLI_MAX_TYPE_FILES];
+	unsigned int nr_type_files;
 	uint64_t duration;		/* ns, or 0 */
 	char **command;			/* or NULL */
 };

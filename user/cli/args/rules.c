@@ -155,12 +155,26 @@ bool cli_rules_option(struct cli_rules *rules, int option, const char *argument)
 	return false;
 }
 
+bool cli_rule_is_for(const char *pattern, const char *provider)
+{
+	return strcspn(pattern, ":") == strlen(provider) &&
+	       !strncmp(pattern, provider, strlen(provider));
+}
+
+static bool names_module(const char *pattern)
+{
+	return cli_rule_is_for(pattern, "func") && strchr(pattern, ':') != strrchr(pattern, ':');
+}
+
 static void offer_class(struct cli_nearest *nearest, const struct evring_class *class)
 {
+	const char *module = names_module(nearest->word) ? evring_class_module(class) : NULL;
 	char name[EVRING_MAX_PATTERN];
 
 	if (strchr(nearest->word, ':')) {
-		snprintf(name, sizeof(name), "%s:%s", evring_class_provider(class),
+		snprintf(name, sizeof(name), "%s:%s%s%s", evring_class_provider(class), module ?: "",
+			 module ? ":" : "",
+			 module && !strcmp(strrchr(nearest->word, ':'), ":*") ? "*" :
 			 evring_class_name(class));
 		cli_nearest_offer(nearest, name);
 		return;
@@ -191,6 +205,9 @@ unsigned int cli_rules_warn(const struct evring_rules *rules, const char *proble
 			offer_class(&nearest, class);
 		if (!strcmp(nearest.best, nearest.word) || (n && !strcmp(nearest.word, "*")))
 			cli_warn("'%s' %s at this --level and --keyword", nearest.word, problem);
+		else if (cli_rule_is_for(nearest.word, "func") && !nearest.best[0])
+			cli_warn("'%s' %s; its module may not be loaded, or it may be inlined",
+				 nearest.word, problem);
 		else
 			cli_warn("'%s' %s%s", nearest.word, problem,
 				 cli_nearest_hint(&nearest, ""));

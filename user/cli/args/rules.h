@@ -24,7 +24,8 @@ enum {
 	{ "cpu", required_argument, NULL, CLI_OPTION_CPU }
 #define CLI_RULE_HELP									\
 	"  -e, --event RULE     PROVIDER[:EVENT], EVENT or a tracepoint name; globs and\n"	\
-	"                       lists (a,b) work\n"						\
+	"                       lists (a,b) work. func:NAME, func:MODULE:NAME, syscall\n" \
+	"                       and kmsg are functions, system calls and the log\n"	\
 	"      --level LEVEL    narrow the -e before it to this level and worse:\n"		\
 	"                       critical, error, warning, info, verbose or a number\n"	\
 	"      --keyword MASK   narrow the -e before it to keywords with any of these bits\n"	\
@@ -49,6 +50,8 @@ bool cli_rules_option(struct cli_rules *rules, int option, const char *argument)
 /* After the options: narrow all of @rules by the --pid and --cpu that @from took. */
 void cli_rules_finish(struct cli_rules *rules, const struct cli_rules *from);
 void cli_rules_free(struct cli_rules *rules);
+
+bool cli_rule_is_for(const char *pattern, const char *provider);
 
 /* For a list such as 0,4-7. Spaces separate too, as in the output of pidof. */
 void cli_each_range(const char *option, const char *list,

@@ -10,7 +10,15 @@
 static const char help[] =
 	"usage: evring list [RULE...]\n\n"
 	"Show the events that can be recorded now, or those that the rules select, each\n"
-	"with its level, keyword and fields. A RULE is as for 'evring record -e'.\n";
+	"with its level, keyword and fields. A RULE is as for 'evring record -e'.\n"
+	"Functions and system calls are shown only for a rule such as 'func:null_*',\n"
+	"'func:null_blk:*' or syscall.\n\n"
+	"      --types FILE     a module's .ko file, if it has no BTF and is not found\n";
+
+static const struct option options[] = {
+	{ "types", required_argument, NULL, CLI_OPTION_OWN },
+	{}
+};
 
 static const struct evring_class *class_at(void *catalog, unsigned int index)
 {
@@ -32,6 +40,10 @@ static int show(const struct evring_class *class)
 	if (!fields)
 		return cli_fail();
 	cli_put_class(class, stdout);
+	if (evring_class_module(class)) {
+		fputs(" module=", stdout);
+		evring_put_text(evring_class_module(class), stdout);
+	}
 	printf(" level=%s keyword=0x%" PRIx64 "%s%s\n",
 	       evring_level_name(evring_class_header(class).level), evring_class_keyword(class),
 	       *fields ? " " : "", fields);
@@ -46,10 +58,14 @@ int cli_list(int argc, char **argv)
 	struct cli_rules rules = {};
 	int status = CLI_DONE;
 
-	cli_getopt(argc, argv, "", (const struct option[]){ {} }, help);
+	while (cli_getopt(argc, argv, "", options, help) != -1) {
+		rules.list = rules.list ?: evring_rules_new();
+		if (!rules.list || evring_rules_add_types(rules.list, optarg))
+			cli_usage_error("%s", evring_error());
+	}
 	for (int i = optind; i < argc; i++)
 		cli_rules_option(&rules, 'e', argv[i]);
-	catalog = evring_catalog_new(rules.list);
+	catalog = evring_catalog_new(rules.count ? rules.list : NULL);
 	if (!catalog)
 		status = cli_fail();
 	for (unsigned int i = 0; !status && (class = evring_catalog_class(catalog, i)); i++)

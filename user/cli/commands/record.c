@@ -34,6 +34,9 @@ static const char help[] =
 	"                       numbered folder: on a trigger, 'evring snapshot', SIGUSR1\n"
 	"                       or evring_snapshot() in the kernel, and at the end\n"
 	"      --trigger RULE   like -e, but such an event also takes a snapshot\n"
+	"      --slower-than TIME  for the --trigger before it: only an activity, function\n"
+	"                       or system call that takes longer is the trigger\n"
+	"      --after TIME     go on for this long after a trigger, then take the snapshot\n"
 	"  -o, --output DIR     default " CLI_DEFAULT_TRACE "; or an 'evring relay', as\n"
 	"                       tcp://HOST:PORT or udp://HOST:PORT\n"
 	"  -f, --force          replace the trace that is there\n"
@@ -47,6 +50,8 @@ enum {
 	OPTION_FLUSH_PERIOD = CLI_OPTION_AFTER_PLAN,
 	OPTION_FLIGHT,
 	OPTION_TRIGGER,
+	OPTION_SLOWER_THAN,
+	OPTION_AFTER,
 	OPTION_ROTATE_SIZE,
 	OPTION_ROTATE_TIME,
 	OPTION_MAX_SIZE,
@@ -57,6 +62,8 @@ static const struct option options[] = {
 	{ "flush-period", required_argument, NULL, OPTION_FLUSH_PERIOD },
 	{ "flight", no_argument, NULL, OPTION_FLIGHT },
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
+	{ "after", required_argument, NULL, OPTION_AFTER },
 	{ "output", required_argument, NULL, 'o' },
 	{ "force", no_argument, NULL, 'f' },
 	CLI_STORAGE_OPTIONS,
@@ -75,7 +82,9 @@ struct recording {
 	struct evring_recorder *recorder;
 	struct cli_run run;
 	struct cli_meter meter;
-	bool has_trigger;
+	const struct cli_rules *triggers;	/* whose last rules were the last --trigger */
+	unsigned int first_trigger;
+	uint64_t after;
 	unsigned int nr_announced;	/* snapshots */
 };
 
@@ -95,7 +104,21 @@ static void add_trigger(struct recording *recording, const char *list)
 	cli_plan_option(&recording->plan, 'e', list);
 	for (unsigned int i = rules->last; i < rules->count; i++)
 		evring_rules_set_trigger(rules->list, i);
-	recording->has_trigger = true;
+	recording->triggers = rules;
+	recording->first_trigger = rules->last;
+}
+
+static void set_slower_than(struct recording *recording, const char *text)
+{
+	const struct cli_rules *rules = recording->triggers;
+	uint64_t ns = cli_parse_duration("--slower-than", text);
+
+	if (!rules || rules->last != recording->first_trigger)
+		cli_usage_error("--slower-than narrows the --trigger before it; write --trigger "
+				"RULE first");
+	for (unsigned int i = rules->last; i < rules->count; i++)
+		if (evring_rules_set_slower_than(rules->list, i, ns))
+			cli_usage_error("--slower-than '%s': %s", text, evring_error());
 }
 
 static bool take_storage_option(struct evring_storage_options *storage, int option)
@@ -152,6 +175,10 @@ static void parse_options(struct recording *recording, int argc, char **argv)
 			recording->flags |= EVRING_RECORD_FLIGHT;
 		else if (option == OPTION_TRIGGER)
 			add_trigger(recording, optarg);
+		else if (option == OPTION_SLOWER_THAN)
+			set_slower_than(recording, optarg);
+		else if (option == OPTION_AFTER)
+			recording->after = cli_parse_duration("--after", optarg);
 		else if (option == OPTION_FLUSH_PERIOD)
 			flush_ms = parse_flush_period(optarg);
 		else if (!take_storage_option(&recording->storage, option))
@@ -162,7 +189,9 @@ static void parse_options(struct recording *recording, int argc, char **argv)
 	if (recording->flags & EVRING_RECORD_FLIGHT && (discards || flush_ms))
 		cli_usage_error("--flight overwrites, and writes only snapshots; leave out %s",
 				discards ? "--mode discard" : "--flush-period");
-	if (recording->has_trigger && !(recording->flags & EVRING_RECORD_FLIGHT))
+	if (recording->after && !recording->triggers)
+		cli_usage_error("--after keeps what follows a trigger; give --trigger RULE too");
+	if (recording->triggers && !(recording->flags & EVRING_RECORD_FLIGHT))
 		cli_usage_error("--trigger takes snapshots, which need --flight");
 	if (!*recording->path || !strcmp(recording->path, "-"))
 		cli_usage_error("--output needs the name of a folder, since a trace is one");
@@ -224,6 +253,8 @@ static int record(struct recording *recording)
 	int status, command_status;
 	uint64_t elapsed;
 
+	if (evring_recorder_set_after(recording->recorder, recording->after))
+		cli_usage_error("--after: %s", evring_error());
 	if (cli_run_prepare(&recording->run, plan))
 		return CLI_FAILED;
 	status = evring_recorder_start(recording->recorder, recording->path, recording->flags,

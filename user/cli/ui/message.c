@@ -93,46 +93,12 @@ int cli_close_stdout(int status)
 	return CLI_DONE;
 }
 
-/* Edits from @a to @b, whatever their case. Swapping neighbours counts as one. */
-static unsigned int edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
-{
-	unsigned int rows[3][EVRING_MAX_PATTERN];
-
-	for (size_t i = 0; i <= a_size; i++) {
-		unsigned int *row = rows[i % 3], *above = rows[(i + 2) % 3];
-
-		for (size_t j = 0; j <= b_size; j++) {
-			unsigned int best = i + j;
-
-			if (i && j) {
-				best = above[j - 1] + !!strncasecmp(a + i - 1, b + j - 1, 1);
-				if (above[j] + 1 < best)
-					best = above[j] + 1;
-				if (row[j - 1] + 1 < best)
-					best = row[j - 1] + 1;
-			}
-			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] &&
-			    rows[(i + 1) % 3][j - 2] + 1 < best)
-				best = rows[(i + 1) % 3][j - 2] + 1;
-			row[j] = best;
-		}
-	}
-	return rows[a_size % 3][b_size];
-}
-
 void cli_nearest_offer(struct cli_nearest *nearest, const char *candidate)
 {
-	size_t word_size = strlen(nearest->word), size = strlen(candidate);
-	unsigned int limit = word_size > 3 ? word_size / 3 + 1 : 1, distance;
+	int distance = evring_name_distance(nearest->word, candidate);
 
-	if (word_size >= sizeof(nearest->best) || size >= sizeof(nearest->best))
-		return;
-	distance = edit_distance(nearest->word, word_size, candidate, size);
-	/* A part of a name is near it, however much is missing. */
-	if (distance > limit && word_size >= 3 && strcasestr(candidate, nearest->word))
-		distance = limit;
-	if (distance <= limit && (!nearest->best[0] || distance < nearest->distance)) {
-		memcpy(nearest->best, candidate, size + 1);
+	if (distance >= 0 && (!nearest->best[0] || distance < nearest->distance)) {
+		snprintf(nearest->best, sizeof(nearest->best), "%s", candidate);
 		nearest->distance = distance;
 	}
 }

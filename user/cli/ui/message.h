@@ -38,7 +38,7 @@ int cli_close_stdout(int status);
 struct cli_nearest {
 	const char *word;
 	char best[EVRING_MAX_PATTERN];
-	unsigned int distance;
+	int distance;
 };
 
 void cli_nearest_offer(struct cli_nearest *nearest, const char *candidate);

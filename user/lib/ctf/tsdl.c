@@ -377,7 +377,7 @@ static int print_field(struct printer *printer, struct ctf_scope *scope, unsigne
 		print_alias(out, &type);
 		print_declarator(out, "value", type.counted ? "len" : NULL, type.count);
 		fputs(" }", out);
-	} else if (is_enum(&printer->class->meanings[index], &type)) {
+	} else if (!type.counted && is_enum(&printer->class->meanings[index], &type)) {
 		if (print_enum(out, &printer->class->meanings[index], &type))
 			return -ENOMEM;
 	} else {

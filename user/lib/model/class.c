@@ -124,6 +124,11 @@ const char *evring_class_name(const struct evring_class *class)
 	return class->names.event;
 }
 
+const char *evring_class_module(const struct evring_class *class)
+{
+	return class->names.module;
+}
+
 const char *evring_class_tracepoint(const struct evring_class *class)
 {
 	return class->names.tracepoint;

@@ -49,6 +49,13 @@ static inline const char *evring_field_name(const struct evring_class *class,
 	return evring_name_of(class, field)->text;
 }
 
+/* Whether its events start or end calls of a function or of a system call. */
+static inline bool evring_class_is_call(const struct evring_class *class)
+{
+	return class->nr_activity_ids && (!strcmp(class->names.provider, EVRING_FUNCTIONS) ||
+					  !strcmp(class->names.provider, EVRING_SYSCALLS));
+}
+
 /* What follows the keyword in the name of its tracepoint. */
 static inline const char *evring_class_options(const struct evring_class *class)
 {

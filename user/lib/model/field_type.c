@@ -8,6 +8,8 @@
 #include "model/value.h"
 
 #define LAST_ERRNO	133
+#define FIRST_INTERNAL	512
+#define LAST_INTERNAL	531
 #define UNUSED		__attribute__((unused))
 
 static bool parse_integer(const char *text, bool is_signed, struct evring_parsed *value)
@@ -52,6 +54,20 @@ static char *spell_hex(char *out, const struct evring_value *value, bool json UN
 	return evring_spell_hex(out, value->u);
 }
 
+const char *evring_errno_name(int code)
+{
+	static const char *const internal[LAST_INTERNAL - FIRST_INTERNAL + 1] = {
+		"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", "ENOIOCTLCMD",
+		"ERESTART_RESTARTBLOCK", "EPROBE_DEFER", "EOPENSTALE", "ENOPARAM", NULL,
+		"EBADHANDLE", "ENOTSYNC", "EBADCOOKIE", "ENOTSUPP", "ETOOSMALL", "ESERVERFAULT",
+		"EBADTYPE", "EJUKEBOX", "EIOCBQUEUED", "ERECALLCONFLICT", "ENOGRACE",
+	};
+
+	if (code >= FIRST_INTERNAL && code <= LAST_INTERNAL)
+		return internal[code - FIRST_INTERNAL];
+	return code > 0 && code <= LAST_ERRNO ? strerrorname_np(code) : NULL;
+}
+
 /* JSON keeps to EventHeader's spelling, which has no names for the kernel's negative values. */
 static char *spell_errno(char *out, const struct evring_value *value, bool json)
 {
@@ -74,9 +90,11 @@ static bool parse_errno(char *text, struct evring_parsed *value)
 {
 	bool negative = *text == '-';
 
-	for (int code = 1; code <= LAST_ERRNO; code++) {
+	for (int code = 1; code <= LAST_INTERNAL; code++) {
+		const char *name = evring_errno_name(code);
+
 		value->u = negative ? -code : code;
-		if (strerrorname_np(code) && !strcasecmp(text + negative, strerrorname_np(code)))
+		if (name && !strcasecmp(text + negative, name))
 			return true;
 	}
 	return parse_signed(text, value);

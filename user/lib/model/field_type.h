@@ -53,6 +53,11 @@ static inline bool evring_format_suits(enum eventheader_format format, size_t si
 	       size & evring_field_types[format].sizes;
 }
 
+#define EVRING_MAX_ERRNO 4095
+
+/* "EIO", also for those that never leave the kernel; or NULL. */
+const char *evring_errno_name(int code);
+
 /* Read @text as the type called @name: -ENOENT if there is none, -EINVAL if it does not fit. */
 int evring_parse_value(const char *name, char *text, struct evring_parsed *value);
 

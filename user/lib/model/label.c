@@ -5,10 +5,17 @@
 #include "base/spell.h"
 #include "model/label.h"
 #include "model/symbols.h"
+#include "model/value.h"
 
 static uint64_t number_at(const struct evring_walk *walk)
 {
 	return evring_load(walk->value, walk->size, walk->flags & EVRING_WALK_BIG_ENDIAN);
+}
+
+/* An optional number may be missing. */
+static bool has_number(const struct evring_walk *walk)
+{
+	return evring_format_suits(EVENTHEADER_FORMAT_UNSIGNED, walk->size);
 }
 
 char *evring_spell_label_name(char *out, const struct evring_label *label)
@@ -59,7 +66,7 @@ const struct evring_symbol *evring_field_symbol(const struct evring_event *event
 	bool wants_string = meaning->kind == EVRING_MEANS_STRING;
 	const struct evring_symbol *symbol;
 
-	if (!evring_means_address(meaning))
+	if (!evring_means_address(meaning) || !has_number(walk))
 		return NULL;
 	symbol = evring_symbol_at(event, number_at(walk), offset);
 	return symbol && evring_symbol_is_string(symbol) == wants_string ? symbol : NULL;
@@ -75,6 +82,13 @@ static char *spell_address(char *out, const struct evring_event *event,
 		return NULL;
 	return evring_symbol_is_string(symbol) ? stpcpy(out, symbol->name) :
 						 evring_spell_frame(out, symbol, offset);
+}
+
+static char *spell_result(char *out, int code)
+{
+	const char *name = evring_errno_name(code);
+
+	return name ? stpcpy(stpcpy(out, "-"), name) : NULL;
 }
 
 static char *spell_ip(char *out, int family, const uint8_t *address)
@@ -105,7 +119,11 @@ char *evring_spell_label(char *out, const struct evring_event *event,
 	const struct evring_meaning *meaning = evring_meaning_of(event->class, walk->field);
 	const uint8_t *bytes = walk->at;
 
+	if (!walk->field->array && !has_number(walk))
+		return NULL;
 	switch (meaning->kind) {
+	case EVRING_MEANS_RESULT:
+		return spell_result(out, evring_result_errno(number_at(walk), walk->size));
 	case EVRING_MEANS_ENUM:
 		return spell_enum(out, meaning, number_at(walk));
 	case EVRING_MEANS_FLAGS:

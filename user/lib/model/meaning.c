@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <netinet/in.h>
+#include <shared/filter.h>
 #include "model/meaning.h"
 
 static const char *const names[EVRING_NR_MEANINGS] = {
@@ -7,6 +8,7 @@ static const char *const names[EVRING_NR_MEANINGS] = {
 	[EVRING_MEANS_DEV] = "dev", [EVRING_MEANS_SYMBOL] = "symbol",
 	[EVRING_MEANS_STRING] = "string", [EVRING_MEANS_MAC] = "mac", [EVRING_MEANS_IP] = "ip",
 	[EVRING_MEANS_SOCKADDR] = "sockaddr", [EVRING_MEANS_UUID] = "uuid",
+	[EVRING_MEANS_RESULT] = "result",
 };
 
 const char *evring_meaning_name(enum evring_meaning_kind kind)
@@ -28,9 +30,7 @@ bool evring_meaning_suits(enum evring_meaning_kind kind, const struct evring_fie
 	case EVRING_MEANS_UUID:
 		return bytes == 16;
 	default:
-		return !field->array && field->format <= EVENTHEADER_FORMAT_HEX &&
-		       field->encoding >= EVENTHEADER_ENCODING_VALUE8 &&
-		       field->encoding <= EVENTHEADER_ENCODING_VALUE64;
+		return evring_field_is_integer(field) && field->format <= EVENTHEADER_FORMAT_HEX;
 	}
 }
 

@@ -13,6 +13,7 @@
 enum evring_meaning_kind {
 	EVRING_MEANS_NOTHING,
 	EVRING_MEANS_ENUM,
+	EVRING_MEANS_RESULT,		/* a call's: from -4095 to -1, it is an errno */
 	EVRING_MEANS_FLAGS,
 	EVRING_MEANS_DEV,
 	EVRING_MEANS_SYMBOL,

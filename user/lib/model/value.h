@@ -37,4 +37,12 @@ static inline int64_t evring_sign_extend(uint64_t value, size_t size)
 	return at_top >> (64 - 8 * size);
 }
 
+/* The errno that a result of @size bytes stands for, or 0. */
+static inline int evring_result_errno(uint64_t bits, size_t size)
+{
+	int64_t result = evring_sign_extend(bits, size);
+
+	return result < 0 && result >= -EVRING_MAX_ERRNO ? (int)-result : 0;
+}
+
 #endif

@@ -6,50 +6,71 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "record/arrivals.h"
+#include "record/functions.h"
 #include "record/tracepoints.h"
 
 struct evring_arrivals {
-	int fd, stop;
+	struct evring_offers *offers;
+	int stop;
 	pthread_t thread;
 };
 
-/* If the kernel gets no answer, it marks the recording as incomplete by itself. */
-static void offer_module(int fd)
+/* Functions wait until all are known, since they share their types and a budget of memory. */
+static int take_event(int fd, struct evring_ioc_new_events *request,
+		      struct evring_functions *functions)
 {
-	struct evring_ioc_new_events request = {};
-	uint32_t outcome = EVRING_NEW_EVENTS_DONE;
-	uint64_t serial = 0;
+	char *symbol = request->name, *module;
 	int error;
 
-	while (!evring_ioctl(fd, NEW_EVENTS, &request)) {
-		/* The first module has given up waiting, and this is another. */
-		if (serial && request.serial != serial)
-			return;
-		serial = request.serial;
-		if (!*request.name) {
-			request.flags = outcome;
-			evring_ioctl(fd, NEW_EVENTS, &request);
-			return;
-		}
-		error = evring_tracepoints_offer(fd, request.name);
-		/* The kernel switches off the tracepoints of a module that was forced in. */
-		if (error && error != -ENOENT)
-			outcome |= EVRING_NEW_EVENTS_FAILED;
+	if (request->address) {
+		module = strsep(&symbol, ":");
+		return symbol ? evring_functions_add(functions, module, symbol, request->address) : 0;
 	}
+	error = evring_tracepoints_offer(fd, request->name);
+	/* The kernel switches off the tracepoints of a module that was forced in. */
+	return error == -ENOENT ? 0 : error;
+}
+
+/* If the kernel gets no answer, it marks the recording as incomplete by itself. */
+static void offer_module(struct evring_offers *offers)
+{
+	struct evring_ioc_new_events request = {};
+	struct evring_functions functions = {};
+	uint32_t outcome = EVRING_NEW_EVENTS_DONE;
+	uint64_t serial = 0;
+
+	/* With another serial, the first module has given up waiting. */
+	while (!evring_ioctl(offers->fd, NEW_EVENTS, &request) &&
+	       (!serial || request.serial == serial)) {
+		serial = request.serial;
+		if (*request.name) {
+			if (take_event(offers->fd, &request, &functions))
+				outcome |= EVRING_NEW_EVENTS_FAILED;
+			continue;
+		}
+		if (functions.count && evring_functions_offer_new(offers, &functions, request.loader))
+			outcome |= EVRING_NEW_EVENTS_FAILED;
+		request.flags = outcome;
+		evring_ioctl(offers->fd, NEW_EVENTS, &request);
+		break;
+	}
+	evring_functions_clear(&functions);
 }
 
 static void *watch(void *argument)
 {
 	struct evring_arrivals *arrivals = argument;
-	struct pollfd waits[] = { { arrivals->fd, POLLPRI, 0 }, { arrivals->stop, POLLIN, 0 } };
+	struct pollfd waits[] = {
+		{ arrivals->offers->fd, POLLPRI, 0 }, { arrivals->stop, POLLIN, 0 },
+	};
 
 	while (!waits[1].revents)
 		if (poll(waits, 2, -1) > 0 && waits[0].revents)
-			offer_module(arrivals->fd);
+			offer_module(arrivals->offers);
 	return NULL;
 }
 
-struct evring_arrivals *evring_arrivals_start(int fd)
+struct evring_arrivals *evring_arrivals_start(struct evring_offers *offers)
 {
 	struct evring_arrivals *arrivals = malloc(sizeof(*arrivals));
 	struct evring_ioc_new_events request = {};
@@ -59,9 +80,9 @@ struct evring_arrivals *evring_arrivals_start(int fd)
 		evring_no_memory();
 		return NULL;
 	}
-	arrivals->fd = fd;
+	arrivals->offers = offers;
 	arrivals->stop = eventfd(0, EFD_CLOEXEC);
-	error = arrivals->stop < 0 ? errno : -evring_ioctl(fd, NEW_EVENTS, &request);
+	error = arrivals->stop < 0 ? errno : -evring_ioctl(offers->fd, NEW_EVENTS, &request);
 	if (!error)
 		error = evring_thread_start(&arrivals->thread, watch, arrivals);
 	if (!error)

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include "base/error.h"
-#include "record/device.h"
+#include "record/functions.h"
+#include "record/syscalls.h"
 #include "record/tracepoints.h"
 
 struct evring_catalog {
@@ -27,6 +28,18 @@ static int add_sites(struct evring_class_list *list)
 	return error;
 }
 
+static int add_calls(struct evring_class_list *list, const struct evring_rules *rules)
+{
+	struct evring_offers offers = { .fd = -1, .lists = &rules, .nr_lists = !!rules };
+	int error = evring_syscalls_offer(&offers, list);
+
+	if (!error)
+		error = evring_functions_offer(&offers, list);
+	evring_types_clear(&offers.types);
+	evring_warnings_clear(&offers.warnings);
+	return error;
+}
+
 static int compare_classes(const void *left, const void *right)
 {
 	const struct evring_names *a = &(*(struct evring_class *const *)left)->names;
@@ -44,7 +57,8 @@ struct evring_catalog *evring_catalog_new(const struct evring_rules *rules)
 		evring_no_memory();
 		return NULL;
 	}
-	if (add_sites(&catalog->list) || evring_tracepoints_list(&catalog->list, rules)) {
+	if (add_sites(&catalog->list) || evring_tracepoints_list(&catalog->list, rules) ||
+	    add_calls(&catalog->list, rules)) {
 		evring_catalog_free(catalog);
 		return NULL;
 	}

@@ -55,6 +55,18 @@ int evring_recorder_follow(struct evring_recorder *recorder, const struct evring
 	return evring_session_follow(&recorder->session, ranges, nr_ranges, flags);
 }
 
+int evring_recorder_set_after(struct evring_recorder *recorder, uint64_t ns)
+{
+	int error = check_new(recorder);
+
+	if (error)
+		return error;
+	if (ns > EVRING_MAX_TRIGGER_TIME)
+		return evring_fail(EINVAL, "a snapshot follows its trigger by at most 1h");
+	recorder->session.after = ns;
+	return 0;
+}
+
 int evring_recorder_collect_classes(struct evring_recorder *recorder)
 {
 	struct evring_entries entries = {};
@@ -184,6 +196,8 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	error = (flight ? start_flight : start_draining)(recorder, path, force);
 	if (error)
 		return error;
+	while (evring_warning(&recorder->session.offers.warnings, recorder->nr_early_warnings))
+		recorder->nr_early_warnings++;
 	error = update_totals(recorder);
 	if (error)
 		return error;
@@ -246,15 +260,15 @@ const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsi
 const char *evring_recorder_warning(const struct evring_recorder *recorder, unsigned int index)
 {
 	const char *symbols = evring_kallsyms_warning(recorder->session.kallsyms);
+	const struct evring_warnings *others = &recorder->session.offers.warnings;
+	bool stopped = recorder->started && !recorder->running;
 
-	/* Symbols are read late if the first class that needs them comes late. */
-	if (recorder->started && !recorder->running)
-		return index || recorder->began_with_warning ? NULL : symbols;
-	if (recorder->lacks_events && !index--)
+	if (!stopped && recorder->lacks_events && !index--)
 		return LACKS_EVENTS;
-	if (symbols && !index--)
+	/* Symbols are read late if the first class that needs them comes late. */
+	if (symbols && !(stopped && recorder->began_with_warning) && !index--)
 		return symbols;
-	return index < EVRING_MAX_WARNINGS ? recorder->session.tracepoints.warnings[index] : NULL;
+	return evring_warning(others, index + (stopped ? recorder->nr_early_warnings : 0));
 }
 
 static int finish_draining(struct evring_recorder *recorder)

@@ -10,6 +10,7 @@ struct evring_recorder {
 	struct evring_rotation_limits limits;
 	bool started, running;
 	bool began_with_warning;		/* about the symbols */
+	unsigned int nr_early_warnings;	/* from before the start */
 	int alarm;				/* an eventfd; when live, an epoll */
 	struct evring_flight flight;		/* or the next two */
 	struct evring_rotation *rotation;

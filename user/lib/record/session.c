@@ -6,7 +6,11 @@
 #include <sys/param.h>
 #include <uuid/uuid.h>
 #include "base/error.h"
+#include "record/functions.h"
 #include "record/session.h"
+#include "record/syscalls.h"
+#include "record/tracepoints.h"
+#include "record/user_events.h"
 #include "select/filter.h"
 
 #define DEFAULT_BUFFER_SIZE	(4 << 20)
@@ -164,6 +168,7 @@ static int create_rules(struct evring_session *session, unsigned int channel)
 			.pattern = (uintptr_t)rule->pattern,
 			.filter = (uintptr_t)tests,
 			.nr_tests = evring_filters_program(rules, i, tests),
+			.slower_than_us = rule->slower_than_us,
 		};
 
 		error = evring_ioctl(session->fd, ADD_RULE, &request);
@@ -216,7 +221,7 @@ static bool selects(const struct evring_session *session, const struct evring_cl
 static bool needs_symbols(const struct evring_session *session)
 {
 	struct evring_ioc_classes request = { .flags = EVRING_CLASSES_AVAILABLE };
-	bool needs = session->tracepoints.has_addresses;
+	bool needs = session->offers.has_addresses;
 	struct evring_entries entries = {};
 
 	for (unsigned int id = 0; id < session->desc.nr_channels; id++)
@@ -244,6 +249,26 @@ static void read_boot_id(uint8_t boot[16])
 	if (fgets(text, sizeof(text), file))
 		uuid_parse(text, boot);
 	fclose(file);
+}
+
+static int offer_events(struct evring_session *session)
+{
+	struct evring_offers *offers = &session->offers;
+	int error;
+
+	offers->fd = session->fd;
+	offers->lists = session->rules;
+	offers->nr_lists = session->desc.nr_channels;
+	session->arrivals = evring_arrivals_start(offers);
+	if (!session->arrivals)
+		return -errno;
+	error = evring_tracepoints_attach(offers);
+	if (error)
+		return error;
+	error = evring_syscalls_offer(offers, NULL);
+	if (error)
+		return error;
+	return evring_functions_offer(offers, NULL);
 }
 
 int evring_session_open(struct evring_session *session)
@@ -282,11 +307,7 @@ int evring_session_open(struct evring_session *session)
 			error = open_tap(session, id, cpu);
 	if (error)
 		return error;
-	session->arrivals = evring_arrivals_start(session->fd);
-	if (!session->arrivals)
-		return -errno;
-	error = evring_tracepoints_attach(&session->tracepoints, session->fd, session->rules,
-					  desc->nr_channels);
+	error = offer_events(session);
 	if (error)
 		return error;
 	session->kallsyms = evring_kallsyms_open(session->fd, desc->nr_channels,
@@ -310,6 +331,10 @@ int evring_session_start(struct evring_session *session)
 
 	if (error)
 		return evring_fail(-error, "the module cannot follow tasks: %m");
+	error = evring_ioctl(session->fd, TRIGGERS,
+			     &(struct evring_ioc_triggers){ .after = session->after });
+	if (error)
+		return evring_fail(-error, "the module cannot set up triggers: %m");
 	error = evring_misses_read(&session->misses);
 	if (error)
 		return error;
@@ -349,7 +374,9 @@ void evring_session_close(struct evring_session *session)
 	evring_clock_close(&session->clock);
 	if (session->fd >= 0)
 		close(session->fd);
-	evring_tracepoints_release(&session->tracepoints);
+	evring_user_events_release(session->offers.reservations);
+	evring_types_clear(&session->offers.types);
+	evring_warnings_clear(&session->offers.warnings);
 	evring_misses_free(&session->misses);
 	free(session->followed);
 	for (unsigned int id = 0; id < session->desc.nr_channels; id++)

@@ -11,7 +11,6 @@
 #include "record/device.h"
 #include "record/kallsyms.h"
 #include "record/misses.h"
-#include "record/tracepoints.h"
 
 /* What EVRING_COUNTERS_INCOMPLETE means to a user. */
 #define EVRING_LACKS_EVENTS "evring.ko could not record or count some of the events selected"
@@ -47,9 +46,10 @@ struct evring_session {
 	unsigned int nr_taps;
 
 	bool flight;
+	uint64_t after;				/* from a trigger to its snapshot */
 	struct evring_pid_range *followed;	/* NULL for all tasks */
 	struct evring_ioc_follow follow;
-	struct evring_tracepoints tracepoints;
+	struct evring_offers offers;
 	struct evring_arrivals *arrivals;
 	struct evring_misses misses;
 	struct evring_kallsyms *kallsyms;

@@ -114,13 +114,6 @@ int evring_tracepoints_list(struct evring_class_list *list, const struct evring_
 	return visit_tracepoints(list_one, &(struct listing){ list, rules });
 }
 
-struct attachment {
-	struct evring_tracepoints *tracepoints;
-	int fd;
-	const struct evring_rules *const *lists;
-	unsigned int nr_lists;
-};
-
 static int offer(int fd, const struct candidate *candidate,
 		 const struct evring_tracefs_event *event)
 {
@@ -150,23 +143,6 @@ static int offer(int fd, const struct candidate *candidate,
 	return 0;
 }
 
-static void note_refusal(struct evring_tracepoints *tracepoints, const struct candidate *candidate)
-{
-	const unsigned int last = EVRING_MAX_WARNINGS - 1, count = tracepoints->nr_refused++;
-	char **warning = &tracepoints->warnings[count < last ? count : last];
-	int length;
-
-	free(*warning);
-	if (count <= last)
-		length = asprintf(warning, "%s:%s is left out: %s", candidate->system,
-				  candidate->name, evring_error());
-	else
-		length = asprintf(warning, "and %u more tracepoints are left out",
-				  count + 1 - last);
-	if (length < 0)
-		*warning = NULL;
-}
-
 static bool is_named_exactly(const struct evring_rules *rules, const struct evring_class *class)
 {
 	for (unsigned int i = 0; i < rules->count; i++)
@@ -179,21 +155,21 @@ static bool is_named_exactly(const struct evring_rules *rules, const struct evri
 
 static int attach_one(struct candidate *candidate, void *data)
 {
-	const struct attachment *attachment = data;
+	struct evring_offers *offers = data;
 	struct evring_tracefs_event *event;
 	bool wanted = false, named = false;
 	int error;
 
-	for (unsigned int i = 0; i < attachment->nr_lists; i++) {
-		wanted |= is_wanted(candidate, attachment->lists[i]);
-		named |= is_named_exactly(attachment->lists[i], candidate->class);
+	for (unsigned int i = 0; i < offers->nr_lists; i++) {
+		wanted |= is_wanted(candidate, offers->lists[i]);
+		named |= is_named_exactly(offers->lists[i], candidate->class);
 	}
 	if (!wanted)
 		return 0;
 	event = read_format(candidate);
-	error = event ? offer(attachment->fd, candidate, event) : -errno;
+	error = event ? offer(offers->fd, candidate, event) : -errno;
 	if (event && event->class && event->class->has_addresses)
-		attachment->tracepoints->has_addresses = true;
+		offers->has_addresses = true;
 	evring_tracefs_free(event);
 	/* It has gone since it was listed. */
 	if (error == -ENOENT && !named)
@@ -202,7 +178,8 @@ static int attach_one(struct candidate *candidate, void *data)
 		return evring_fail(-error, "cannot record %s:%s: %s", candidate->system,
 				   candidate->name, evring_error());
 	if (error)
-		note_refusal(attachment->tracepoints, candidate);
+		evring_warn(&offers->warnings, "%s:%s is left out: %s", candidate->system,
+			    candidate->name, evring_error());
 	return 0;
 }
 
@@ -221,24 +198,18 @@ int evring_tracepoints_offer(int fd, char *name)
 	return error;
 }
 
-int evring_tracepoints_attach(struct evring_tracepoints *tracepoints, int fd,
-			      const struct evring_rules *const *lists, unsigned int nr_lists)
+int evring_tracepoints_attach(struct evring_offers *offers)
 {
-	struct attachment attachment = { tracepoints, fd, lists, nr_lists };
 	int error = 0;
 
-	for (unsigned int list = 0; list < nr_lists; list++)
-		for (unsigned int i = 0; i < lists[list]->count && !error; i++)
-			error = evring_user_events_reserve(&tracepoints->reservations,
-							   lists[list]->rule[i].selector.source);
+	for (unsigned int list = 0; list < offers->nr_lists; list++) {
+		const struct evring_rules *rules = offers->lists[list];
+
+		for (unsigned int i = 0; i < rules->count && !error; i++)
+			error = evring_user_events_reserve(&offers->reservations,
+							   rules->rule[i].selector.source);
+	}
 	if (error)
 		return error;
-	return visit_tracepoints(attach_one, &attachment);
-}
-
-void evring_tracepoints_release(struct evring_tracepoints *tracepoints)
-{
-	evring_user_events_release(tracepoints->reservations);
-	for (unsigned int i = 0; i < EVRING_MAX_WARNINGS; i++)
-		free(tracepoints->warnings[i]);
+	return visit_tracepoints(attach_one, offers);
 }

@@ -89,6 +89,9 @@ static const char *judge_field(const struct evring_filter_test *test,
 	if (!evring_filter_comparison(&number, test, field, class->metadata))
 		return evring_meaning_of(class, field)->nr_labels ? NO_SUCH_LABEL :
 								    judge_type(test, false);
+	if (evring_meaning_of(class, field)->kind == EVRING_MEANS_RESULT &&
+	    test->flags & EVRING_FILTER_OR_VALUE)
+		return "holds an errno with a minus sign; write it like -EIO";
 	if (wants_negative && field->format == EVENTHEADER_FORMAT_ERRNO)
 		return "holds an errno without its sign; compare with a positive one, or != 0";
 	if (wants_negative && !evring_field_is_signed(field))

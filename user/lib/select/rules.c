@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <regex.h>
 #include <stdlib.h>
+#include <unistd.h>
+#include "base/array.h"
 #include "base/error.h"
 #include "select/filter.h"
 #include "select/rules.h"
@@ -19,6 +22,10 @@ void evring_rules_free(struct evring_rules *rules)
 		return;
 	for (unsigned int i = 0; i < rules->count; i++)
 		free(rules->rule[i].pattern);
+	for (unsigned int i = 0; i < rules->nr_type_files; i++)
+		free(rules->type_files[i]);
+	free(rules->type_files);
+	free(rules->fetches);
 	free(rules->rule);
 	evring_filters_free(rules->filters);
 	free(rules);
@@ -42,7 +49,7 @@ int evring_rules_add(struct evring_rules *rules, const char *pattern)
 	rules->rule = rule;
 	rule += rules->count;
 
-	rule->trigger = false;
+	*rule = (struct evring_rule){};
 	/* The selector splits a second copy. */
 	rule->pattern = malloc(2 * size);
 	if (!rule->pattern)
@@ -73,6 +80,77 @@ int evring_rules_set_trigger(struct evring_rules *rules, unsigned int index)
 	if (index >= rules->count)
 		return evring_fail(ENOENT, "there is no rule %u", index);
 	rules->rule[index].trigger = true;
+	return 0;
+}
+
+int evring_rules_set_slower_than(struct evring_rules *rules, unsigned int index, uint64_t ns)
+{
+	if (!ns || ns > EVRING_MAX_TRIGGER_TIME)
+		return evring_fail(EINVAL, "an activity's limit is a time from 1us to 1h");
+	if (evring_rules_set_trigger(rules, index))
+		return -ENOENT;
+	rules->rule[index].slower_than_us = (ns + 999) / 1000;
+	return 0;
+}
+
+#define NAME "[A-Za-z_][A-Za-z0-9_]*"
+
+static int parse_fetch(struct evring_fetch *fetch, const char *text)
+{
+	size_t size = 0;
+	regex_t grammar;
+	int mismatch;
+
+	if (regcomp(&grammar, "^\\s*\\*?\\s*" NAME "\\s*(((->|\\.)\\s*" NAME
+		    "|\\[\\s*[0-9]{1,6}\\s*\\])\\s*)*$", REG_EXTENDED | REG_NOSUB))
+		return evring_no_memory();
+	mismatch = regexec(&grammar, text, 0, NULL, 0);
+	regfree(&grammar);
+	if (mismatch)
+		return evring_fail(EINVAL, "cannot fetch '%.80s'; start from an argument or ret, as in "
+				   "'req->q->limits.max_sectors', 'args[1]' or '*count'", text);
+	for (const char *at = text; *at; at++) {
+		if (size == sizeof(fetch->text) - 1)
+			return evring_fail(EINVAL, "what is fetched has a name of at most %zu bytes; "
+					   "'%.40s...' is longer", size, text);
+		if (!isspace((unsigned char)*at))
+			fetch->text[size++] = *at;
+	}
+	return 0;
+}
+
+int evring_rules_add_fetch(struct evring_rules *rules, unsigned int first, unsigned int count,
+			   const char *expression)
+{
+	struct evring_fetch fetch = { first, count, "" };
+	bool has_functions = false;
+	int error = parse_fetch(&fetch, expression);
+
+	if (error)
+		return error;
+	if (first > rules->count || count > rules->count - first)
+		return evring_fail(ENOENT, "there are only %u rules", rules->count);
+	for (unsigned int i = first; i < first + count; i++)
+		has_functions |= !strcmp(rules->rule[i].selector.source, EVRING_FUNCTIONS);
+	if (!has_functions)
+		return evring_fail(EINVAL, "'%s' can be fetched only for functions; put it after a "
+				   "rule such as func:NAME", fetch.text);
+	error = evring_array_grow(&rules->fetches, rules->nr_fetches, sizeof(fetch));
+	if (!error)
+		rules->fetches[rules->nr_fetches++] = fetch;
+	return error;
+}
+
+int evring_rules_add_types(struct evring_rules *rules, const char *path)
+{
+	if (access(path, R_OK))
+		return evring_fail(errno, "cannot read types from %s: %m", path);
+	if (evring_array_grow(&rules->type_files, rules->nr_type_files, sizeof(char *)))
+		return -ENOMEM;
+	rules->type_files[rules->nr_type_files] = strdup(path);
+	if (!rules->type_files[rules->nr_type_files])
+		return evring_no_memory();
+	rules->nr_type_files++;
 	return 0;
 }
 

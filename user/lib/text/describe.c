@@ -71,7 +71,8 @@ char *evring_class_describe(const struct evring_class *class)
 		if (field->encoding == EVENTHEADER_ENCODING_STRUCT) {
 			*out++ = '{';
 			open[depth++] = field;
-		} else if (class->meanings[i].kind) {
+		} else if (class->meanings[i].kind &&
+			   class->meanings[i].kind != EVRING_MEANS_RESULT) {
 			out = put_meaning(out, &class->meanings[i]);
 		} else {
 			out = put_dimension(put_type(out, field), field);

@@ -150,7 +150,8 @@ static char *lay_out_fields(struct evring_layout *layout, const struct evring_cl
 		if (!nested)
 			top_end = field->end;
 		layout->fields[i].key = cut(&space, put_key(space, keys[i], first, nested, flags));
-		layout->fields[i].has_meaning = class->meanings[i].kind;
+		layout->fields[i].has_meaning = class->meanings[i].kind ||
+						evring_is_optional_integer(field);
 		if (label_keys && label_keys[i])
 			layout->fields[i].label_key =
 				cut(&space, put_key(space, label_keys[i], true, false, flags));

@@ -22,7 +22,7 @@ struct evring_layout {
 		struct evring_piece key;	/* with the separator before it */
 		/* Unless 0, the format of a little-endian value of fixed size. */
 		uint8_t format;
-		bool has_meaning;
+		bool has_meaning;		/* or may have no value */
 		struct evring_piece label_key;	/* in JSON's labels, if it has a meaning */
 	} fields[];
 };

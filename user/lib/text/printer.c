@@ -169,6 +169,10 @@ static char *put_labelled(struct printer *printer, char *out, const struct evrin
 	char *end;
 
 	out = room(printer, out, evring_label_room(meaning));
+	if (step == EVRING_STEP_VALUE && !walk->size && evring_class_is_call(event->class))
+		return stpcpy(out, "unread");
+	if (step == EVRING_STEP_VALUE && !evring_format_suits(EVENTHEADER_FORMAT_HEX, walk->size))
+		return put_value(printer, out, walk, 0, false);
 	end = evring_spell_label(out, event, walk);
 	if (end && (meaning->kind == EVRING_MEANS_STRING ||
 		    (meaning->kind <= EVRING_MEANS_FLAGS && memchr(out, ' ', end - out)))) {

@@ -117,6 +117,8 @@ static const char *conversion(const struct evring_field *field)
 static const char *meaning_conversion(const struct evring_class *class,
 				      const struct evring_field *field)
 {
+	if (!evring_is_fixed(field->encoding))
+		return NULL;
 	switch (evring_meaning_of(class, field)->kind) {
 	case EVRING_MEANS_ENUM:
 	case EVRING_MEANS_FLAGS:
@@ -156,12 +158,13 @@ static void print_argument(FILE *out, const struct evring_class *class,
 	unsigned int unit = evring_unit_size(field->encoding);
 	const struct evring_meaning *meaning = evring_meaning_of(class, field);
 	const char *name = evring_field_name(class, field);
+	bool shown = meaning_conversion(class, field);
 
-	if (meaning->kind == EVRING_MEANS_ENUM || meaning->kind == EVRING_MEANS_FLAGS)
+	if (shown && (meaning->kind == EVRING_MEANS_ENUM || meaning->kind == EVRING_MEANS_FLAGS))
 		print_table(out, name, meaning);
-	else if (meaning->kind == EVRING_MEANS_DEV)
+	else if (shown && meaning->kind == EVRING_MEANS_DEV)
 		fprintf(out, ", REC->%s >> 20, REC->%s & 0xfffff", name, name);
-	else if (meaning_conversion(class, field))
+	else if (shown)
 		fprintf(out, ", REC->%s", name);
 	else if (field->count)
 		fprintf(out, ", __print_array(REC->%s, %u, %u)", name, field->count, unit);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Only user space can describe an event, since that takes a parser for its print format. */
+/* Only user space can describe an event, since that takes its print format, or its types. */
 #define pr_fmt(fmt) "evring: " fmt
 
 #include <linux/module.h>
 #include <linux/trace_events.h>
 #include "control/bind.h"
 #include "control/rule.h"
-#include "feeds/tracepoints/arrivals.h"
+#include "feeds/arrivals.h"
+#include "feeds/table.h"
 
 #define LEVEL		4	/* info */
 /* A recorder that is silent for this long has been stopped, or is stuck. */
@@ -19,11 +20,12 @@ static DECLARE_WAIT_QUEUE_HEAD(answers);
 /* All under evring_lock. */
 static LIST_HEAD(watchers);
 static struct module *arriving;
+static struct task_struct *loader;
 static u64 serial;
 static unsigned int nr_asked;
 static unsigned long nr_calls;
 
-static bool is_wanted(const struct evring_session *session, struct trace_event_call *call)
+static bool wants_tracepoint(const struct evring_session *session, struct trace_event_call *call)
 {
 	char tracepoint[EVENTHEADER_NAME_MAX];
 	struct evring_names names = {
@@ -43,17 +45,65 @@ static bool is_wanted(const struct evring_session *session, struct trace_event_c
 	return false;
 }
 
-/* From *@index on, which is moved past it; or NULL. */
-static struct trace_event_call *next_wanted(const struct evring_session *session, u32 *index)
+static bool wants_function(const struct evring_session *session, const char *symbol)
 {
-	while (*index < arriving->num_trace_events) {
-		struct trace_event_call *call = arriving->trace_events[(*index)++];
+	char name[EVENTHEADER_NAME_MAX];
+	struct evring_names names = {
+		.tracepoint = "",
+		.provider = EVRING_FUNCTIONS,
+		.event = name,
+		.module = arriving->name,
+		.level = LEVEL,
+	};
+	unsigned int i;
 
-		if (is_wanted(session, call))
-			return call;
-		cond_resched();
+	strscpy(name, symbol, min(sizeof(name), evring_function_name_size(symbol) + 1));
+	for (i = 0; i < session->nr_channels; i++)
+		if (evring_channel_asks_for_call(session->channels[i], &names))
+			return true;
+	return false;
+}
+
+/* Number the module's tracepoints, then its symbols. Return 1 if one is wanted, 0, or -ENOENT. */
+static int describe(const struct evring_session *session, u32 index,
+		    struct evring_ioc_new_events *request)
+{
+	const struct mod_kallsyms *table = NULL;
+	const Elf_Sym *symbol;
+	const char *name;
+
+	if (index < arriving->num_trace_events) {
+		struct trace_event_call *call = arriving->trace_events[index];
+
+		snprintf(request->name, sizeof(request->name), "%s:%s", call->class->system,
+			 trace_event_name(call));
+		return wants_tracepoint(session, call);
 	}
-	return NULL;
+#ifdef CONFIG_KALLSYMS
+	/* Only the loader changes it, and that is waiting. */
+	table = rcu_dereference_protected(arriving->kallsyms, true);
+#endif
+	index -= arriving->num_trace_events;
+	if (!table || index >= table->num_symtab)
+		return -ENOENT;
+	symbol = &table->symtab[index];
+	name = table->strtab + symbol->st_name;
+	if (ELF_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
+	    str_has_prefix(name, "__pfx_") || !wants_function(session, name))
+		return 0;
+	request->address = symbol->st_value;
+	snprintf(request->name, sizeof(request->name), "%s:%s", arriving->name, name);
+	return 1;
+}
+
+/* From the request's index on, which is moved past what is found. */
+static bool next_wanted(const struct evring_session *session, struct evring_ioc_new_events *request)
+{
+	int found;
+
+	while (!(found = describe(session, request->index++, request)))
+		cond_resched();
+	return found > 0;
 }
 
 /* @failure says why the session lacks some of the events, or is NULL. */
@@ -64,7 +114,7 @@ static void stop_asking(struct evring_session *session, const char *failure)
 	if (!session->is_asked)
 		return;
 	if (failure)
-		pr_err_ratelimited("%s: cannot record all its tracepoints: %s\n", arriving->name,
+		pr_err_ratelimited("%s: cannot record all its events: %s\n", arriving->name,
 				   failure);
 	for (i = 0; failure && i < session->nr_channels; i++)
 		session->channels[i]->incomplete = true;
@@ -79,11 +129,10 @@ static void ask_watchers(struct module *module)
 
 	mutex_lock(&evring_lock);
 	arriving = module;
+	loader = current;
 	serial++;
 	list_for_each_entry(session, &watchers, watcher_link) {
-		u32 index = 0;
-
-		if (!next_wanted(session, &index))
+		if (!next_wanted(session, &(struct evring_ioc_new_events){}))
 			continue;
 		WRITE_ONCE(session->is_asked, true);
 		WRITE_ONCE(nr_asked, nr_asked + 1);
@@ -99,7 +148,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 	struct module *module = data;
 	unsigned long before;
 
-	if (state != MODULE_STATE_COMING || !module->num_trace_events)
+	if (state != MODULE_STATE_COMING)
 		return NOTIFY_DONE;
 	mutex_lock(&arrival_lock);
 	ask_watchers(module);
@@ -117,24 +166,27 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 	return NOTIFY_OK;
 }
 
-/* After those that put the module's events into tracefs, and its enumerators into their formats. */
+/* After those that put its events and their enumerators in tracefs, and its BTF in sysfs. */
 static struct notifier_block module_notifier = { .notifier_call = module_changed, .priority = -1 };
 
-int evring_arrivals_init(void)
+static int arrivals_init(void)
 {
 	return register_module_notifier(&module_notifier);
 }
 
-void evring_arrivals_exit(void)
+static void arrivals_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
 }
 
+void evring_arrivals_progress(void)
+{
+	WRITE_ONCE(nr_calls, nr_calls + 1);
+}
+
 int evring_arrivals_next(struct evring_session *session, struct evring_ioc_new_events *request)
 {
-	struct trace_event_call *call = NULL;
-
-	if (request->reserved || !session->nr_channels || session->state == EVRING_STOPPED)
+	if (!session->nr_channels || session->state == EVRING_STOPPED)
 		return -EINVAL;
 	mutex_lock(&evring_lock);
 	if (!session->watches_modules)
@@ -144,19 +196,17 @@ int evring_arrivals_next(struct evring_session *session, struct evring_ioc_new_e
 		stop_asking(session, request->flags & EVRING_NEW_EVENTS_FAILED ?
 			    "start recording after it has loaded, to learn why" : NULL);
 	request->serial = session->is_asked ? serial : 0;
-	if (session->is_asked)
-		call = next_wanted(session, &request->index);
-	memset(request->name, 0, sizeof(request->name));
-	if (call) {
-		WRITE_ONCE(nr_calls, nr_calls + 1);
-		snprintf(request->name, sizeof(request->name), "%s:%s", call->class->system,
-			 trace_event_name(call));
-	}
+	request->loader = session->is_asked ? task_pid_vnr(loader) : 0;
+	request->address = 0;
+	if (session->is_asked && next_wanted(session, request))
+		evring_arrivals_progress();
+	else
+		request->name[0] = '\0';
 	mutex_unlock(&evring_lock);
 	return 0;
 }
 
-void evring_arrivals_forget(struct evring_session *session)
+static void forget_session(struct evring_session *session)
 {
 	if (!session->watches_modules)
 		return;
@@ -165,3 +215,9 @@ void evring_arrivals_forget(struct evring_session *session)
 	list_del(&session->watcher_link);
 	mutex_unlock(&evring_lock);
 }
+
+const struct evring_feed evring_arrivals_feed = {
+	.init = arrivals_init,
+	.exit = arrivals_exit,
+	.release = forget_session,
+};
