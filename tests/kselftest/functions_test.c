@@ -157,7 +157,7 @@ static void require_nesting(const char *trace)
 CASE(calls_in_tasks_and_interrupts_are_as_many_as_in_ftrace)
 {
 	struct tracefs_instance *instance = tracefs_instance_create("evring_test");
-	struct process *record = start_record("t", "-e", OWN("recurse") "," OWN("in*"));
+	struct process *record = start_record("t", "-e", OWN("recurse") "," OWN("in[_t]*"));
 	const char *systems[] = { "ftrace", NULL };
 	const int64_t rounds = 100, cpus = nr_cpus();
 	json_object *info;

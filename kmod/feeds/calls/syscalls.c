@@ -61,15 +61,17 @@ static unsigned int index_of(struct pt_regs *regs, unsigned long number)
 	return number < NR_syscalls ? array_index_nospec(number, NR_syscalls) : OTHER;
 }
 
-/* Where a probe may sleep, a fault brings in what no cache has. */
-static void touch_strings(const struct evring_callee *callee, const unsigned long *words)
+/* Where a probe may sleep, a fault brings in what no cache has. Return whether all are there. */
+static bool touch_strings(const struct evring_callee *callee, const unsigned long *words)
 {
 	const struct evring_call_value *value = callee->values;
+	bool are_there = true;
 	unsigned int left;
 
 	for (left = callee->classes[EVRING_CALL_START]->nr_fields; left; left--, value++)
 		if (value->nr_offsets && words[value->word])
-			strnlen_user((const char __user *)words[value->word], value->size);
+			are_there &= strnlen_user((char __user *)words[value->word], value->size) > 0;
+	return are_there;
 }
 
 static void start_call(struct syscalls *syscalls, const struct evring_callee *callee,

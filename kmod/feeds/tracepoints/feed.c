@@ -143,14 +143,13 @@ static int find_event(struct evring_probe *probe, u32 id)
 	call = file->event_call;
 	is_same = call->event.type == id;
 	probe->id = id;
-	if (call->flags & TRACE_EVENT_FL_DYNAMIC) {
-		probe->held = file;
-	} else {
-		/* user_events lie on the heap, and may vanish without notice. */
-		if (strncmp(probe->system, "user_events", strlen("user_events")))
-			probe->call = call;
+	if (!(call->flags & TRACE_EVENT_FL_DYNAMIC))
+		probe->call = call;
+	/* A user event stays while it is enabled. One that is held when it goes would never go. */
+	if (probe->call || str_has_prefix(probe->system, "user_events"))
 		trace_put_event_file(file);
-	}
+	else
+		probe->held = file;
 	return is_same ? 0 : -ENOENT;
 }
 

@@ -247,6 +247,13 @@ static int take_step(struct place *place)
 	return error;
 }
 
+/* File names are unsigned, but a u8 is a byte. */
+static bool is_character(struct evring_type type)
+{
+	return is_called(type, "char") ||
+	       (is_called(type, "unsigned char") && !is_called(type, "__u8"));
+}
+
 /* Return the room for the string that @place holds or points to, or 0. */
 static size_t take_string(struct place *place)
 {
@@ -254,11 +261,11 @@ static size_t take_string(struct place *place)
 	struct evring_type element = pointee(place->type);
 
 	if (btf_is_ptr(plain))
-		return is_called(element, "char") && !follow_pointer(place) ? MAX_STRING : 0;
+		return is_character(element) && !follow_pointer(place) ? MAX_STRING : 0;
 	if (!btf_is_array(plain))
 		return 0;
 	element.id = btf_array(plain)->type;
-	if (!is_called(element, "char"))
+	if (!is_character(element))
 		return 0;
 	return MIN(btf_array(plain)->nelems ?: MAX_STRING, MAX_STRING - 1) + 1;
 }
