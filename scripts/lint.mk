@@ -52,6 +52,9 @@ $(stamps)/%compat.h.checkpatch: ignored += LINUX_VERSION_CODE CONSTANT_COMPARISO
 # TRACE_EVENT() has its own customary layout.
 $(stamps)/tests/modules/events.h.checkpatch: ignored += PARENTHESIS_ALIGNMENT
 $(stamps)/tests/bench/%: ignored += TRACE_PRINTK
+# This one writes every kind of line that can be recorded.
+$(stamps)/tests/modules/evring_calls.c.checkpatch: ignored += TRACE_PRINTK LOGGING_CONTINUATION \
+	PRINTK_WITHOUT_KERN_LEVEL
 # Events are spelled as bytes, where only the end of a string ends a hexadecimal escape.
 $(stamps)/tests/%: ignored += STRING_FRAGMENTS
 # checkpatch does not know the prefixes of wide strings.

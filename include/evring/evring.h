@@ -335,8 +335,10 @@ struct evring_catalog;
  * @rules: the kernel's tracepoints to look into, or NULL for all; it is not kept
  *
  * The kernel's tracepoints are slow to look into, so those that @rules does not select are given by
- * name only. Functions are listed only if a rule's provider is "func", and system calls only if one's
- * is "syscall", each with its arguments and its result as one class. This needs evring.ko and CAP_SYS_ADMIN.
+ * name only. Functions are listed only for a rule whose provider is "func", and system calls only
+ * for one whose provider is "syscall". Each has its arguments and its result in one class.
+ *
+ * This needs evring.ko and CAP_SYS_ADMIN.
  *
  * Return: The catalog, for evring_catalog_free(), or NULL with errno set. libevring(3) lists the
  * errors of reaching the module.

@@ -18,8 +18,8 @@ static struct evring_judgement judgement_of(const struct evring_rule *rule)
 static bool matters(const struct evring_rule *rule, const struct evring_class *class,
 		    const struct evring_judgement *least)
 {
-	return rule->nr_tests && (judgement_of(rule).verdict > least->verdict || rule->slower_than) &&
-	       evring_rule_selects(rule, class);
+	return rule->nr_tests && evring_rule_selects(rule, class) &&
+	       (judgement_of(rule).verdict > least->verdict || rule->slower_than);
 }
 
 /*

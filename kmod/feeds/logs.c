@@ -48,7 +48,7 @@ static void write_line(struct evring_class *class, u8 *payload, size_t size, uns
 }
 
 /* Both architectures pass a va_list by its address. A %c may have put a NUL in the text. */
-static size_t format_line(char *line, const char *format, unsigned long list)
+static __printf(2, 0) size_t format_line(char *line, const char *format, unsigned long list)
 {
 	va_list arguments;
 
@@ -110,7 +110,7 @@ static int on_message(struct kprobe *probe, struct pt_regs *regs)
 }
 
 /* Without @list, @format is the text itself. */
-static void write_printk(unsigned long ip, const char *format, unsigned long list)
+static __printf(2, 0) void write_printk(unsigned long ip, const char *format, unsigned long list)
 {
 	struct evring_class *class = logs[TRACE_PRINTK].classes[EVRING_INFO];
 	char *payload = evring_scratch_get(), *line;

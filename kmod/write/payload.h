@@ -18,12 +18,12 @@ struct evring_origin {
 	unsigned long ip;		/* about where its stack starts, or 0 */
 	const struct evring_callers *callers;	/* or NULL */
 	pid_t subject;			/* another task that it is about, or 0 */
-	bool skip_own;			/* not for a session whose consumer caused it */
 	u8 extra_preempt;		/* levels that the tracer holds, beyond the usual one */
 	u8 padding;			/* as in struct evring_raw */
-	/* The end of a call goes to the channels that took its start, whatever their filters. */
-	bool ends_call;
-	u8 channels;
+	u8 channels;			/* that took a call's start, and so take its end */
+	bool skip_own : 1;		/* not for a session whose consumer caused it */
+	bool ends_call : 1;
+	bool never_returns : 1;		/* it starts a call that cannot be too slow */
 
 	/* For one that is written later than it happened */
 	struct task_struct *task;

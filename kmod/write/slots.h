@@ -10,7 +10,7 @@
 #include <linux/hash.h>
 
 #define EVRING_SLOT_BITS	16
-#define EVRING_NR_SLOTS		(1 << EVRING_SLOT_BITS)
+#define EVRING_NR_SLOTS		BIT(EVRING_SLOT_BITS)
 /* A key may lie in any slot of its bucket, whose keys fill a cache line. */
 #define EVRING_BUCKET_SIZE	8
 

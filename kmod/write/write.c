@@ -84,7 +84,7 @@ static __always_inline enum evring_verdict judge(const struct evring_binding *bi
 		judgement = evring_filters_run(binding->filters, binding->class, payload, origin);
 	if (origin->channels & binding->channel_bit && judgement.verdict < EVRING_RECORD)
 		judgement.verdict = EVRING_RECORD;
-	if (unlikely(binding->deadlines))
+	if (unlikely(binding->deadlines) && !origin->never_returns)
 		evring_deadlines_note(binding, payload->fixed, &judgement);
 	return judgement.verdict;
 }

@@ -12,6 +12,8 @@
 #include "requests.h"
 #include "support.h"
 
+/* Those of kmsg, trace_printk and trace_marker, which are always there. */
+#define LOG_CLASSES	7
 #define PACKET		EVRING_MIN_PACKET_SIZE
 #define KERNEL_ADDRESS	0xffffffff81000000
 
@@ -475,7 +477,7 @@ CASE(classes_are_limited_in_number)
 {
 	int fd = start_session();
 
-	for (int id = 0; id < EVRING_MAX_CLASSES; id++)
+	for (int id = 0; id < EVRING_MAX_CLASSES - LOG_CLASSES; id++)
 		ASSERT_EQ(0, emit_event(fd, id, 1));
 	EXPECT_EQ(ENOSPC, emit_event(fd, EVRING_MAX_CLASSES, 1));
 	EXPECT_EQ(0, emit_event(fd, 0, 1));
@@ -496,7 +498,7 @@ CASE(a_module_loads_although_no_class_is_left)
 	struct process *other = start_record("other", "-e", "Test_Visitor:Other");
 	int fd = start_session();
 
-	for (int id = 0; id < EVRING_MAX_CLASSES; id++)
+	for (int id = 0; id < EVRING_MAX_CLASSES - LOG_CLASSES; id++)
 		ASSERT_EQ(0, emit_event(fd, id, 1));
 	load("evring_visitor", "");
 	require_lacking(before, "before");

@@ -140,6 +140,21 @@ static uint32_t describe_switch(struct request_data *data)
 	return end - data->metadata;
 }
 
+/* A number and a string that the first argument leads to, and no result. */
+static bool describe_call(struct evring_ioc_call *request, struct request_data *data)
+{
+	static const char start[] = "call\0number\0\x8d\x01" "text\0\x07";
+
+	data->values[0] = (struct evring_call_value){ .size = 4, .nr_offsets = 2 };
+	data->values[1] = (struct evring_call_value){ .size = 16, .nr_offsets = 1 };
+	memcpy(data->metadata, start, sizeof(start));
+	*request = *REQUEST(call, .target = (uintptr_t)strcpy(data->tracepoint, "ksys_setsid"),
+			    .metadata = { (uintptr_t)data->metadata, (uintptr_t)data->metadata },
+			    .metadata_size = { sizeof(start) - 1, sizeof("call") },
+			    .values = (uintptr_t)data->values, .nr_values = 2, .max_active = 8);
+	return true;
+}
+
 bool make_request(const struct command *command, void *request, struct request_data *data)
 {
 	memset(request, 0, command->size);
@@ -160,6 +175,10 @@ bool make_request(const struct command *command, void *request, struct request_d
 			    .metadata = (uintptr_t)data->metadata,
 			    .metadata_size = describe_switch(data),
 			    .fields = (uintptr_t)data->fields, .nr_fields = 2);
+	case EVRING_IOC_ADD_CALL:
+		return describe_call(request, data);
+	case EVRING_IOC_TRIGGERS:
+		return FILL(triggers, .after = 1000000);
 	case EVRING_IOC_FOLLOW:
 		data->range = (struct evring_pid_range){ 0, INT32_MAX };
 		return FILL(follow, .flags = EVRING_FOLLOW_CHILDREN,

@@ -44,6 +44,7 @@ struct request_data {
 	struct evring_tracepoint_field fields[2];
 	struct evring_filter_test tests[2];
 	struct evring_pid_range range;
+	struct evring_call_value values[2];
 	uint8_t classes[EVRING_CLASS_ENTRY_MAX];
 };
 

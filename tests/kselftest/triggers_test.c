@@ -81,8 +81,10 @@ CASE(a_slow_call_is_a_trigger_and_a_quick_one_is_not)
 CASE(only_selected_activities_are_timed_and_one_that_hangs_is_a_trigger)
 {
 	struct process *record = start_record("t", "--flight", "--trigger", "Job", "--filter",
-					      "number != 2", "--slower-than", "2s");
+					      "number != 2", "--slower-than", "2s",
+					      "--trigger", "syscall:exit*", "--slower-than", "1ms");
 
+	finish(spawn(ARGV("true"), NULL), 0);
 	mark("Start", EVENTHEADER_OPCODE_START, 1);
 	mark("Start", EVENTHEADER_OPCODE_START, 2);
 	mark("Outer", EVENTHEADER_OPCODE_START, 0);

@@ -17,7 +17,7 @@ struct calls_queue {
 		int bias : 5;
 	};
 	enum calls_mode mode;
-	char name[4];
+	char name[4] __nonstring;
 	int slots[3];
 };
 
@@ -70,7 +70,7 @@ TRACED void *calls_find(int code)
 
 static int submit(void *data, u64 value)
 {
-	struct calls_queue queue = { 64, { 1, -3 }, CALLS_FAST, { 'a', 'b', 'c', 'd' }, { 7, 8, 9 } };
+	struct calls_queue queue = { 64, { 1, -3 }, CALLS_FAST, "abcd", { 7, 8, 9 } };
 	struct calls_request good = { 11, &queue, "first", calls_recurse };
 	struct calls_request bad = { 12, (void *)0xdead000000000100, (void *)8 };
 
@@ -169,10 +169,12 @@ static int say(void *data, u64 number)
 	return 0;
 }
 
-#define FILES(FILE) FILE(submit) FILE(recurse) FILE(interrupt) FILE(sleepers) FILE(wait) FILE(say)
-#define DEFINE_FILE(name)	DEFINE_DEBUGFS_ATTRIBUTE(name##_operations, NULL, name, "%llu\n");
-#define CREATE_FILE(name)	debugfs_create_file(#name, 0200, folder, NULL, &name##_operations);
-FILES(DEFINE_FILE)
+DEFINE_DEBUGFS_ATTRIBUTE(submit_operations, NULL, submit, "%llu\n");
+DEFINE_DEBUGFS_ATTRIBUTE(recurse_operations, NULL, recurse, "%llu\n");
+DEFINE_DEBUGFS_ATTRIBUTE(interrupt_operations, NULL, interrupt, "%llu\n");
+DEFINE_DEBUGFS_ATTRIBUTE(sleepers_operations, NULL, sleepers, "%llu\n");
+DEFINE_DEBUGFS_ATTRIBUTE(wait_operations, NULL, wait, "%llu\n");
+DEFINE_DEBUGFS_ATTRIBUTE(say_operations, NULL, say, "%llu\n");
 
 static struct dentry *folder;
 
@@ -200,7 +202,12 @@ static int __init calls_init(void)
 	if (error)
 		return error;
 	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);
-	FILES(CREATE_FILE)
+	debugfs_create_file("submit", 0200, folder, NULL, &submit_operations);
+	debugfs_create_file("recurse", 0200, folder, NULL, &recurse_operations);
+	debugfs_create_file("interrupt", 0200, folder, NULL, &interrupt_operations);
+	debugfs_create_file("sleepers", 0200, folder, NULL, &sleepers_operations);
+	debugfs_create_file("wait", 0200, folder, NULL, &wait_operations);
+	debugfs_create_file("say", 0200, folder, NULL, &say_operations);
 	return 0;
 }
 module_init(calls_init);

@@ -74,8 +74,10 @@ static u8 *put_number(u8 *to, const struct evring_call_value *value, bool is_sig
 		      unsigned long address)
 {
 	u64 number = 0;
-	u16 size = copy_from_kernel_nofault(&number, (void *)address, value->size) ? 0 : value->size;
+	u16 size = value->size;
 
+	if (copy_from_kernel_nofault(&number, (void *)address, size))
+		size = 0;
 	if (value->bits) {
 		number <<= 64 - value->shift - value->bits;
 		number = is_signed ? (s64)number >> (64 - value->bits) :

@@ -23,7 +23,7 @@ struct function {
 struct frame {
 	struct evring_call call;
 	u64 session;
-	u64 innermost;			/* this call's serial, or its caller's if it is not recorded */
+	u64 innermost;			/* its serial if it is recorded, or its caller's */
 	unsigned char level;		/* task, softirq, interrupt or NMI */
 };
 

@@ -70,14 +70,17 @@ static bool touch_strings(const struct evring_callee *callee, const unsigned lon
 
 	for (left = callee->classes[EVRING_CALL_START]->nr_fields; left; left--, value++)
 		if (value->nr_offsets && words[value->word])
-			are_there &= strnlen_user((char __user *)words[value->word], value->size) > 0;
+			are_there &= !!strnlen_user((char __user *)words[value->word], PATH_MAX);
 	return are_there;
 }
 
 static void start_call(struct syscalls *syscalls, const struct evring_callee *callee,
 		       const unsigned long *words, bool returns)
 {
-	struct evring_origin origin = { .extra_preempt = syscalls->extra_preempt };
+	struct evring_origin origin = {
+		.extra_preempt = syscalls->extra_preempt,
+		.never_returns = !returns,
+	};
 	struct syscall syscall = { callee };
 	int slot;
 
