@@ -71,7 +71,8 @@ user_flags = $(EVRING_CFLAGS) $(if $(filter tests/kselftest/%,$<),,$(private_hea
 	-isystem $(kernel_tools)/tools/testing/selftests
 # The analyzer cannot tell that a failed assertion of the harness ends its test,
 # and each assertion is a loop with no body.
-harness_checks := -clang-analyzer-*,-bugprone-suspicious-semicolon
+# Tests build their rules from macros, which looks like a missing comma.
+harness_checks := -clang-analyzer-*,-bugprone-suspicious-semicolon,-bugprone-suspicious-missing-comma
 tidy_flags = $(if $(filter tests/host/% tests/kselftest/%,$<),'--checks=$(harness_checks)')
 
 $(stamps)/%.tidy: % .clang-tidy build/user/flags.mk

@@ -81,7 +81,8 @@ CASE(mistakes_are_named_with_their_remedies)
 	require_words(run_evring(2, "record", "-e", rule, "--fetch", "a+1")->err, "start from an");
 	require_words(run_evring(2, "record", "-e", "func", "true")->err, "at most 4096");
 	require_words(run_evring(0, "list", "--types", file, OWN("w*"))->out,
-		      "func:calls_wait module=evring_calls level=info keyword=0x0 ms:u32 ret:s32\n");
+		      "func:calls_wait module=evring_calls level=info keyword=0x0 ms:u32 "
+		      "ret:s32\n");
 	/* Neither evring's own functions, nor those that a kprobe needs. */
 	EXPECT_STREQ("", run_evring(1, "list", "func:evring:*", "func:kprobe_exceptions_notify",
 				    "func:get_kprobe")->out);

@@ -4,7 +4,7 @@
 #include "kselftest_harness.h"
 #include "witness.h"
 
-static const char *printed(const char *trace)
+static const char *printed_whole(const char *trace)
 {
 	return run_evring(0, "print", trace)->out;
 }
@@ -50,7 +50,7 @@ CASE(names_outlast_their_modules_and_conversions)
 
 		if (i)
 			run_evring(0, "convert", "trace", copies[i]);
-		out = printed(copies[i]);
+		out = printed_whole(copies[i]);
 		require_site_names(out);
 		require_odd_names(out);
 	}
@@ -129,7 +129,7 @@ CASE(the_kernels_own_events_have_names)
 	usleep(100000);
 	explicit_bzero(malloc(1 << 20), 1 << 20);
 	stop_record(record);
-	out = printed("trace");
+	out = printed_whole("trace");
 	require_words(out, " prev_state=S(0x1) ");
 	require_words(out, " function=hrtimer_wakeup+0x0 ");
 	require_words(out, "|__GFP_ZERO");
@@ -147,7 +147,7 @@ CASE(a_probe_fetches_arrays)
 	poke("evring_events", "descend", 1);
 	stop_record(record);
 	tell_tracefs("kprobe_events", "-:evring_test/arrays");
-	require_words(printed("trace"), " numbers=[1000,70000] words=[\"one\",\"two\"]");
+	require_words(printed_whole("trace"), " numbers=[1000,70000] words=[\"one\",\"two\"]");
 }
 
 TEST_HARNESS_MAIN

@@ -462,7 +462,8 @@ static void copy_tree(const char *from, const char *to)
 
 const char *printed(const char *trace, const char *rule)
 {
-	char *rest = run_evring(0, "print", "-e", rule, trace)->out, *all = rest, *out = rest, *line;
+	char *rest = run_evring(0, "print", "-e", rule, trace)->out;
+	char *all = rest, *out = rest, *line;
 
 	while ((line = strsep(&rest, "\n")) && *line) {
 		char *name = strstr(line, " level="), *end = strstr(line, " | ");

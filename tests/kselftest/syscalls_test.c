@@ -53,7 +53,8 @@ CASE(a_call_has_named_arguments_its_paths_and_its_errno)
 			   "syscall:openat ret=-EFAULT(-14)\n"
 			   "syscall:renameat2 olddfd=-100 oldname=\"name\" newdfd=-100 "
 			   "newname=\"new \\\"name\\\"\" flags=0x0\nsyscall:renameat2 ret=0\n");
-	require_equal(PATH_MAX - 1, strspn(strstr(out, "pathname=\"/") + strlen("pathname=\""), "/"));
+	require_equal(PATH_MAX - 1,
+		      strspn(strstr(out, "pathname=\"/") + strlen("pathname=\""), "/"));
 	require_words(out, "syscall:other number=4000 arg1=0x1 arg2=0x2 arg3=0x3 arg4=0x4 arg5=0x5 "
 			   "arg6=0x6\nsyscall:other ret=-ENOSYS(-38)\n"
 			   "syscall:exit_group error_code=0\n");

@@ -19,7 +19,8 @@ static void mark(const char *name, uint8_t opcode, uint8_t number)
 	struct evring_mark *mark = evring_mark_new("Job", name, EVRING_INFO, 0);
 	struct evring_emitter *emitter = evring_emitter_new();
 
-	evring_mark_set_activity(mark, opcode, number ? (uint8_t[16]){ [15] = number } : NULL, NULL);
+	evring_mark_set_activity(mark, opcode, number ? (uint8_t[16]){ [15] = number } : NULL,
+				 NULL);
 	if (opcode == EVENTHEADER_OPCODE_START)
 		evring_mark_add_integer(mark, "number", number);
 	require_equal(1, evring_emitter_write(emitter, mark));
@@ -75,7 +76,8 @@ CASE(a_slow_call_is_a_trigger_and_a_quick_one_is_not)
 	ASSERT_TRUE(has_been_frozen());
 	await_message(record, "snapshot in t/0001");
 	stop_record(record);
-	require_words(printed("t/0001", "*"), "ms=0\nfunc:calls_wait ret=0\nfunc:calls_wait ms=2001\n");
+	require_words(printed("t/0001", "*"),
+		      "ms=0\nfunc:calls_wait ret=0\nfunc:calls_wait ms=2001\n");
 }
 
 CASE(only_selected_activities_are_timed_and_one_that_hangs_is_a_trigger)

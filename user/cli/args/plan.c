@@ -116,7 +116,8 @@ static bool take_common_option(struct cli_plan *plan, int option, const char *ar
 		return true;
 	case CLI_OPTION_TYPES:
 		if (plan->nr_type_files == CLI_MAX_TYPE_FILES)
-			cli_usage_error("--types can be given at most %d times", CLI_MAX_TYPE_FILES);
+			cli_usage_error("--types can be given at most %d times",
+					CLI_MAX_TYPE_FILES);
 		plan->type_files[plan->nr_type_files++] = argument;
 		return true;
 	case CLI_OPTION_CPU:

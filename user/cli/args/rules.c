@@ -172,8 +172,8 @@ static void offer_class(struct cli_nearest *nearest, const struct evring_class *
 	char name[EVRING_MAX_PATTERN];
 
 	if (strchr(nearest->word, ':')) {
-		snprintf(name, sizeof(name), "%s:%s%s%s", evring_class_provider(class), module ?: "",
-			 module ? ":" : "",
+		snprintf(name, sizeof(name), "%s:%s%s%s", evring_class_provider(class),
+			 module ?: "", module ? ":" : "",
 			 module && !strcmp(strrchr(nearest->word, ':'), ":*") ? "*" :
 			 evring_class_name(class));
 		cli_nearest_offer(nearest, name);

@@ -47,8 +47,8 @@ static void index_prototypes(struct evring_types *types)
 			continue;
 		prototype = evring_table_get(&types->prototypes, name, strlen(name),
 					     sizeof(*prototype), "functions");
-		if (prototype)
-			*prototype = *prototype && *prototype != type->type ? UINT32_MAX : type->type;
+		if (prototype && *prototype != type->type)
+			*prototype = *prototype ? UINT32_MAX : type->type;
 	}
 }
 

@@ -58,7 +58,8 @@ static void list_labels(char *labels, const struct btf *btf, const struct btf_ty
 		uint64_t value = btf_is_enum(type) ? (uint64_t)btf_enum(type)[i].val :
 						     btf_enum64_value(&btf_enum64(type)[i]);
 		size_t size = snprintf(labels + used, MAX_LABELS_SIZE - used, "%s0x%lx:%s",
-				       used ? "," : "", value & mask, btf__name_by_offset(btf, name));
+				       used ? "," : "", value & mask,
+				       btf__name_by_offset(btf, name));
 
 		if (used + size >= MAX_LABELS_SIZE)
 			break;
@@ -275,7 +276,8 @@ static int add_place(struct evring_callee *callee, bool to_stop, struct place *p
 {
 	struct evring_call_field field = { .name = name, .format = EVENTHEADER_FORMAT_UTF };
 	const struct btf_type *plain = evring_type_plain(place->type);
-	size_t size = evring_type_size(place->type), last_bit = place->first_bit + place->value.bits;
+	size_t size = evring_type_size(place->type);
+	size_t last_bit = place->first_bit + place->value.bits;
 
 	place->value.size = take_string(place);
 	field.value = place->value;

@@ -23,7 +23,8 @@ struct evring_dwarf {
 
 static int id_of(struct evring_dwarf *dwarf, Dwarf_Die *die)
 {
-	int *id = evring_table_get(&dwarf->ids, &die->addr, sizeof(die->addr), sizeof(*id), "types");
+	int *id = evring_table_get(&dwarf->ids, &die->addr, sizeof(die->addr), sizeof(*id),
+				   "types");
 
 	if (!id || (!*id && evring_array_grow(&dwarf->queue, dwarf->nr_queued, sizeof(*die)))) {
 		dwarf->failed = true;

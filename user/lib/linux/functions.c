@@ -42,7 +42,8 @@ void evring_functions_sort(struct evring_functions *functions)
 	if (functions->count)
 		qsort(items, functions->count, sizeof(*items), by_symbol);
 	for (size_t i = 1; i < functions->count; i++) {
-		if (items[i - 1].symbol == items[i].symbol && items[i - 1].module == items[i].module) {
+		if (items[i - 1].symbol == items[i].symbol &&
+		    items[i - 1].module == items[i].module) {
 			items[i - 1].has_namesake = true;
 			items[i].has_namesake = true;
 		}
@@ -68,8 +69,8 @@ int evring_functions_read(struct evring_functions *functions, evring_function_te
 	int error = 0;
 
 	if (!all)
-		return evring_fail(ENOTSUP, "tracefs lists no functions; tracing them needs a kernel "
-				   "with CONFIG_DYNAMIC_FTRACE and CONFIG_KRETPROBES");
+		return evring_fail(ENOTSUP, "tracefs lists no functions; tracing them needs a "
+				   "kernel with CONFIG_DYNAMIC_FTRACE and CONFIG_KRETPROBES");
 	while (!error && (line = strsep(&rest, "\n"))) {
 		struct evring_function function = parse_name(line);
 		size_t size = evring_function_name_size(function.symbol);
@@ -79,7 +80,8 @@ int evring_functions_read(struct evring_functions *functions, evring_function_te
 			continue;
 		*(char *)mempcpy(name, function.symbol, size) = '\0';
 		if (!is_wanted || is_wanted(function.module, name, data))
-			error = evring_functions_add(functions, function.module, function.symbol, 0);
+			error = evring_functions_add(functions, function.module,
+						     function.symbol, 0);
 	}
 	free(all);
 	evring_functions_sort(functions);
@@ -115,7 +117,8 @@ static void read_symbols(struct evring_functions *functions, const char *path,
 static void take_address(struct evring_functions *functions, char *line)
 {
 	uint64_t address = strtoull(line, &line, 16);
-	struct evring_function *first = glob_match(" [tT] *", line) ? find(functions, line + 3) : NULL;
+	bool is_text = glob_match(" [tT] *", line);
+	struct evring_function *first = is_text ? find(functions, line + 3) : NULL;
 
 	for (struct evring_function *at = first;
 	     at && at < functions->items + functions->count && !by_symbol(at, first); at++) {

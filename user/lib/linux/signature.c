@@ -62,7 +62,8 @@ void evring_signature_init(struct evring_signature *signature, struct evring_typ
 static void add_raw_word(struct evring_callee *callee, bool to_stop, const char *name, uint8_t word)
 {
 	evring_callee_add(callee, to_stop, &(struct evring_call_field){
-		.name = name, .format = EVENTHEADER_FORMAT_HEX, .value = { .size = WORD, .word = word },
+		.name = name, .format = EVENTHEADER_FORMAT_HEX,
+		.value = { .size = WORD, .word = word },
 	});
 }
 
@@ -119,6 +120,7 @@ struct evring_argument *evring_signature_root(struct evring_signature *signature
 	}
 	if (!strcmp(nearest.word, EVRING_RESULT_FIELD))
 		return &signature->result;
-	evring_fail(ENOENT, "it has no argument '%s'%s", nearest.word, evring_nearest_hint(&nearest));
+	evring_fail(ENOENT, "it has no argument '%s'%s", nearest.word,
+		    evring_nearest_hint(&nearest));
 	return NULL;
 }

@@ -24,7 +24,9 @@ static int take_event(int fd, struct evring_ioc_new_events *request,
 
 	if (request->address) {
 		module = strsep(&symbol, ":");
-		return symbol ? evring_functions_add(functions, module, symbol, request->address) : 0;
+		if (!symbol)
+			return 0;
+		return evring_functions_add(functions, module, symbol, request->address);
 	}
 	error = evring_tracepoints_offer(fd, request->name);
 	/* The kernel switches off the tracepoints of a module that was forced in. */
@@ -48,7 +50,8 @@ static void offer_module(struct evring_offers *offers)
 				outcome |= EVRING_NEW_EVENTS_FAILED;
 			continue;
 		}
-		if (functions.count && evring_functions_offer_new(offers, &functions, request.loader))
+		if (functions.count &&
+		    evring_functions_offer_new(offers, &functions, request.loader))
 			outcome |= EVRING_NEW_EVENTS_FAILED;
 		request.flags = outcome;
 		evring_ioctl(offers->fd, NEW_EVENTS, &request);

@@ -137,9 +137,9 @@ static void open_types(struct batch *batch, const char *module)
 		evring_warn(&batch->offers->warnings, "the kernel has no BTF, so its functions are "
 			    "recorded without arguments; build it with CONFIG_DEBUG_INFO_BTF");
 	else
-		evring_warn(&batch->offers->warnings, "%s has no BTF, and no file of this build with "
-			    "DWARF was found, so its functions are recorded without arguments; "
-			    "build it with -g, and give --types FILE", module);
+		evring_warn(&batch->offers->warnings, "%s has no BTF, and no file of this build "
+			    "with DWARF was found, so its functions are recorded without "
+			    "arguments; build it with -g, and give --types FILE", module);
 }
 
 /* A copy that gcc reshaped has other parameters than its source, and namesakes may differ. */
@@ -166,7 +166,8 @@ static bool is_named(const struct evring_offers *offers, const struct evring_fun
 {
 	for (unsigned int list = 0; list < offers->nr_lists; list++)
 		for (unsigned int i = 0; i < offers->lists[list]->count; i++)
-			if (!strcmp(offers->lists[list]->rule[i].selector.event ?: "", function->name))
+			if (!strcmp(offers->lists[list]->rule[i].selector.event ?: "",
+				    function->name))
 				return true;
 	return false;
 }
@@ -174,9 +175,9 @@ static bool is_named(const struct evring_offers *offers, const struct evring_fun
 static int explain(int error, const struct evring_function *function)
 {
 	if (error == -ENOSPC)
-		return evring_fail(ENOSPC, "a recording traces at most %d functions, and all together "
-				   "have %d classes; use narrower rules", EVRING_MAX_FUNCTIONS,
-				   EVRING_MAX_CLASSES);
+		return evring_fail(ENOSPC, "a recording traces at most %d functions, and all "
+				   "together have %d classes; use narrower rules",
+				   EVRING_MAX_FUNCTIONS, EVRING_MAX_CLASSES);
 	if (error == -ENODEV)
 		return evring_fail(ENODEV, "tracing functions needs a kernel with "
 				   "CONFIG_DYNAMIC_FTRACE and CONFIG_KRETPROBES");
@@ -318,11 +319,12 @@ int evring_functions_offer(struct evring_offers *offers, struct evring_class_lis
 	if (!evring_offers_name(offers, EVRING_FUNCTIONS))
 		return 0;
 	if (asks_for_present(offers))
-		error = evring_functions_read(&functions, list ? NULL : evring_offers_ask_for, offers);
+		error = evring_functions_read(&functions, list ? NULL : evring_offers_ask_for,
+					      offers);
 	if (!error && !list && functions.count > EVRING_MAX_FUNCTIONS)
-		error = evring_fail(EINVAL, "the rules select %zu functions, and a recording traces "
-				    "at most %d; name a module, as in 'func:MODULE:*', or a prefix",
-				    functions.count, EVRING_MAX_FUNCTIONS);
+		error = evring_fail(EINVAL, "the rules select %zu functions, and a recording "
+				    "traces at most %d; name a module, as in 'func:MODULE:*', or a "
+				    "prefix", functions.count, EVRING_MAX_FUNCTIONS);
 	if (!error && list)
 		evring_functions_drop_unsafe(&functions);
 	else if (!error)

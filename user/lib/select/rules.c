@@ -107,12 +107,13 @@ static int parse_fetch(struct evring_fetch *fetch, const char *text)
 	mismatch = regexec(&grammar, text, 0, NULL, 0);
 	regfree(&grammar);
 	if (mismatch)
-		return evring_fail(EINVAL, "cannot fetch '%.80s'; start from an argument or ret, as in "
-				   "'req->q->limits.max_sectors', 'args[1]' or '*count'", text);
+		return evring_fail(EINVAL, "cannot fetch '%.80s'; start from an argument or ret, "
+				   "as in 'rq->q->limits.max_sectors', 'args[1]' or '*count'",
+				   text);
 	for (const char *at = text; *at; at++) {
 		if (size == sizeof(fetch->text) - 1)
-			return evring_fail(EINVAL, "what is fetched has a name of at most %zu bytes; "
-					   "'%.40s...' is longer", size, text);
+			return evring_fail(EINVAL, "what is fetched has a name of at most %zu "
+					   "bytes; '%.40s...' is longer", size, text);
 		if (!isspace((unsigned char)*at))
 			fetch->text[size++] = *at;
 	}
