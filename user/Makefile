@@ -8,12 +8,13 @@ PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs l
 PACKAGES += libdeflate liblzma libcrypto libbpf libdw
 
 # Each of these serves only the files beside it. lib/api/left_out.c stands in for them.
-OPTIONAL := libelf libkdumpfile babeltrace2 libprotobuf-c
+OPTIONAL := libelf libkdumpfile babeltrace2 libprotobuf-c sqlite3
 needs.libelf := lib/recover/elf.c
 needs.libkdumpfile := lib/recover/kdump.c
 needs.babeltrace2 := $(patsubst %,lib/formats/babeltrace/%.c,blank events fields graph merge \
 	source views worker)
 needs.libprotobuf-c := lib/formats/perfetto/%
+needs.sqlite3 := lib/sql/%
 
 PKG_CONFIG ?= pkg-config
 WITHOUT ?= $(shell for each in $(OPTIONAL); do $(PKG_CONFIG) --exists $$each || echo $$each; done)

@@ -1255,6 +1255,7 @@ struct evring_sink;
 #define EVRING_PRINT_BRIEF	0x4
 #define EVRING_PRINT_RELATIVE	0x8
 #define EVRING_PRINT_DELTA	0x10
+#define EVRING_PRINT_CSV	0x20	/* only for evring_query() */
 
 /**
  * evring_sink_print() - make a sink that prints one line an event
@@ -1267,6 +1268,42 @@ struct evring_sink;
  * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for unknown flags.
  */
 struct evring_sink *evring_sink_print(FILE *file, unsigned int flags);
+
+#define EVRING_MAX_SPAN_SPECS 16
+
+/*
+ * Two events that make an activity, as in --span and --key. A list of them ends with a NULL
+ * @events, and stands in place of all other activities.
+ */
+struct evring_span_spec {
+	const char *events;		/* "START..STOP", each of them a rule */
+	const char *key;		/* the fields that both have alike; NULL for the thread */
+};
+
+/**
+ * evring_sink_tree() - make a sink that prints activities as a tree
+ * @file: as for evring_sink_print()
+ * @flags: likewise, but not EVRING_PRINT_JSON; the lines are always brief
+ * @spans: what makes an activity, or NULL for the usual
+ *
+ * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for unknown flags or a
+ * malformed span.
+ */
+struct evring_sink *evring_sink_tree(FILE *file, unsigned int flags,
+				     const struct evring_span_spec *spans);
+
+/**
+ * evring_sink_activity() - make a sink that passes on only what happens inside one activity
+ * @next: the sink that gets those events; the new one frees it, as does a failure
+ * @id: the activity's UUID, or its short form as in brief lines
+ * @spans: what makes an activity, or NULL for the usual
+ *
+ * If no activity has that id, evring_sink_finish() gives -ENOMSG.
+ *
+ * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for a malformed id or span.
+ */
+struct evring_sink *evring_sink_activity(struct evring_sink *next, const char *id,
+					 const struct evring_span_spec *spans);
 
 #define EVRING_SINK_FORCE	0x1	/* replace what is at the path */
 #define EVRING_SINK_DECRYPT	0x2	/* write an encrypted trace's events as plain text */
@@ -1438,7 +1475,7 @@ int evring_relay_open(struct evring_relay *relay, const char *path);
 int evring_relay_run(struct evring_relay *relay, int stop_fd);
 
 /*
- * Reports on activities
+ * Reports
  *
  * A report keeps no events, so it needs several passes over the same ones, each
  * from a new reader.
@@ -1447,6 +1484,7 @@ int evring_relay_run(struct evring_relay *relay, int stop_fd);
 struct evring_report;
 
 #define EVRING_REPORT_MAX_SLOWEST 100
+#define EVRING_MAX_BOUNDS 64
 
 /**
  * evring_report_new() - make a report on activities
@@ -1460,6 +1498,52 @@ struct evring_report;
  * too large a @nr_slowest.
  */
 struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int flags);
+
+enum evring_purpose {
+	EVRING_PURPOSE_REPORT,	/* time the activities, and explain the slowest */
+	EVRING_PURPOSE_TOP,	/* count the events */
+	EVRING_PURPOSE_DIFF,	/* be one side of evring_report_write_diff() */
+};
+
+/* As in --expect 'Acme:Request p99 < 5ms'. A list of them ends with a NULL @kind. */
+struct evring_bound {
+	const char *kind;		/* a rule, which each kind's start is matched with */
+	const char *statistic;		/* "min", "mean", "max", "count", "p50", "p99.9" and so on */
+	const char *comparison;		/* "<", "<=", ">" or ">="; for a count also "==" */
+	uint64_t value;			/* nanoseconds, or the count */
+};
+
+/* Any member may be 0 or NULL. */
+struct evring_question {
+	enum evring_purpose purpose;
+	/* Select whole activities by either end. For counting, give the rules to the reader. */
+	const struct evring_rules *rules;
+	const struct evring_span_spec *spans;
+	const struct evring_bound *bounds;
+	const char *by;			/* fields to split the result by, with commas between */
+	const char *sum;		/* a field to sum up, beside counting */
+	unsigned int nr_rows;		/* of counts to list, or 0 for all */
+};
+
+/**
+ * evring_report_ask() - say what a report is to find out
+ * @report: a report that has had no event yet
+ * @question: the question; what it points to must live as long as the report
+ *
+ * Return: 0, or a negative errno value: -EINVAL for a malformed span, bound or list of fields, after
+ * which the report can only be freed; -EBUSY if it is too late.
+ */
+int evring_report_ask(struct evring_report *report, const struct evring_question *question);
+
+/**
+ * evring_report_set_reader() - say where the events of this pass come from
+ * @report: the report
+ * @reader: a reader that serves only this report, and lives until the pass has ended
+ *
+ * The report then learns whether an input is incomplete, and has the reader skip what it does not
+ * need.
+ */
+void evring_report_set_reader(struct evring_report *report, struct evring_reader *reader);
 
 /**
  * evring_report_free() - free a report
@@ -1481,7 +1565,8 @@ int evring_report_add(struct evring_report *report, const struct evring_event *e
  * evring_report_end_pass() - end a pass over the events
  * @report: the report
  *
- * Return: 1 if it needs another pass, 0 if it can be written, or a negative errno value.
+ * Return: 1 if it needs another pass, 0 if it can be written, or a negative errno value: -ENOMSG
+ * if the question names an event or a field that the trace lacks.
  */
 int evring_report_end_pass(struct evring_report *report);
 
@@ -1490,10 +1575,53 @@ int evring_report_end_pass(struct evring_report *report);
  * @report: the report
  * @file: where to write; it is flushed, and stays open
  *
- * Return: 0, or a negative errno value: -EBUSY if the report needs another pass, or the error of
- * writing.
+ * Return: How many bounds are not known to hold, which is 0 if none was asked; or a negative errno
+ * value: -EBUSY if the report needs another pass, or the error of writing.
  */
 int evring_report_write(const struct evring_report *report, FILE *file);
+
+/**
+ * evring_report_write_diff() - write what changed between two traces
+ * @before: a complete report on the old trace, with EVRING_PURPOSE_DIFF
+ * @after: the same on the new one; its flags give the form
+ * @file: where to write; it is flushed, and stays open
+ *
+ * Return: How many kinds or groups of activities got slower by more than noise; or a negative errno
+ * value: -EINVAL for other reports, or the error of writing.
+ */
+int evring_report_write_diff(const struct evring_report *before, const struct evring_report *after,
+			     FILE *file);
+
+/*
+ * SQL
+ */
+
+struct evring_query_options {
+	const char *sql;		/* one statement, in SQLite's dialect */
+	unsigned int flags;		/* EVRING_PRINT_JSON or EVRING_PRINT_CSV; or 0 for a table */
+	const struct evring_rules *rules;	/* select events, and whole activities; or NULL */
+	const struct evring_span_spec *spans;	/* or NULL */
+	/*
+	 * Each scan of a table gets a new reader of the same inputs from this, and frees it. The
+	 * reader has no rules, and has not been read from. NULL fails the query.
+	 */
+	struct evring_reader *(*open)(void *context);
+	/* Optional: told now and then of how many events have been read, and of 0 before output. */
+	void (*progress)(uint64_t events, void *context);
+	/* Optional: told of what may have changed the answer, such as loss. */
+	void (*warn)(const char *text, void *context);
+	void *context;
+};
+
+/**
+ * evring_query() - answer a question in SQL
+ * @options: the question, and where the events come from
+ * @file: where to write the rows; it is flushed, and stays open
+ *
+ * Return: 0, or a negative errno value: -EINVAL for a mistake in the SQL; -ENOPKG if the library was
+ * built without SQLite; or the error of reading or writing.
+ */
+int evring_query(const struct evring_query_options *options, FILE *file);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -21,7 +21,10 @@ static const struct command {
 	{ "info", cli_info, "show what is in a trace, and what was lost" },
 	{ "check", cli_check, "find damage in a trace, and repair it" },
 	{ "print", cli_print, "print the events of traces, merged by time" },
-	{ "report", cli_report, "show how long activities took, and what ran meanwhile" },
+	{ "report", cli_report, "show how long activities took, and why" },
+	{ "top", cli_top, "count events by name, field, task or stack" },
+	{ "diff", cli_diff, "show what changed between two traces" },
+	{ "query", cli_query, "answer a question in SQL" },
 	{ "convert", cli_convert, "write a trace in another format" },
 	{ "recover", cli_recover, "rebuild a trace from a crash dump" },
 	{}

@@ -63,21 +63,29 @@ static int set_range(struct cli_selection *selection)
 	return evring_reader_set_range(selection->reader, begin, end) ? cli_fail() : CLI_DONE;
 }
 
+const struct evring_rules *cli_selection_rules(struct cli_selection *selection)
+{
+	if (!selection->is_finished)
+		cli_rules_finish(&selection->rules, &selection->rules);
+	selection->is_finished = true;
+	return selection->rules.list;
+}
+
 int cli_selection_open(struct cli_selection *selection, char *const *paths, int count)
 {
+	const struct evring_rules *rules = cli_selection_rules(selection);
 	int nr_stdins = 0;
 
 	for (int i = 0; i < count; i++)
 		nr_stdins += !strcmp(paths[i], "-");
 	if (nr_stdins > 1)
 		cli_usage_error("stdin holds one trace; give - only once");
-	selection->repeated = selection->reader;
-	if (!selection->repeated)
-		cli_rules_finish(&selection->rules, &selection->rules);
+	selection->repeated |= !!selection->reader;
 	cli_raise_file_limit();
 	evring_reader_free(selection->reader);
 	selection->reader = evring_reader_new();
-	if (!selection->reader || evring_reader_set_rules(selection->reader, selection->rules.list))
+	if (!selection->reader ||
+	    evring_reader_set_rules(selection->reader, selection->keeps_all ? NULL : rules))
 		return cli_fail();
 	if (selection->name_tasks)
 		evring_reader_name_tasks(selection->reader);

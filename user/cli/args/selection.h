@@ -30,7 +30,9 @@ enum {
 struct cli_selection {
 	struct cli_rules rules;
 	struct cli_time begin, end;
+	bool is_finished;
 	bool name_tasks;
+	bool keeps_all;			/* the rules are for the caller to apply */
 	bool goes_on;			/* past damage, wherever that is possible */
 	bool repeated;			/* what is to be said of the inputs has been */
 	uint64_t errors;
@@ -39,6 +41,8 @@ struct cli_selection {
 
 /* Take @option from cli_getopt(), if it is one of CLI_SELECTION_OPTIONS. */
 bool cli_selection_option(struct cli_selection *selection, int option, const char *argument);
+/* After the options: the rules, or NULL. */
+const struct evring_rules *cli_selection_rules(struct cli_selection *selection);
 /* Set up @selection->reader, or a new one to read the same again. Return an exit status. */
 int cli_selection_open(struct cli_selection *selection, char *const *paths, int count);
 /* Count an error that the command goes on after, and show it unless there have been many. */

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 #include "args/options.h"
 #include "args/rules.h"
 #include "args/selection.h"
@@ -12,10 +10,7 @@
 #include "commands/commands.h"
 #include "ui/figures.h"
 #include "ui/message.h"
-#include "ui/process.h"
-
-#define PROGRESS_EVENTS		4096
-#define PROGRESS_PERIOD_MS	250
+#include "ui/progress.h"
 
 static const char help[] =
 	"usage: evring convert [OPTION...] IN... OUT\n"
@@ -24,9 +19,10 @@ static const char help[] =
 	"IN may also be a CTF directory from LTTng, barectf or perf. For ctf and heph,\n"
 	"OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
-	"  -t, --to FORMAT      ctf (evring's own), dat, heph, nettrace, perf or\n"
-	"                       perfetto; the default is what OUT's name ends in: .trace\n"
-	"                       or .ctf, .dat, .heph, .nettrace, .data, .pftrace\n"
+	"  -t, --to FORMAT      ctf (evring's own), csv, dat, folded, heph, nettrace, perf\n"
+	"                       or perfetto; the default is what OUT's name ends in:\n"
+	"                       .trace or .ctf, .csv, .dat, .folded, .heph, .nettrace,\n"
+	"                       .data, .pftrace\n"
 	"  -f, --force          replace a trace at OUT\n"
 	"      --host NAME      leave out the events of other hosts\n"
 	CLI_STORAGE_HELP
@@ -41,12 +37,6 @@ static struct {
 	const char *name, *other;
 	bool found;
 } host;
-
-struct progress {
-	bool enabled, shown;
-	int64_t last_ms;
-	uint64_t events;
-};
 
 static void note_signal(int number)
 {
@@ -63,19 +53,6 @@ static void catch_signals(void)
 		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
 			sigaction(numbers[i], &action, NULL);
 	signal(SIGXFSZ, SIG_IGN);
-}
-
-static void show_progress(struct progress *progress)
-{
-	int64_t ms = (int64_t)(cli_now() / 1000000);
-
-	if (progress->last_ms && ms - progress->last_ms < PROGRESS_PERIOD_MS)
-		return;
-	if (progress->last_ms) {
-		fprintf(stderr, "\revring: %s events so far", cli_count(progress->events).text);
-		progress->shown = true;
-	}
-	progress->last_ms = ms;
 }
 
 static bool is_of_other_host(const struct evring_event *event)
@@ -104,7 +81,6 @@ static int fail_to_find_host(void)
 
 static int copy_events(struct evring_reader *reader, struct evring_sink *sink, uint64_t *events)
 {
-	struct progress progress = { .enabled = isatty(STDERR_FILENO) };
 	const struct evring_event *event;
 	int result = 0;
 
@@ -114,13 +90,10 @@ static int copy_events(struct evring_reader *reader, struct evring_sink *sink, u
 		result = evring_sink_write(sink, event);
 		if (result)
 			break;
-		if (evring_event_class(event) && ++progress.events % PROGRESS_EVENTS == 0 &&
-		    progress.enabled)
-			show_progress(&progress);
+		if (evring_event_class(event) && ++*events % CLI_PROGRESS_EVENTS == 0)
+			cli_progress_show("events so far", *events);
 	}
-	if (progress.shown)
-		fputs("\r\033[K", stderr);
-	*events = progress.events;
+	cli_progress_clear();
 	return result;
 }
 
@@ -140,7 +113,7 @@ static int convert(struct cli_selection *selection, const char *path, const char
 		   unsigned int flags, struct evring_storage_options *storage)
 {
 	struct evring_sink *sink;
-	uint64_t events;
+	uint64_t events = 0;
 	int status;
 
 	if (evring_reader_is_encrypted(selection->reader) && !(flags & EVRING_SINK_DECRYPT))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
+#include <unistd.h>
 #include "ui/figures.h"
 #include "ui/message.h"
 #include "ui/process.h"
@@ -34,4 +35,26 @@ void cli_meter_clear(struct cli_meter *meter)
 	if (meter->shown)
 		fputs("\r\033[K", stderr);
 	meter->shown = false;
+}
+
+#define PROGRESS_PERIOD_NS 250000000
+
+static struct cli_meter progress;
+
+void cli_progress_show(const char *what, uint64_t count)
+{
+	uint64_t now = cli_now();
+
+	if (progress.time && now - progress.time < PROGRESS_PERIOD_NS)
+		return;
+	if (progress.time && isatty(STDERR_FILENO)) {
+		fprintf(stderr, "\revring: %s %s\033[K", cli_count(count).text, what);
+		progress.shown = true;
+	}
+	progress.time = now;
+}
+
+void cli_progress_clear(void)
+{
+	cli_meter_clear(&progress);
 }

@@ -1,191 +1,197 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The analysis of activities: its passes, and the names of its events. */
-#include <stdlib.h>
-#include <libdeflate.h>
+/* The analysis of activities: its passes, and the classes of its events. */
 #include "analysis/activities.h"
 #include "base/array.h"
 
-static void init(void *state, const struct evring_report_options *options)
+static int init(void *state, const struct evring_report_context *context)
 {
+	const struct evring_question *question = &context->question;
 	struct activities *report = state;
+	int error;
 
-	report->flags = options->flags;
-	report->max_slowest = options->nr_slowest;
+	report->context = context;
 	report->needed_until = INT64_MIN;
-	evring_spans_init(&report->spans);
-}
-
-static void free_kind(struct report_name *name)
-{
-	if (!name->kind)
-		return;
-	for (unsigned int i = 0; i < name->kind->nr_slowest; i++)
-		evring_explanation_free(name->kind->slowest[i].explanation);
-	evring_histogram_clear(&name->kind->histogram);
-	free(name->kind);
-	name->kind = NULL;
+	report->groups.size = sizeof(struct kind_group);
+	report->groups.limit = REPORT_MAX_GROUPS;
+	error = evring_pairing_init(&report->pairing, &evring_measure_ops, report, question->rules,
+				    question->spans);
+	if (error)
+		return error;
+	error = evring_column_list_parse(&report->groups.fields, question->by, "--by");
+	return error ?: evring_bounds_init(&report->bounds, question->bounds);
 }
 
 static void clear(void *state)
 {
 	struct activities *report = state;
 
-	evring_pair_finish(report);
 	evring_explain_finish(report);
-	for (unsigned int i = 0; i < report->nr_names; i++) {
-		free_kind(report->names[i]);
-		free(report->names[i]);
-	}
-	evring_class_map_clear(&report->classes, free);
-	evring_spans_clear(&report->spans);
-	free(report->names);
-	free(report->gaps.spans);
+	evring_measure_clear(report);
+	evring_pairing_clear(&report->pairing);
+	evring_states_clear(&report->states);
+	evring_sampler_clear(&report->sampler);
+	evring_bounds_clear(&report->bounds);
+	evring_table_clear(&report->names, NULL);
+	free(report->sorted_groups);
+	free(report->kinds);
 }
 
-static struct report_name *find_name(struct activities *report, const struct evring_class *class)
+static int add_class(struct activities *report, struct evring_pairing_class *paired)
 {
-	struct evring_span_name *names = evring_spans_name(&report->spans, class);
-	struct report_name *name;
+	size_t nr_names = report->names.count;
+	struct report_name *name = evring_table_get(&report->names, &paired->name, sizeof(void *),
+						    sizeof(*name), "kinds of events");
+	struct report_class *class = name ? calloc(1, sizeof(*class)) : NULL;
 
-	if (!names || names->owner)
-		return names ? names->owner : NULL;
-	if (evring_array_grow(&report->names, report->nr_names, sizeof(struct report_name *)))
-		return NULL;
-	name = calloc(1, sizeof(*name));
-	if (!name)
-		return NULL;
-	name->names = names;
-	name->index = report->nr_names;
-	names->owner = name;
-	report->names[report->nr_names++] = name;
-	return name;
-}
-
-static uint32_t hash(const char *text)
-{
-	return text ? libdeflate_crc32(0, text, strlen(text)) : 0;
-}
-
-static const struct report_class *find_class(struct activities *report,
-					     const struct evring_event *event)
-{
-	void **slot = evring_class_map_slot(&report->classes, event);
-	struct report_class *class;
-	struct report_name *name;
-
-	if (!slot || *slot)
-		return slot ? *slot : NULL;
-	name = find_name(report, event->class);
-	class = name ? malloc(sizeof(*class)) : NULL;
 	if (!class)
-		return NULL;
+		return name ? evring_no_memory() : -errno;
+	if (!name->names)
+		*name = (struct report_name){ .names = paired->name, .index = nr_names };
+	paired->owner = class;
 	class->name = name;
-	class->host = hash(event->source->host);
-	class->is_switch = evring_scheduler_is_switch(event->class);
-	if (class->is_switch)
-		evring_scheduler_fields(&class->tasks, event->class);
-	*slot = class;
-	return class;
+	class->paired = paired;
+	class->result = evring_result_field(paired->class);
+	report->names_tasks |= evring_scheduler_names_tasks(paired->class);
+	if (evring_states_class(&class->states, paired->class))
+		return -ENOMEM;
+	return evring_group_columns(&class->group_columns, &report->groups, paired->class);
 }
 
-static int note_loss(struct activities *report, const struct evring_event *loss)
+static int add_loss(struct activities *report, const struct evring_event *loss)
 {
-	report->lost += evring_event_total_lost(loss);
+	if (report->pass == PASS_EXPLAIN)
+		return evring_explain_event(report, NULL, loss);
+	if (report->pass != PASS_PAIR)
+		return 0;
 	if (loss->has & EVRING_HAS_TIME)
 		report->needed_until = report_time(loss);
-	return report->pass == PASS_PAIR ? evring_gaps_add(&report->gaps, loss) : 0;
+	return evring_pairing_note_loss(&report->pairing, loss) ?:
+	       evring_states_note_loss(&report->states, loss);
 }
 
 static int add(void *state, const struct evring_event *event)
 {
 	struct activities *report = state;
-	const struct report_class *class = event->class ? find_class(report, event) : NULL;
+	struct evring_pairing_class *paired;
+	struct report_class *class;
 
-	if (event->class && !class)
-		return evring_no_memory();
+	if (!event->class)
+		return add_loss(report, event);
+	paired = evring_pairing_class(&report->pairing, event);
+	if (!paired || (!paired->owner && add_class(report, paired)))
+		return -errno;
+	class = paired->owner;
 	if (report->pass == PASS_EXPLAIN)
 		return evring_explain_event(report, class, event);
-	if (!class)
-		return note_loss(report, event);
-	report->several_hosts |= report->events && class->host != report->last_host;
-	report->last_host = class->host;
-	report->events++;
-	class->name->events++;
-	if (class->is_switch)
+	class->name->events += report->pass == PASS_PAIR;
+	if (class->states.tells == TELLS_SWITCH && report->pass == PASS_PAIR)
 		report->needed_until = report_time(event);
-	return evring_pair_event(report, class, event);
-}
-
-static void start_over(struct activities *report)
-{
-	for (unsigned int i = 0; i < report->nr_names; i++) {
-		struct report_name *name = report->names[i];
-
-		free_kind(name);
-		name->events = 0;
-		name->names->partner = NULL;
-		name->names->has_partners = false;
-	}
-	report->events = 0;
-	report->lost = 0;
-	report->untimed = 0;
-}
-
-/* Count a stop that had no start under the kind that other stops of its name have ended. */
-static void assign_lone_stops(struct report_name *stop)
-{
-	const struct report_name *start;
-
-	if (!stop->kind || !stop->names->partner || stop->names->has_partners || stop->starts)
-		return;
-	start = stop->names->partner->owner;
-	for (int why = 0; why < NR_UNPAIRED; why++)
-		start->kind->unpaired[why] += stop->kind->unpaired[why];
-	free_kind(stop);
+	if (class->states.tells &&
+	    evring_states_add(&report->states, &class->states, paired->host, event))
+		return -errno;
+	if (!paired->is_paired && !(event->has & EVRING_HAS_DURATION))
+		return 0;
+	return evring_pairing_pair(&report->pairing, paired, event);
 }
 
 static int slowest_kind_first(const void *left, const void *right)
 {
-	const struct report_name *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct kind_report *a = *(void *const *)left, *b = *(void *const *)right;
 
-	if (!a->kind || !b->kind)
-		return !a->kind - !b->kind;
-	if (a->kind->histogram.max != b->kind->histogram.max)
-		return a->kind->histogram.max < b->kind->histogram.max ? 1 : -1;
-	if (a->names->provider != b->names->provider)
-		return strcmp(a->names->provider, b->names->provider);
-	return strcmp(a->names->event, b->names->event);
+	if (a->times.histogram.max != b->times.histogram.max)
+		return a->times.histogram.max < b->times.histogram.max ? 1 : -1;
+	return strcmp(a->kind->label, b->kind->label);
 }
 
-static void list_kinds(struct activities *report)
+static int slowest_group_first(const void *left, const void *right)
 {
-	for (unsigned int i = 0; i < report->nr_names; i++) {
-		assign_lone_stops(report->names[i]);
-		report->nr_kinds += !!report->names[i]->kind;
+	const struct kind_group *a = *(void *const *)left, *b = *(void *const *)right;
+	uint64_t a_mean = evring_histogram_mean(&a->times.histogram);
+	uint64_t b_mean = evring_histogram_mean(&b->times.histogram);
+
+	if (a_mean != b_mean)
+		return a_mean < b_mean ? 1 : -1;
+	return strverscmp(a->group.text, b->group.text);
+}
+
+/* One of the kernel's pairs is no kind of activity in a trace that has only its starts. */
+static bool is_listed(const struct evring_kind *kind)
+{
+	const struct kind_report *own = kind->owner;
+	uint64_t any = own ? own->times.histogram.count : 0;
+
+	for (int why = 0; why < NR_UNPAIRED; why++)
+		any |= kind->unpaired[why];
+	return any && kind->is_selected && (!kind->rule || kind->rule->ends[SPAN_STOP].is_seen);
+}
+
+static int conclude(struct activities *report)
+{
+	uint64_t length = evring_report_offset(report->context, report->context->last);
+	struct kind_group *group;
+	struct evring_kind *kind;
+
+	evring_table_for_each(kind, &report->pairing.kinds) {
+		struct kind_report *own;
+
+		if (!is_listed(kind))
+			continue;
+		own = evring_kind_report(report, kind);
+		if (!own || evring_array_grow(&report->kinds, report->nr_kinds, sizeof(own)) ||
+		    evring_causes_find(&own->causes, &own->samples, &own->times.histogram,
+				       report->states.has_switches))
+			return -ENOMEM;
+		evring_heat_map_fit(own->times.heat_map, length);
+		report->kinds[report->nr_kinds++] = own;
 	}
-	if (report->nr_names)
-		qsort(report->names, report->nr_names, sizeof(void *), slowest_kind_first);
+	if (report->nr_kinds)
+		qsort(report->kinds, report->nr_kinds, sizeof(void *), slowest_kind_first);
+	evring_table_for_each(group, &report->groups.all)
+		evring_heat_map_fit(group->times.heat_map, length);
+	report->sorted_groups = (void *)evring_table_sort(&report->groups.all, slowest_group_first);
+	return report->sorted_groups ? 0 : -ENOMEM;
+}
+
+static int end_pairing(struct activities *report)
+{
+	struct evring_pairing *pairing = &report->pairing;
+	int error = evring_pairing_finish(pairing, report->context->last);
+
+	if (!error)
+		error = evring_groups_end_pass(&report->groups, "no activity has the field",
+					       pairing->selected,
+					       report->groups.all.count ? pairing->nr_selected : 0);
+	evring_pairing_end_pass(pairing);
+	return error;
 }
 
 static int end_pass(void *state)
 {
 	struct activities *report = state;
+	int error;
 
-	evring_class_map_clear(&report->classes, free);
-	if (report->pass == PASS_EXPLAIN)
+	if (report->pass == PASS_EXPLAIN) {
+		evring_pairing_end_pass(&report->pairing);
 		return evring_explain_finish(report);
-	evring_pair_finish(report);
-	if (report->pass == PASS_PAIR && report->gaps.count) {
-		start_over(report);
+	}
+	error = end_pairing(report);
+	if (error)
+		return error;
+	if (report->pass == PASS_PAIR && report->pairing.kinds.count &&
+	    (evring_pairing_was_misled(&report->pairing) ||
+	     evring_states_were_misled(&report->states))) {
+		evring_measure_clear(report);
+		evring_pairing_rewind(&report->pairing);
+		evring_states_rewind(&report->states);
 		report->pass = PASS_PAIR_AGAIN;
 		return 1;
 	}
-	list_kinds(report);
 	report->pass = PASS_EXPLAIN;
-	return evring_explain_begin(report);
+	return conclude(report) ?: evring_explain_begin(report);
 }
 
 const struct evring_analysis evring_activities_analysis = {
+	.purposes = 1 << EVRING_PURPOSE_REPORT | 1 << EVRING_PURPOSE_DIFF,
 	.size = sizeof(struct activities),
 	.init = init,
 	.add = add,

@@ -3,67 +3,75 @@
  * The analysis of activities reads its input up to three times, and so keeps no events:
  *
  *  1. It pairs starts with stops, and notes when events were lost.
- *  2. Loss is reported only after the span that it struck in, and by then a false
- *     pair may have been counted. So if there was loss, it pairs them again.
+ *  2. If that loss may have misled it, it pairs them again.
  *  3. It collects what happened during the slowest.
  */
 #ifndef EVRING_LIB_ANALYSIS_ACTIVITIES_H
 #define EVRING_LIB_ANALYSIS_ACTIVITIES_H
 
 #include "analysis/analysis.h"
-#include "analysis/gaps.h"
-#include "analysis/histogram.h"
-#include "analysis/spans.h"
-#include "base/error.h"
-#include "base/table.h"
-#include "linux/scheduler.h"
-#include "model/class_map.h"
+#include "analysis/bounds.h"
+#include "analysis/causes.h"
+#include "analysis/failures.h"
+#include "analysis/groups.h"
 
 #define REPORT_MAX_LINES	24	/* events listed for one activity */
 #define REPORT_MAX_TASKS	8	/* listed for one of its CPUs */
+#define REPORT_MAX_GROUPS	4096
 /* Each event is shown to every explained activity that it falls in, so this bounds the time. */
 #define REPORT_MAX_EXPLAINED	256
 
-/* Why a start or a stop is not part of a pair. */
-enum unpaired {
-	UNPAIRED_LOSS,
-	UNPAIRED_CUT,		/* by an end of the trace */
-	UNPAIRED_ABANDONED,	/* its id started anew, or too many were open */
-	NR_UNPAIRED
-};
-
-struct activity {
+struct slow_activity {
 	struct evring_span_key key;
+	uint8_t id[EVENTHEADER_ACTIVITY_ID_SIZE];
 	int64_t begin, end;
 	int64_t date;		/* of @begin, with any steps of the wall clock */
 	int64_t cpus[2];	/* of the start and the stop, or -1 */
+	const struct evring_span_name *names[2];	/* likewise */
 	bool wall_clock;
-	struct report_name *kind;
+	struct breakdown breakdown;
 	struct explanation *explanation;	/* or NULL */
 };
 
-/* The activities that events of one name start. */
-struct kind {
+struct distribution {
 	struct histogram histogram;
-	uint64_t unpaired[NR_UNPAIRED];
+	struct heat_map *heat_map;		/* only for a purpose that needs it */
+};
+
+struct kind_group {
+	struct group group;
+	struct distribution times;
+};
+
+/* What was found of one kind's selected activities. */
+struct kind_report {
+	const struct evring_kind *kind;
+	struct distribution times;
+	uint64_t total_ns;			/* with no call counted again in its caller's */
+	uint64_t self_ns;
+	uint64_t failed;
+	double state_ns[NR_STATES];
+	struct samples samples;
+	struct causes causes;
+	struct bound_counts *bound_counts;	/* NULL if none ever started */
 	unsigned int nr_slowest;
-	struct activity slowest[];		/* the slowest first */
+	struct slow_activity slowest[];		/* the slowest first */
 };
 
 /* All classes of one name. */
 struct report_name {
-	struct evring_span_name *names;
+	const struct evring_span_name *names;
 	unsigned int index;
 	uint64_t events;
-	struct kind *kind;			/* or NULL */
-	bool starts;
 };
 
 struct report_class {
 	struct report_name *name;
-	uint32_t host;				/* hashed */
-	bool is_switch;
-	struct evring_task_fields tasks;	/* of a switch */
+	const struct evring_pairing_class *paired;
+	struct state_class states;
+	struct evring_field_ref result;
+	struct group_columns group_columns;
+	struct evring_named_column *fields;	/* once a sample needs them */
 };
 
 struct listed_event {
@@ -108,8 +116,9 @@ struct explanation {
 
 struct explainer {
 	/* By their beginnings. Those from @nr_ended to @nr_begun are under way. */
-	struct activity *activities[REPORT_MAX_EXPLAINED];
+	struct slow_activity *activities[REPORT_MAX_EXPLAINED];
 	unsigned int count, nr_begun, nr_ended;
+	unsigned int nr_skipped_to;
 	struct evring_table cpus;
 	bool lacks_switches;
 
@@ -120,23 +129,26 @@ struct explainer {
 enum report_pass { PASS_PAIR, PASS_PAIR_AGAIN, PASS_EXPLAIN };
 
 struct activities {
-	unsigned int flags, max_slowest;
+	const struct evring_report_context *context;
 	enum report_pass pass;
-	uint64_t events, lost, untimed;
-	uint32_t last_host;
-	bool several_hosts;
 	int64_t needed_until;			/* the time of the last loss or switch */
-	struct gaps gaps;
+	bool names_tasks;			/* some event does, so none can be skipped */
 
-	struct evring_class_map classes;	/* of this pass */
-	struct report_name **names;		/* after pairing, the kinds come first */
-	unsigned int nr_names, nr_kinds;
+	struct evring_pairing pairing;
+	struct task_states states;
+	struct sampler sampler;
+	struct groups groups;
+	struct bounds bounds;
+	struct evring_table names, failures;
 
-	struct evring_spans spans;
+	/* After pairing */
+	struct kind_report **kinds;		/* the slowest first */
+	unsigned int nr_kinds;
+	struct kind_group **sorted_groups;	/* the slowest first, and then NULL */
 	struct explainer *explainer;
 };
 
-static inline uint64_t activity_duration(const struct activity *activity)
+static inline uint64_t activity_duration(const struct slow_activity *activity)
 {
 	return (uint64_t)activity->end - (uint64_t)activity->begin;
 }
@@ -146,11 +158,11 @@ static inline int64_t report_time(const struct evring_event *event)
 	return evring_event_steady_time(event, event->time);
 }
 
-/* pair.c */
-int evring_pair_event(struct activities *report, const struct report_class *class,
-		      const struct evring_event *event);
-/* Count what is still open, and forget it. */
-void evring_pair_finish(struct activities *report);
+/* measure.c */
+extern const struct evring_pairing_ops evring_measure_ops;
+struct kind_report *evring_kind_report(struct activities *report, struct evring_kind *kind);
+/* Forget all that was measured. */
+void evring_measure_clear(struct activities *report);
 
 /* explain.c. The first returns whether there is anything to explain. */
 int evring_explain_begin(struct activities *report);
@@ -164,9 +176,13 @@ void evring_explanation_free(struct explanation *explanation);
 int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
 		       const struct evring_event *event);
 /* After the last switch: complete the account of @activity's CPUs, and rank their tasks. */
-int evring_cpus_finish(struct explainer *explainer, const struct activity *activity);
+int evring_cpus_finish(struct explainer *explainer, const struct slow_activity *activity);
 
 /* activities_result.c */
-void evring_activities_describe(const void *state, struct evring_result *result);
+int evring_activities_describe(const void *state, struct evring_result *result);
+
+/* slowest_result.c */
+void evring_slowest_describe(const struct activities *report, const struct kind_report *kind,
+			     struct evring_result *result);
 
 #endif

@@ -1,150 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What was found of activities, as a result. */
 #include "analysis/activities.h"
-#include "base/spell.h"
 
-#define MAX_COUNTS	8	/* names of common events, in text */
+/* In text */
+#define MAX_SUMMARY	40
+#define MAX_DETAILED	8
+#define MAX_GROUPS	20
 
-static void add_name(struct evring_result *result, const struct report_name *name)
-{
-	evring_result_text(result, "provider", name->names->provider);
-	evring_result_text(result, "event", name->names->event);
-}
-
-/* Text gives @note only for a number other than 0. */
-static void add_if_any(struct evring_result *result, enum evring_result_type type, const char *key,
-		       uint64_t number, const char *note)
-{
-	evring_result_number(result, type, key, number);
-	if (number)
-		evring_result_note(result, note);
-}
-
-static void add_events(struct evring_result *result, const struct activity *activity)
-{
-	evring_result_mark(result, RESULT_LIST, "events");
-	for (unsigned int i = 0; i < activity->explanation->nr_lines; i++) {
-		const struct listed_event *event = &activity->explanation->lines[i];
-
-		evring_result_mark(result, RESULT_ROW, NULL);
-		evring_result_number(result, RESULT_DURATION, "offset_ns",
-				     (uint64_t)event->time - activity->begin);
-		evring_result_number(result, RESULT_BOOL, "own", event->own);
-		evring_result_spelled(result, NULL, event->text);
-		evring_result_note(result, event->own ? "  * {+offset_ns:8} {}\n" :
-							"    {+offset_ns:8} {}\n");
-		evring_result_mark(result, RESULT_ROW_END, NULL);
-	}
-	evring_result_mark(result, RESULT_LIST_END, NULL);
-}
-
-static void add_counts(struct evring_result *result, const struct explanation *explanation)
-{
-	uint64_t rest = 0;
-
-	evring_result_mark(result, RESULT_LIST, "also");
-	for (unsigned int i = 0; i < explanation->nr_counts; i++) {
-		evring_result_mark(result, RESULT_ROW, NULL);
-		add_name(result, explanation->counts[i].name);
-		evring_result_number(result, RESULT_COUNT, "count",
-				     explanation->counts[i].unlisted);
-		if (i < MAX_COUNTS)
-			evring_result_note(result, i ? ", {count} {provider}:{event}" :
-						       "    also: {count} {provider}:{event}");
-		else
-			rest += explanation->counts[i].unlisted;
-		evring_result_mark(result, RESULT_ROW_END, NULL);
-	}
-	evring_result_mark(result, RESULT_LIST_END, NULL);
-	add_if_any(result, RESULT_COUNT, "_rest", rest, ", and {_rest} more");
-	if (explanation->nr_counts)
-		evring_result_note(result, "\n");
-}
-
-static void add_cpu(struct evring_result *result, const struct cpu_use *use)
-{
-	evring_result_mark(result, RESULT_ROW, NULL);
-	evring_result_number(result, RESULT_ID, "cpu", use->cpu);
-	evring_result_note(result, "    CPU {cpu} ran:");
-	evring_result_mark(result, RESULT_LIST, "tasks");
-	for (const struct task_time *at = use->tasks; at < use->tasks + use->nr_tasks; at++) {
-		evring_result_mark(result, RESULT_ROW, NULL);
-		evring_result_number(result, RESULT_ID, "tid", at->task.tid);
-		evring_result_text(result, "comm", at->task.comm);
-		evring_result_number(result, RESULT_DURATION, "ns", at->ns);
-		evring_result_note(result, at > use->tasks ? ", " : " ");
-		evring_result_note(result, at->task.tid ? "{comm} ({tid}) {ns}" : "idle {ns}");
-		evring_result_mark(result, RESULT_ROW_END, NULL);
-	}
-	evring_result_mark(result, RESULT_LIST_END, NULL);
-	add_if_any(result, RESULT_DURATION, "other_ns", use->other_ns, ", others {other_ns}");
-	if (use->unknown_ns && use->nr_tasks)
-		evring_result_note(result, ",");
-	add_if_any(result, RESULT_DURATION, "unknown_ns", use->unknown_ns,
-		   " unknown {unknown_ns} (task switches are missing)");
-	evring_result_number(result, RESULT_BOOL, "in_doubt", use->in_doubt);
-	evring_result_note(result, use->in_doubt && !use->unknown_ns ?
-			   " (unless task switches are missing here too)\n" : "\n");
-	evring_result_mark(result, RESULT_ROW_END, NULL);
-}
-
-static void add_explanation(struct evring_result *result, const struct activity *activity)
-{
-	const struct explanation *explanation = activity->explanation;
-
-	add_events(result, activity);
-	add_counts(result, explanation);
-	evring_result_mark(result, RESULT_LIST, "cpus");
-	/* A CPU that no switch tells of is left out. */
-	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
-		if (explanation->cpus[i].nr_tasks || explanation->cpus[i].unknown_ns)
-			add_cpu(result, &explanation->cpus[i]);
-	evring_result_mark(result, RESULT_LIST_END, NULL);
-	add_if_any(result, RESULT_COUNT, "lost", explanation->lost,
-		   explanation->lost == 1 ? "    lost: up to {lost} event of this time\n" :
-					    "    lost: up to {lost} events of this time\n");
-	evring_result_mark(result, RESULT_ROW_END, NULL);
-}
-
-/* As print spells it, so that it can be given to --begin. Seconds are a number in JSON. */
-static void add_time(struct evring_result *result, const struct activity *activity)
-{
-	char text[EVRING_SPELL_ROOM];
-	int64_t second;
-	uint32_t fraction = evring_split_time(activity->date, &second);
-
-	if (activity->wall_clock) {
-		stpcpy(evring_spell_fraction(evring_spell_date(text, second), fraction), "Z");
-		evring_result_text(result, "time", text);
-	} else {
-		*evring_spell_seconds(text, activity->begin) = '\0';
-		evring_result_spelled(result, "time", text);
-	}
-}
-
-static void add_activity(struct evring_result *result, const struct activity *activity,
-			 unsigned int place)
-{
-	char id[EVRING_SPELL_ROOM];
-
-	*evring_spell_uuid(id, activity->key.id) = '\0';
-	evring_result_mark(result, RESULT_ROW, NULL);
-	evring_result_number(result, RESULT_COUNT, "_place", place);
-	evring_result_number(result, RESULT_DURATION, "duration_ns", activity_duration(activity));
-	add_time(result, activity);
-	evring_result_text(result, "activity", activity->key.by_thread ? NULL : id);
-	evring_result_note(result, "\n  Slowest {_place}: {duration_ns} from {time}");
-	evring_result_note(result, activity->key.by_thread ? "\n" : ", activity {activity}\n");
-	evring_result_mark(result, activity->explanation ? RESULT_ROW : RESULT_NULL, "meanwhile");
-	if (activity->explanation)
-		add_explanation(result, activity);
-	evring_result_mark(result, RESULT_ROW_END, NULL);
-}
-
-static void add_histogram(struct evring_result *result, const struct histogram *histogram)
+static void add_percentiles(struct evring_result *result, const struct histogram *histogram)
 {
 	enum evring_result_type type = histogram->count ? RESULT_DURATION : RESULT_NULL;
-	uint64_t count = histogram->count;
 
 	evring_result_number(result, type, "min_ns", histogram->min);
 	evring_result_number(result, type, "p50_ns", evring_histogram_rank(histogram, 500));
@@ -152,62 +17,273 @@ static void add_histogram(struct evring_result *result, const struct histogram *
 	evring_result_number(result, type, "p99_ns", evring_histogram_rank(histogram, 990));
 	evring_result_number(result, type, "p999_ns", evring_histogram_rank(histogram, 999));
 	evring_result_number(result, type, "max_ns", histogram->max);
-	evring_result_number(result, type, "mean_ns",
-			     count ? (histogram->sum + count / 2) / count : 0);
-	if (count)
+	evring_result_number(result, type, "mean_ns", evring_histogram_mean(histogram));
+}
+
+static void add_histogram(struct evring_result *result, const struct histogram *histogram)
+{
+	add_percentiles(result, histogram);
+	if (histogram->count)
 		evring_result_note(result, "  min {min_ns}  p50 {p50_ns}  p90 {p90_ns}  "
 				   "p99 {p99_ns}  p99.9 {p999_ns}  max {max_ns}  "
 				   "mean {mean_ns}\n\n");
 	evring_result_mark(result, RESULT_HISTOGRAM, "histogram");
 	for (unsigned int bar = evring_histogram_bar(histogram->min);
-	     count && bar <= evring_histogram_bar(histogram->max); bar++) {
+	     histogram->count && bar <= evring_histogram_bar(histogram->max); bar++) {
 		evring_result_mark(result, RESULT_ROW, NULL);
-		evring_result_number(result, type, "from_ns", evring_histogram_edge(bar));
-		evring_result_number(result, type, "below_ns", evring_histogram_edge(bar + 1));
+		evring_result_number(result, RESULT_DURATION, "from_ns", evring_histogram_edge(bar));
+		evring_result_number(result, RESULT_DURATION, "below_ns",
+				     evring_histogram_edge(bar + 1));
 		evring_result_number(result, RESULT_COUNT, "count", histogram->bars[bar]);
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 }
 
-static void add_kind(struct evring_result *result, const struct report_name *name)
+static void add_groups(struct evring_result *result, const struct activities *report,
+		       const struct kind_report *kind)
 {
-	const struct kind *kind = name->kind;
+	bool was_quiet = result->is_quiet;
+	uint64_t count = 0;
+
+	if (!report->groups.fields.count)
+		return;
+	evring_result_mark(result, RESULT_LIST, "groups");
+	for (struct kind_group **at = report->sorted_groups; *at; at++) {
+		if ((*at)->group.owner != kind->kind)
+			continue;
+		if (!count)
+			evring_result_note(result, "\n      count      p50      p90      p99      max"
+					   "     mean\n");
+		result->is_quiet |= ++count > MAX_GROUPS;
+		evring_result_mark(result, RESULT_ROW, NULL);
+		evring_result_group(result, &(*at)->group);
+		evring_result_number(result, RESULT_COUNT, "count", (*at)->times.histogram.count);
+		add_percentiles(result, &(*at)->times.histogram);
+		evring_result_note(result, "  {count:9} {p50_ns:8} {p90_ns:8} {p99_ns:8} {max_ns:8} "
+				   "{mean_ns:8}  {_by}\n");
+		evring_result_mark(result, RESULT_ROW_END, NULL);
+	}
+	result->is_quiet = was_quiet;
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_if_any(result, RESULT_COUNT, "_rest", count > MAX_GROUPS ? count - MAX_GROUPS : 0,
+			     "  and {_rest} faster ones, which --json lists\n");
+}
+
+static void add_states(struct evring_result *result, const struct activities *report,
+		       const struct kind_report *kind)
+{
+	static const char *const notes[NR_STATES] = {
+		[STATE_RUNNING] = "running {share}", [STATE_WAITING] = "waiting for a CPU {share}",
+		[STATE_SLEEPING] = "sleeping {share}", [STATE_INTERRUPTED] = "interrupts {share}",
+		[STATE_UNKNOWN] = "unknown {share}",
+	};
+	const char *separator = "  Their tasks were ";
+	double ns[NR_STATES], total = 0;
+
+	memcpy(ns, kind->state_ns, sizeof(ns));
+	if (!report->states.has_switches) {
+		ns[STATE_UNKNOWN] += ns[STATE_RUNNING];
+		ns[STATE_RUNNING] = 0;
+	}
+	for (enum task_state state = 0; state < NR_STATES; state++)
+		total += ns[state];
+	evring_result_mark(result, RESULT_LIST, "states");
+	for (unsigned int i = 0; ns[STATE_UNKNOWN] < total && i < NR_STATES; i++) {
+		enum task_state state = (STATE_RUNNING + i) % NR_STATES;
+
+		if (!ns[state])
+			continue;
+		evring_result_mark(result, RESULT_ROW, NULL);
+		evring_result_text(result, "state", evring_state_names[state]);
+		evring_result_number(result, RESULT_DURATION, "ns",
+				     ns[state] < 0x1p64 ? (uint64_t)ns[state] : UINT64_MAX);
+		evring_result_real(result, RESULT_SHARE, "share", ns[state] / total);
+		evring_result_note(result, separator);
+		evring_result_note(result, notes[state]);
+		evring_result_mark(result, RESULT_ROW_END, NULL);
+		separator = ", ";
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_note(result, *separator == ',' ? "\n" : "");
+}
+
+static void add_unpaired(struct evring_result *result, const struct evring_kind *kind)
+{
+	evring_result_if_any(result, RESULT_COUNT, "broken_by_loss", kind->unpaired[UNPAIRED_LOSS],
+			     ", {broken_by_loss} broken by loss");
+	evring_result_if_any(result, RESULT_COUNT, "cut_by_ends", kind->unpaired[UNPAIRED_CUT],
+			     ", {cut_by_ends} cut by the trace's ends");
+	evring_result_if_any(result, RESULT_COUNT, "never_stopped",
+			     kind->unpaired[UNPAIRED_ABANDONED], ", {never_stopped} never stopped");
+	evring_result_if_any(result, RESULT_COUNT, "repeated_starts",
+			     kind->unpaired[UNPAIRED_REPEATED], ", {repeated_starts} started again");
+}
+
+static void add_totals(struct evring_result *result, const struct kind_report *kind)
+{
+	evring_result_text(result, "kind", kind->kind->label);
+	evring_result_number(result, RESULT_COUNT, "count", kind->times.histogram.count);
+	evring_result_number(result, RESULT_DURATION, "total_ns", kind->total_ns);
+	evring_result_number(result, RESULT_DURATION, "self_ns", kind->self_ns);
+	evring_result_number(result, RESULT_COUNT, "failed", kind->failed);
+}
+
+static void add_kind(struct evring_result *result, const struct activities *report,
+		     const struct kind_report *own)
+{
+	const struct evring_kind *kind = own->kind;
+	bool may_lack = kind->gaps->lost || kind->gaps->count || report->context->is_incomplete;
 
 	evring_result_mark(result, RESULT_ROW, NULL);
-	add_name(result, name);
-	evring_result_number(result, RESULT_COUNT, "count", kind->histogram.count);
-	evring_result_note(result, "\n[{provider}:{event}]  {count} complete");
-	add_if_any(result, RESULT_COUNT, "broken_by_loss", kind->unpaired[UNPAIRED_LOSS],
-		   ", {broken_by_loss} broken by loss");
-	add_if_any(result, RESULT_COUNT, "cut_by_ends", kind->unpaired[UNPAIRED_CUT],
-		   ", {cut_by_ends} cut by the trace's ends");
-	add_if_any(result, RESULT_COUNT, "never_stopped", kind->unpaired[UNPAIRED_ABANDONED],
-		   ", {never_stopped} never stopped");
-	evring_result_note(result, "\n");
-	add_histogram(result, &kind->histogram);
-	evring_result_mark(result, RESULT_LIST, "slowest");
-	for (unsigned int i = 0; i < kind->nr_slowest; i++)
-		add_activity(result, &kind->slowest[i], i + 1);
-	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_text(result, "provider", kind->name->provider);
+	evring_result_text(result, "event", kind->name->event);
+	evring_result_text(result, "until",
+			   kind->rule ? kind->rule->ends[SPAN_STOP].events->rule->pattern : NULL);
+	add_totals(result, own);
+	evring_result_note(result, kind->rule ? "\n[{kind}..{until}]" : "\n[{kind}]");
+	evring_result_note(result, own->failed ? "  {count} complete, {failed} of them failed" :
+						 "  {count} complete");
+	add_unpaired(result, kind);
+	evring_result_number(result, RESULT_BOOL, "may_lack_activities", may_lack);
+	evring_result_note(result, may_lack ? "\n  Some may be lost, and long ones are likelier to be, "
+			   "so these figures may be too low.\n" : "\n");
+	add_histogram(result, &own->times.histogram);
+	add_groups(result, report, own);
+	if (own->causes.outcome != CAUSES_TOO_FEW || report->states.has_switches)
+		evring_result_note(result, own->times.histogram.count ? "\n" : "");
+	add_states(result, report, own);
+	evring_causes_describe(&own->causes, result);
+	evring_slowest_describe(report, own, result);
 	evring_result_mark(result, RESULT_ROW_END, NULL);
 }
 
-void evring_activities_describe(const void *state, struct evring_result *result)
+static int most_self_time_first(const void *left, const void *right)
+{
+	const struct kind_report *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->self_ns != b->self_ns)
+		return a->self_ns < b->self_ns ? 1 : -1;
+	return strcmp(a->kind->label, b->kind->label);
+}
+
+/* Only for text: JSON has the same in each kind. */
+static int add_summary(struct evring_result *result, const struct activities *report)
+{
+	size_t count = report->nr_kinds, size = count * sizeof(void *);
+	struct kind_report **kinds;
+
+	if (!count || (count == 1 && !report->kinds[0]->kind->is_call))
+		return 0;
+	kinds = malloc(size);
+	if (!kinds)
+		return evring_no_memory();
+	qsort(memcpy(kinds, report->kinds, size), count, sizeof(void *), most_self_time_first);
+	evring_result_mark(result, RESULT_LIST, "_summary");
+	evring_result_note(result, "\n      count    total     self      p50      p99      max  failed\n");
+	for (size_t i = 0; i < count && i < MAX_SUMMARY; i++) {
+		add_totals(result, kinds[i]);
+		add_percentiles(result, &kinds[i]->times.histogram);
+		evring_result_note(result, "  {count:9} {total_ns:8} {self_ns:8} {p50_ns:8} {p99_ns:8} "
+				   "{max_ns:8} {failed:7}  {kind}\n");
+	}
+	evring_result_if_any(result, RESULT_COUNT, "rest", count > MAX_SUMMARY ? count - MAX_SUMMARY : 0,
+			     "  and {rest} kinds with less time, which --json lists\n");
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	free(kinds);
+	return 0;
+}
+
+static void add_lack(struct evring_result *result, bool *is_first, const char *what,
+		     const char *rule)
+{
+	evring_result_mark(result, RESULT_ROW, NULL);
+	evring_result_text(result, "to_see", what);
+	evring_result_text(result, "record", rule);
+	evring_result_note(result, *is_first ? "\n" : "");
+	evring_result_note(result, "To see {to_see}, also record -e '{record}'\n");
+	evring_result_mark(result, RESULT_ROW_END, NULL);
+	*is_first = false;
+}
+
+static void add_lacks(struct evring_result *result, const struct activities *report)
+{
+	const struct span_rules *rules = &report->pairing.rules;
+	const struct task_states *states = &report->states;
+	bool is_first = true;
+
+	evring_result_mark(result, RESULT_LIST, "lacking");
+	for (const struct span_rule *rule = rules->rule; rule < rules->rule + rules->count; rule++) {
+		char what[EVRING_MAX_PATTERN + 32];
+
+		if (rule->head != rule || !rule->ends[SPAN_START].is_seen || rule->ends[SPAN_STOP].is_seen)
+			continue;
+		snprintf(what, sizeof(what), "the time from %s on",
+			 rule->ends[SPAN_START].events->rule->pattern);
+		add_lack(result, &is_first, what, rule->ends[SPAN_STOP].events->rule->pattern);
+	}
+	if (report->nr_kinds && !states->has_switches)
+		add_lack(result, &is_first, "when tasks ran, waited for a CPU or slept",
+			 "sched:sched_switch,sched:sched_waking");
+	else if (report->nr_kinds && !states->has_wakers)
+		add_lack(result, &is_first, states->has_wake_ups ? "who woke a task" :
+			 "who woke a task, and how much of its sleep was a wait for a CPU",
+			 "sched:sched_waking");
+	if (report->nr_kinds && !(states->entered & states->exited))
+		add_lack(result, &is_first, "the time in interrupts", "irq:*");
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+}
+
+static int add_bounds(struct evring_result *result, const struct activities *report)
+{
+	int failed = 0;
+
+	evring_result_note(result, report->bounds.count ? "\n" : "");
+	evring_result_mark(result, RESULT_LIST, "expected");
+	for (unsigned int i = 0; i < report->bounds.count; i++) {
+		struct bound_subject subject = { .is_incomplete = report->context->is_incomplete };
+
+		for (unsigned int j = 0; j < report->nr_kinds; j++) {
+			const struct kind_report *kind = report->kinds[j];
+
+			if (!kind->bound_counts || !kind->bound_counts[i].applies)
+				continue;
+			subject.kind = kind->kind;
+			subject.histogram = &kind->times.histogram;
+			subject.counts = &kind->bound_counts[i];
+			failed += !evring_bound_describe(&report->bounds.bound[i], &subject, result);
+		}
+		if (!subject.kind)
+			failed += !evring_bound_describe(&report->bounds.bound[i], &subject, result);
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	return failed;
+}
+
+int evring_activities_describe(const void *state, struct evring_result *result)
 {
 	const struct activities *report = state;
+	unsigned int rest = report->nr_kinds > MAX_DETAILED ? report->nr_kinds - MAX_DETAILED : 0;
 
-	evring_result_number(result, RESULT_COUNT, "recorded", report->events);
-	evring_result_number(result, RESULT_COUNT, "lost", report->lost);
-	evring_result_note(result, report->events == 1 ? "{recorded} event, {lost} lost\n" :
-							 "{recorded} events, {lost} lost\n");
-	add_if_any(result, RESULT_COUNT, "untimed", report->untimed,
-		   "Starts and stops that have no time, and are left out: {untimed}\n");
-	if (!report->untimed && !report->nr_kinds)
-		evring_result_note(result, "No activities. Mark them with EVRING_START and "
-				   "EVRING_STOP, or with 'evring emit --start' and '--stop'.\n");
+	evring_result_if_any(result, RESULT_COUNT, "untimed", report->pairing.untimed,
+			     "Starts and stops that have no time, and are left out: {untimed}\n");
+	if (!report->pairing.untimed && !report->nr_kinds)
+		evring_result_note(result, report->context->question.rules ?
+				   "No activities are selected.\n" :
+				   "No activities. Record calls with -e func:NAME or -e syscall, or "
+				   "name two events with --span A..B.\nIn a driver, mark them with "
+				   "EVRING_START and EVRING_STOP.\n");
+	if (add_summary(result, report) || evring_failures_describe(&report->failures, result))
+		return -ENOMEM;
 	evring_result_mark(result, RESULT_LIST, "kinds");
-	for (unsigned int i = 0; i < report->nr_kinds; i++)
-		add_kind(result, report->names[i]);
+	for (unsigned int i = 0; i < report->nr_kinds; i++) {
+		result->is_quiet = i >= MAX_DETAILED;
+		add_kind(result, report, report->kinds[i]);
+	}
+	result->is_quiet = false;
 	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_if_any(result, RESULT_COUNT, "_rest", rest, "\nThe details of {_rest} faster "
+			     "kinds are left out. Name one with -e to see them.\n");
+	add_lacks(result, report);
+	return add_bounds(result, report);
 }

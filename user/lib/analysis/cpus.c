@@ -21,7 +21,7 @@ static uint64_t cpu_key(uint32_t host, uint32_t cpu)
 	return (uint64_t)host << 32 | cpu;
 }
 
-static int credit(const struct activity *activity, struct cpu_use *use, const struct turn *turn,
+static int credit(const struct slow_activity *activity, struct cpu_use *use, const struct turn *turn,
 		  bool known)
 {
 	int64_t begin = MAX(turn->begin, activity->begin), end = MIN(turn->end, activity->end);
@@ -51,7 +51,7 @@ static int end_turn(struct explainer *explainer, const struct cpu_state *state, 
 
 	explainer->lacks_switches |= !known;
 	for (unsigned int i = state->nr_ended; i < explainer->nr_begun; i++) {
-		const struct activity *activity = explainer->activities[i];
+		const struct slow_activity *activity = explainer->activities[i];
 		struct cpu_use *cpus = activity->explanation->cpus;
 
 		for (unsigned int j = 0; j < activity->explanation->nr_cpus; j++)
@@ -65,14 +65,14 @@ static int end_turn(struct explainer *explainer, const struct cpu_state *state, 
 int evring_cpus_switch(struct explainer *explainer, const struct report_class *class,
 		       const struct evring_event *event)
 {
-	uint64_t key = cpu_key(class->host, event->cpu);
+	uint64_t key = cpu_key(class->paired->host, event->cpu);
 	int64_t time = report_time(event);
 	struct evring_task tasks[2];
 	struct cpu_state *state;
 	int error;
 
 	if (!(event->has & EVRING_HAS_CPU) ||
-	    evring_scheduler_tasks(&class->tasks, event, tasks) < 2)
+	    evring_scheduler_tasks(&class->states.tasks, event, tasks) < 2)
 		return 0;
 	state = evring_table_find(&explainer->cpus, &key, sizeof(key));
 	if (!state) {
@@ -90,10 +90,8 @@ int evring_cpus_switch(struct explainer *explainer, const struct report_class *c
 	return error;
 }
 
-static void rank_task(void *value, void *context)
+static void rank_task(struct cpu_use *use, const struct task_time *task)
 {
-	const struct task_time *task = value;
-	struct cpu_use *use = context;
 	unsigned int at = use->nr_tasks;
 
 	if (at == REPORT_MAX_TASKS) {
@@ -108,7 +106,7 @@ static void rank_task(void *value, void *context)
 	use->tasks[at] = *task;
 }
 
-int evring_cpus_finish(struct explainer *explainer, const struct activity *activity)
+int evring_cpus_finish(struct explainer *explainer, const struct slow_activity *activity)
 {
 	/* A CPU's first and last turns cannot be checked, so any gap puts them in doubt. */
 	bool known = !explainer->lacks_switches;
@@ -117,12 +115,14 @@ int evring_cpus_finish(struct explainer *explainer, const struct activity *activ
 		struct cpu_use *use = &activity->explanation->cpus[i];
 		uint64_t key = cpu_key(activity->key.host, use->cpu);
 		struct cpu_state *state = evring_table_find(&explainer->cpus, &key, sizeof(key));
+		const struct task_time *task;
 
 		if (state && (credit(activity, use, &state->first, known) ||
 			      credit(activity, use, &state->last, known)))
 			return -ENOMEM;
 		use->in_doubt = !known;
-		evring_table_each(&use->times, rank_task, use);
+		evring_table_for_each(task, &use->times)
+			rank_task(use, task);
 	}
 	return 0;
 }

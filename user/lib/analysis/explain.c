@@ -23,19 +23,19 @@ void evring_explanation_free(struct explanation *explanation)
 
 static int by_begin(const void *left, const void *right)
 {
-	const struct activity *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct slow_activity *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return (a->begin > b->begin) - (a->begin < b->begin);
 }
 
-static int add_activity(struct activities *report, struct activity *activity)
+static int add_activity(struct activities *report, struct slow_activity *activity)
 {
 	struct explanation *explanation = calloc(1, sizeof(*explanation) +
-						 report->nr_names * sizeof(struct event_count));
+						 report->names.count * sizeof(struct event_count));
 
 	if (!explanation)
 		return evring_no_memory();
-	explanation->nr_counts = report->nr_names;
+	explanation->nr_counts = report->names.count;
 	for (int i = 0; i < 2; i++)
 		if (activity->cpus[i] >= 0 && (!i || activity->cpus[1] != activity->cpus[0]))
 			explanation->cpus[explanation->nr_cpus++].cpu = activity->cpus[i];
@@ -52,9 +52,9 @@ int evring_explain_begin(struct activities *report)
 		return evring_no_memory();
 	report->explainer = explainer;
 	/* Each kind's slowest comes before any kind's second. */
-	for (unsigned int place = 0; place < report->max_slowest; place++) {
+	for (unsigned int place = 0; place < report->context->nr_listed; place++) {
 		for (unsigned int i = 0; i < report->nr_kinds; i++) {
-			struct kind *kind = report->names[i]->kind;
+			struct kind_report *kind = report->kinds[i];
 
 			if (place < kind->nr_slowest && explainer->count < REPORT_MAX_EXPLAINED &&
 			    add_activity(report, &kind->slowest[place]))
@@ -62,8 +62,8 @@ int evring_explain_begin(struct activities *report)
 		}
 	}
 	qsort(explainer->activities, explainer->count, sizeof(void *), by_begin);
-	explainer->several_hosts = report->several_hosts;
-	explainer->printer = evring_sink_print(NULL, report->flags);
+	explainer->several_hosts = report->pairing.hosts.count > 1;
+	explainer->printer = evring_sink_print(NULL, report->context->flags);
 	return explainer->printer ? explainer->count > 0 : -ENOMEM;
 }
 
@@ -84,7 +84,7 @@ static void remove_line(struct explanation *explanation, struct listed_event *li
 	memmove(line, line + 1, (last - line) * sizeof(*line));
 }
 
-static int list_event(struct explainer *explainer, const struct activity *activity,
+static int list_event(struct explainer *explainer, const struct slow_activity *activity,
 		      struct listed_event *candidate, const struct evring_event *event)
 {
 	struct explanation *explanation = activity->explanation;
@@ -106,31 +106,33 @@ static int list_event(struct explainer *explainer, const struct activity *activi
 	return 0;
 }
 
-static bool is_boundary(const struct activity *activity, const struct report_class *class,
+static bool is_boundary(const struct slow_activity *activity, const struct report_class *class,
 			const struct evring_event *event)
 {
-	uint8_t opcode = event->class->header.opcode;
-	int64_t time = report_time(event);
+	const struct evring_span_name *name = class->name->names;
+	int64_t time = report_time(event), cpu = event->has & EVRING_HAS_CPU ? (int64_t)event->cpu : -1;
+	bool as_start = time == activity->begin && name == activity->names[0] &&
+			cpu == activity->cpus[0];
+	bool as_stop = time == activity->end && name == activity->names[1] && cpu == activity->cpus[1];
 	struct evring_span_key key;
 
-	if (time != activity->begin && time != activity->end)
+	if ((!as_start && !as_stop) || class->paired->host != activity->key.host)
 		return false;
-	key = evring_span_key(event, class->name->names, class->host);
+	if (activity->key.space >= EVRING_SPAN_BY_RULE)
+		return true;
+	key = evring_span_key(event, name, class->paired->host);
 	if (memcmp(&key, &activity->key, sizeof(key)) != 0)
 		return false;
 	if (event->has & EVRING_HAS_DURATION)
-		return class->name == activity->kind && time == activity->begin &&
-		       event->duration == activity_duration(activity);
-	if (opcode == EVENTHEADER_OPCODE_START)
-		return class->name == activity->kind && time == activity->begin;
-	return opcode == EVENTHEADER_OPCODE_STOP && time == activity->end;
+		return as_start && event->duration == activity_duration(activity);
+	return event->class->header.opcode == EVENTHEADER_OPCODE_START ? as_start : as_stop;
 }
 
 /* Whether @event has the activity's id, as its own id or as its related one. */
-static bool is_own(const struct activity *activity, const struct report_class *class,
+static bool is_own(const struct slow_activity *activity, const struct report_class *class,
 		   const struct evring_event *event)
 {
-	if (activity->key.by_thread || class->host != activity->key.host)
+	if (activity->key.space || class->paired->host != activity->key.host)
 		return false;
 	for (size_t i = 0; i < event->class->nr_activity_ids; i++)
 		if (!memcmp(event->activity_ids + i * sizeof(activity->key.id), activity->key.id,
@@ -139,7 +141,7 @@ static bool is_own(const struct activity *activity, const struct report_class *c
 	return false;
 }
 
-static int note_event(struct explainer *explainer, const struct activity *activity,
+static int note_event(struct explainer *explainer, const struct slow_activity *activity,
 		      const struct report_class *class, const struct evring_event *event)
 {
 	struct explanation *explanation = activity->explanation;
@@ -203,13 +205,13 @@ static void settle_events(struct explanation *explanation)
 
 static void move_to(struct explainer *explainer, int64_t time)
 {
-	struct activity **activities = explainer->activities;
+	struct slow_activity **activities = explainer->activities;
 
 	while (explainer->nr_begun < explainer->count &&
 	       activities[explainer->nr_begun]->begin <= time)
 		explainer->nr_begun++;
 	for (unsigned int i = explainer->nr_ended; i < explainer->nr_begun; i++) {
-		struct activity *activity = activities[i];
+		struct slow_activity *activity = activities[i];
 
 		if (activity->end >= time)
 			continue;
@@ -221,11 +223,25 @@ static void move_to(struct explainer *explainer, int64_t time)
 static void note_loss(struct explainer *explainer, const struct evring_event *loss)
 {
 	for (unsigned int i = 0; i < explainer->nr_begun; i++) {
-		const struct activity *activity = explainer->activities[i];
+		const struct slow_activity *activity = explainer->activities[i];
 
 		if (activity->end >= evring_event_steady_time(loss, loss->lost_since))
 			activity->explanation->lost += evring_event_total_lost(loss);
 	}
+}
+
+/* Between the slowest there is nothing to learn, unless of tasks or of loss. */
+static void skip_ahead(struct activities *report)
+{
+	struct explainer *explainer = report->explainer;
+
+	if (explainer->nr_ended < explainer->nr_begun || explainer->nr_begun == explainer->count ||
+	    explainer->nr_skipped_to > explainer->nr_begun)
+		return;
+	explainer->nr_skipped_to = explainer->nr_begun + 1;
+	if (report->context->reader && !report->names_tasks && !report->context->has_loss)
+		evring_reader_skip(report->context->reader,
+				   explainer->activities[explainer->nr_begun]->begin);
 }
 
 int evring_explain_event(struct activities *report, const struct report_class *class,
@@ -238,9 +254,10 @@ int evring_explain_event(struct activities *report, const struct report_class *c
 	if (!(event->has & EVRING_HAS_TIME))
 		return 0;
 	move_to(explainer, time);
+	skip_ahead(report);
 	if (!class)
 		note_loss(explainer, event);
-	else if (class->is_switch)
+	else if (class->states.tells == TELLS_SWITCH)
 		error = evring_cpus_switch(explainer, class, event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
 		error = note_event(explainer, explainer->activities[i], class, event);

@@ -2,44 +2,32 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include "analysis/gaps.h"
-#include "ctf/read/dir.h"
 
 /* Past this many, neighbours are joined, which errs on the side of doubt. */
 #define MAX_GAPS (1 << 16)
 
-/* Whether no start or stop was lost. A complete recording can tell, as it counts loss by class. */
-static bool vouches(const struct evring_source *source)
+static uint64_t count_lost(const struct evring_source *source,
+			   bool (*matters)(const struct evring_class *class, const void *context),
+			   const void *context)
 {
-	const struct ctf_dir *dir = evring_ctf_dir_of(source);
-	uint64_t others = 0;
+	const struct evring_class *class;
+	uint64_t lost, total = 0, any = 0;
 
-	if (!dir || source->incomplete)
-		return false;
-	for (uint32_t i = 0; i < dir->trace.nr_classes; i++) {
-		const struct evring_class_entry *entry = dir->trace.classes[i]->entry;
-		uint8_t opcode = entry->header.opcode;
-		uint64_t lost = 0;
-
-		for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
-			lost |= entry->lost[cause];
-		if (dir->trace.channels[entry->channel].converted ||
-		    (lost && (opcode == EVENTHEADER_OPCODE_START ||
-			      opcode == EVENTHEADER_OPCODE_STOP)))
-			return false;
-		others |= lost;
+	for (unsigned int i = 0;
+	     source->ops->class_at && (class = source->ops->class_at(source, i, &lost)); i++) {
+		if (lost == UINT64_MAX || (lost && matters(class, context)))
+			total = evring_add_capped(total, lost);
+		any |= lost;
 	}
-	return others;
+	return any ? total : UINT64_MAX;
 }
 
-static bool spares_activities(struct gaps *gaps, const struct evring_event *loss)
+static bool is_counted_by_class(const struct evring_event *loss)
 {
 	for (int cause = EVRING_LOSS_BY_CLASS; cause < EVRING_LOSS_SLOTS; cause++)
 		if (loss->lost[cause])
 			return false;
-	if (gaps->last_source != loss->source)
-		gaps->last_vouches = vouches(loss->source);
-	gaps->last_source = loss->source;
-	return gaps->last_vouches;
+	return true;
 }
 
 static void join_neighbours(struct gaps *gaps)
@@ -50,18 +38,47 @@ static void join_neighbours(struct gaps *gaps)
 					       gaps->spans[2 * i + 1].end };
 }
 
-int evring_gaps_add(struct gaps *gaps, const struct evring_event *loss)
+static int make_room(struct gaps *gaps)
+{
+	struct gap *spans;
+
+	if (gaps->count == MAX_GAPS)
+		join_neighbours(gaps);
+	if (gaps->count < gaps->capacity)
+		return 0;
+	spans = reallocarray(gaps->spans, 2 * gaps->capacity ?: 16, sizeof(*spans));
+	if (!spans)
+		return evring_no_memory();
+	gaps->spans = spans;
+	gaps->capacity = 2 * gaps->capacity ?: 16;
+	return 0;
+}
+
+/* Reports come in order of time. */
+int evring_gaps_add(struct gaps *gaps, const struct evring_event *loss,
+		    bool (*matters)(const struct evring_class *class, const void *context),
+		    const void *context)
 {
 	struct gap gap = { evring_event_steady_time(loss, loss->lost_since),
 			   evring_event_steady_time(loss, loss->time) };
+	uint64_t lost = evring_event_total_lost(loss) ?: UINT64_MAX;
 
-	if (!(loss->has & EVRING_HAS_TIME) || spares_activities(gaps, loss))
+	if (gaps->last_source != loss->source) {
+		gaps->last_source = loss->source;
+		gaps->last_lost = count_lost(loss->source, matters, context);
+		gaps->last_has_any = gaps->last_lost;
+	}
+	if (is_counted_by_class(loss) && gaps->last_lost != UINT64_MAX) {
+		if (!gaps->last_has_any)
+			return 0;
+		lost = MIN(lost, gaps->last_lost);
+		gaps->last_lost -= lost;
+	}
+	gaps->lost = evring_add_capped(gaps->lost, lost);
+	if (!(loss->has & EVRING_HAS_TIME))
 		return 0;
-	gaps->spans = gaps->spans ?: calloc(MAX_GAPS, sizeof(gap));
-	if (!gaps->spans)
-		return evring_no_memory();
-	if (gaps->count == MAX_GAPS)
-		join_neighbours(gaps);
+	if (make_room(gaps))
+		return -ENOMEM;
 	gap.begin = MIN(gap.begin, gap.end);
 	while (gaps->count && gaps->spans[gaps->count - 1].end >= gap.begin) {
 		const struct gap *last = &gaps->spans[--gaps->count];
@@ -72,7 +89,7 @@ int evring_gaps_add(struct gaps *gaps, const struct evring_event *loss)
 	return 0;
 }
 
-bool evring_gaps_touch(const struct gaps *gaps, int64_t begin, int64_t end)
+bool evring_gaps_search(const struct gaps *gaps, int64_t begin, int64_t end)
 {
 	size_t low = 0, high = gaps->count;
 

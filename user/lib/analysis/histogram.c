@@ -9,16 +9,21 @@
 
 struct histogram_cell {
 	uint64_t count, max;
+	unsigned int bar;	/* of @max */
+};
+
+#define DECADE(x)	x, 2 * (x), 5 * (x)
+#define THOUSAND(x)	DECADE(x), DECADE(10 * (x)), DECADE(100 * (x))
+#define BILLION(x)	THOUSAND(x), THOUSAND(1000 * (x)), THOUSAND(1000000 * (x))
+
+static const uint64_t edges[HISTOGRAM_BARS + 1] = {
+	0, BILLION(1ULL), BILLION(1000000000ULL), DECADE(1000000000000000000ULL),
+	10000000000000000000ULL,
 };
 
 uint64_t evring_histogram_edge(unsigned int bar)
 {
-	static const uint8_t leads[] = { 5, 1, 2 };
-	uint64_t edge = leads[bar % 3];
-
-	for (; bar > 3; bar -= 3)
-		edge *= 10;
-	return bar ? edge : 0;
+	return edges[bar];
 }
 
 unsigned int evring_histogram_bar(uint64_t ns)
@@ -39,19 +44,22 @@ int evring_histogram_add(struct histogram *histogram, uint64_t ns)
 	if (!*cells)
 		return evring_no_memory();
 	cell = &(*cells)[(octave ? ns >> (octave - 1) : ns) % CELLS];
+	if (ns > cell->max) {
+		cell->max = ns;
+		cell->bar = evring_histogram_bar(ns);
+	}
 	cell->count++;
-	cell->max = MAX(cell->max, ns);
 	histogram->min = histogram->count ? MIN(histogram->min, ns) : ns;
 	histogram->max = MAX(histogram->max, ns);
 	histogram->count++;
 	histogram->sum += ns;
-	histogram->bars[evring_histogram_bar(ns)]++;
+	histogram->bars[ns < edges[cell->bar] ? evring_histogram_bar(ns) : cell->bar]++;
 	return 0;
 }
 
-uint64_t evring_histogram_rank(const struct histogram *histogram, unsigned int per_mille)
+uint64_t evring_histogram_at(const struct histogram *histogram, uint64_t rank)
 {
-	uint64_t rank = ((__uint128_t)histogram->count * per_mille + 999) / 1000, seen = 0;
+	uint64_t seen = 0;
 
 	for (unsigned int octave = 0; octave < OCTAVES; octave++) {
 		for (unsigned int i = 0; histogram->octaves[octave] && i < CELLS; i++) {

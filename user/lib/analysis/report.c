@@ -1,29 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A report runs all analyses on the same passes over the events, and renders their result. */
+/* A report runs its analyses on the same passes over the events, and renders their result. */
+#include <sys/param.h>
 #include "analysis/analysis.h"
 #include "text/fold.h"
 
 /* In the order in which a report shows them. */
 static const struct evring_analysis *const analyses[] = {
 	&evring_activities_analysis,
+	&evring_top_analysis,
+	&evring_rates_analysis,
 };
 
 #define NR_ANALYSES (sizeof(analyses) / sizeof(analyses[0]))
 
 struct evring_report {
-	unsigned int flags;
+	struct evring_report_context context;
+	bool is_asked, is_first_pass;
 	/* A bit for each analysis that is in this pass, and for each that wants more events */
 	uint32_t unfinished, reading;
+	const struct evring_source *last_source;
 	void *states[NR_ANALYSES];
 };
 
-struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int flags)
+struct evring_report *evring_report_new(unsigned int nr_listed, unsigned int flags)
 {
-	const struct evring_report_options options = { flags, nr_slowest };
 	struct evring_report *report;
 
 	if (flags & ~(EVRING_PRINT_JSON | EVRING_PRINT_COLOR | EVRING_PRINT_BRIEF) ||
-	    nr_slowest > EVRING_REPORT_MAX_SLOWEST) {
+	    nr_listed > EVRING_REPORT_MAX_SLOWEST) {
 		evring_fail(EINVAL, "a report takes EVRING_PRINT_* flags, and lists at most %d of "
 			    "each kind", EVRING_REPORT_MAX_SLOWEST);
 		return NULL;
@@ -33,19 +37,9 @@ struct evring_report *evring_report_new(unsigned int nr_slowest, unsigned int fl
 		evring_no_memory();
 		return NULL;
 	}
-	for (size_t i = 0; i < NR_ANALYSES; i++) {
-		report->states[i] = calloc(1, analyses[i]->size);
-		if (!report->states[i]) {
-			evring_report_free(report);
-			evring_no_memory();
-			return NULL;
-		}
-		if (analyses[i]->init)
-			analyses[i]->init(report->states[i], &options);
-		report->unfinished |= 1U << i;
-	}
-	report->reading = report->unfinished;
-	report->flags = flags;
+	report->context.flags = flags;
+	report->context.nr_listed = nr_listed;
+	report->is_first_pass = true;
 	return report;
 }
 
@@ -59,16 +53,79 @@ void evring_report_free(struct evring_report *report)
 	free(report);
 }
 
+int evring_report_ask(struct evring_report *report, const struct evring_question *question)
+{
+	if (report->is_asked)
+		return evring_fail(EBUSY, "a report is asked once, before its first event");
+	if (question->purpose > EVRING_PURPOSE_DIFF)
+		return evring_fail(EINVAL, "unknown purpose of a report: %d", question->purpose);
+	report->is_asked = true;
+	report->context.question = *question;
+	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		int error;
+
+		if (!(analyses[i]->purposes >> question->purpose & 1))
+			continue;
+		report->states[i] = calloc(1, analyses[i]->size);
+		if (!report->states[i])
+			return evring_no_memory();
+		error = analyses[i]->init ? analyses[i]->init(report->states[i], &report->context) : 0;
+		if (error)
+			return error;
+		report->unfinished |= 1U << i;
+	}
+	report->reading = report->unfinished;
+	return 0;
+}
+
+static int ask_by_default(struct evring_report *report)
+{
+	return report->is_asked ? 0 : evring_report_ask(report, &(struct evring_question){});
+}
+
+void evring_report_set_reader(struct evring_report *report, struct evring_reader *reader)
+{
+	report->context.reader = reader;
+}
+
+static void note_source(struct evring_report_context *context, const struct evring_source *source)
+{
+	context->is_incomplete |= source->incomplete && !evring_is_unsure(source->incomplete);
+	context->is_encrypted |= source->encrypted;
+}
+
+static inline void note_event(struct evring_report *report, const struct evring_event *event)
+{
+	struct evring_report_context *context = &report->context;
+
+	if (event->source != report->last_source)
+		note_source(context, event->source);
+	report->last_source = event->source;
+	if (!event->class) {
+		context->lost += evring_event_total_lost(event);
+		context->has_loss = true;
+		return;
+	}
+	context->recorded++;
+	if (!(event->has & EVRING_HAS_TIME))
+		return;
+	context->last = evring_event_steady_time(event, event->time);
+	if (!context->has_times)
+		context->first = context->last;
+	context->has_times = true;
+}
+
 int evring_report_add(struct evring_report *report, const struct evring_event *event)
 {
-	if (!report->unfinished)
+	if (!report->unfinished && report->is_asked)
 		return evring_fail(EBUSY, "the report is complete, and takes no more events");
-	for (size_t i = 0; i < NR_ANALYSES; i++) {
-		int enough;
+	if (ask_by_default(report))
+		return -errno;
+	if (report->is_first_pass)
+		note_event(report, event);
+	for (uint32_t left = report->reading; left; left &= left - 1) {
+		int i = __builtin_ctz(left), enough = analyses[i]->add(report->states[i], event);
 
-		if (!(report->reading & 1U << i))
-			continue;
-		enough = analyses[i]->add(report->states[i], event);
 		if (enough < 0)
 			return enough;
 		if (enough)
@@ -79,18 +136,58 @@ int evring_report_add(struct evring_report *report, const struct evring_event *e
 
 int evring_report_end_pass(struct evring_report *report)
 {
+	struct evring_report_context *context = &report->context;
+	const struct evring_source *source;
+
+	if (ask_by_default(report))
+		return -errno;
+	for (unsigned int i = 0; report->is_first_pass && context->reader &&
+	     (source = evring_reader_source(context->reader, i)); i++)
+		note_source(context, source);
+	report->is_first_pass = false;
+	context->reader = NULL;
 	for (size_t i = 0; i < NR_ANALYSES; i++) {
 		int again = 0;
 
 		if (report->unfinished & 1U << i && analyses[i]->end_pass)
 			again = analyses[i]->end_pass(report->states[i]);
-		if (again <= 0)
-			report->unfinished &= ~(1U << i);
 		if (again < 0)
 			return again;
+		if (!again)
+			report->unfinished &= ~(1U << i);
 	}
 	report->reading = report->unfinished;
 	return !!report->unfinished;
+}
+
+const void *evring_report_state(const struct evring_report *report,
+				const struct evring_analysis *analysis)
+{
+	for (size_t i = 0; !report->unfinished && !report->is_first_pass && i < NR_ANALYSES; i++)
+		if (analyses[i] == analysis)
+			return report->states[i];
+	return NULL;
+}
+
+const struct evring_report_context *evring_report_context(const struct evring_report *report)
+{
+	return &report->context;
+}
+
+void evring_report_describe_input(const struct evring_report_context *context,
+				  struct evring_result *result)
+{
+	bool is_complete = !context->is_incomplete && !context->has_loss;
+
+	evring_result_number(result, RESULT_COUNT, "recorded", context->recorded);
+	evring_result_number(result, RESULT_COUNT, "lost", context->lost);
+	evring_result_number(result, RESULT_BOOL, "may_lack_events", !is_complete);
+	evring_result_number(result, context->has_times ? RESULT_DURATION : RESULT_NULL, "length_ns",
+			     evring_report_offset(context, context->last));
+	evring_result_note(result, context->recorded == 1 ? "{recorded} event" : "{recorded} events");
+	evring_result_note(result, context->has_loss && !context->lost ? ", an unknown number lost" :
+									  ", {lost} lost");
+	evring_result_note(result, context->is_incomplete ? ", and the trace is incomplete\n" : "\n");
 }
 
 static int write_text(const struct evring_result *result, unsigned int flags, FILE *file)
@@ -106,21 +203,35 @@ static int write_text(const struct evring_result *result, unsigned int flags, FI
 	return error;
 }
 
-int evring_report_write(const struct evring_report *report, FILE *file)
+int evring_report_render(const struct evring_report_context *context, struct evring_result *result,
+			 FILE *file)
 {
-	struct evring_result result = {};
-	int error;
+	int error = context->flags & EVRING_PRINT_JSON ? evring_result_write_json(result, file) :
+							 write_text(result, context->flags, file);
 
-	if (report->unfinished)
-		return evring_fail(EBUSY, "the report needs another pass over its events");
-	for (size_t i = 0; i < NR_ANALYSES; i++)
-		analyses[i]->describe(report->states[i], &result);
-	if (report->flags & EVRING_PRINT_JSON)
-		error = evring_result_write_json(&result, file);
-	else
-		error = write_text(&result, report->flags, file);
-	evring_result_clear(&result);
+	evring_result_clear(result);
 	if (error)
 		return error;
 	return fflush(file) || ferror(file) ? evring_fail(errno, "cannot write the report: %m") : 0;
+}
+
+int evring_report_write(const struct evring_report *report, FILE *file)
+{
+	struct evring_result result = {};
+	int failed = 0;
+
+	if (report->unfinished || report->is_first_pass)
+		return evring_fail(EBUSY, "the report needs another pass over its events");
+	evring_report_describe_input(&report->context, &result);
+	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		int got = report->states[i] && analyses[i]->describe ?
+			  analyses[i]->describe(report->states[i], &result) : 0;
+
+		if (got < 0) {
+			evring_result_clear(&result);
+			return got;
+		}
+		failed += got;
+	}
+	return evring_report_render(&report->context, &result, file) ?: failed;
 }

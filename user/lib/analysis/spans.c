@@ -48,15 +48,13 @@ struct evring_span_name *evring_spans_name(struct evring_spans *spans,
 struct evring_span_key evring_span_key(const struct evring_event *event,
 				       const struct evring_span_name *name, uint32_t host)
 {
-	struct evring_span_key key = { .host = host, .by_thread = !event->class->nr_activity_ids };
-	int64_t thread[] = {
-		event->has & EVRING_CONTEXT_TID ? event->tid : 0, (intptr_t)name->provider
+	struct evring_span_key key = {
+		.host = host,
+		.space = event->class->nr_activity_ids ? EVRING_SPAN_BY_ID : EVRING_SPAN_BY_THREAD,
 	};
+	int64_t thread[] = { evring_thread_of(event), (intptr_t)name->provider };
 
-	/* Each CPU has a thread 0, which is also all that is known where no thread is given. */
-	if (!thread[0])
-		thread[0] = -1 - (int64_t)event->cpu;
-	memcpy(key.id, key.by_thread ? (const void *)thread : event->activity_ids, sizeof(key.id));
+	memcpy(key.id, key.space ? (const void *)thread : event->activity_ids, sizeof(key.id));
 	return key;
 }
 
@@ -124,7 +122,7 @@ void *evring_spans_find(const struct evring_spans *spans, const struct evring_sp
 	if (!stack)
 		return NULL;
 	best = stack->innermost;
-	for (struct evring_span *span = best->outer; span; span = span->outer)
+	for (struct evring_span *span = best->outer; span && stop; span = span->outer)
 		if (span->name != best->name &&
 		    affinity(stop, span->name) > affinity(stop, best->name))
 			best = span;

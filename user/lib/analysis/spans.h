@@ -25,8 +25,12 @@ struct evring_span_name {
 struct evring_span_key {
 	uint8_t id[EVENTHEADER_ACTIVITY_ID_SIZE];
 	uint32_t host;
-	uint32_t by_thread;	/* there was no id, so @id stands for a thread and a provider */
+	uint32_t space;		/* what @id is: one of the following */
 };
+
+#define EVRING_SPAN_BY_ID	0
+#define EVRING_SPAN_BY_THREAD	1	/* there was no id, so it is a thread and a provider */
+#define EVRING_SPAN_BY_RULE	2	/* plus the index of a rule: the values of its key */
 
 /* An open span: the first member of what its user keeps for it, which is for free(). */
 struct evring_span {
@@ -51,6 +55,12 @@ void evring_spans_clear(struct evring_spans *spans);
 /* It lasts as long as @spans. Look it up once for each class. */
 struct evring_span_name *evring_spans_name(struct evring_spans *spans,
 					   const struct evring_class *class);
+/* Each CPU has a thread 0, which is also all that is known where no thread is given. */
+static inline int64_t evring_thread_of(const struct evring_event *event)
+{
+	return event->has & EVRING_CONTEXT_TID && event->tid ? event->tid : -1 - (int64_t)event->cpu;
+}
+
 /* @host is any number that tells the event's host from the others. */
 struct evring_span_key evring_span_key(const struct evring_event *event,
 				       const struct evring_span_name *name, uint32_t host);
@@ -60,7 +70,7 @@ int evring_spans_start(struct evring_spans *spans, struct evring_span *span,
 		       const struct evring_span_key *key, const struct evring_span_name *name);
 /* The span to abandon now that @newest has started, or NULL if the limits hold. */
 void *evring_spans_excess(const struct evring_spans *spans, struct evring_span *newest);
-/* The span that a @stop with @key ends, or NULL. */
+/* The span that a @stop with @key ends, or NULL. With no @stop, the innermost. */
 void *evring_spans_find(const struct evring_spans *spans, const struct evring_span_key *key,
 			const struct evring_span_name *stop);
 /* Call before removing @span. If the pair @is_sure, @stop prefers starts of that name from now. */

@@ -4,7 +4,9 @@
 #include "ctf/ctf.h"
 #include "ctf/read/series_source.h"
 #include "formats/babeltrace/babeltrace.h"
+#include "formats/csv.h"
 #include "formats/dat.h"
+#include "formats/folded.h"
 #include "formats/heph/heph.h"
 #include "formats/nettrace/nettrace.h"
 #include "formats/perf/perf.h"
@@ -28,6 +30,8 @@ static const struct evring_format formats[] = {
 	  evring_perfetto_open_source, evring_perfetto_open_sink, 0 },
 	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL, 0 },
 	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink, 0 },
+	{ "csv", ".csv", evring_csv_probe, NULL, evring_csv_open_sink, 0 },
+	{ "folded", ".folded", evring_folded_probe, NULL, evring_folded_open_sink, 0 },
 	{}
 };
 
@@ -57,8 +61,13 @@ struct evring_source *evring_source_open(const char *path)
 {
 	struct evring_input *input = evring_input_open(path);
 	const struct evring_format *format = input ? probe(input) : NULL;
-	struct evring_source *source = format ? format->open_source(input) : NULL;
+	struct evring_source *source = NULL;
 
+	if (format && !format->open_source)
+		evring_fail(EINVAL, "%s looks like %s, which evring only writes; give the trace that it "
+			    "was made from", input->path, format->name);
+	else if (format)
+		source = format->open_source(input);
 	if (!source) {
 		evring_input_close(input);
 		return NULL;
@@ -104,8 +113,9 @@ static bool has_suffix(const char *path, const char *suffixes)
 }
 
 /* So that a slip of the hand cannot cost a file of another kind. */
-static bool may_replace(const char *path)
+static bool may_replace(const char *path, const struct evring_format *with)
 {
+	const struct evring_format *found;
 	struct evring_input *input;
 	struct stat status;
 	bool is_trace;
@@ -114,7 +124,9 @@ static bool may_replace(const char *path)
 	    !status.st_size)
 		return true;
 	input = evring_input_open(path);
-	is_trace = input && probe(input);
+	found = input ? probe(input) : NULL;
+	/* Other text may look like a format that is only written. */
+	is_trace = found && (found->open_source || found == with);
 	evring_input_close(input);
 	if (!is_trace)
 		evring_fail(EEXIST, "%s exists and is not a trace; remove it or use another name",
@@ -137,7 +149,7 @@ static struct evring_sink *open_sink(const struct evring_format *format, const c
 	else if (options->remote && !(format->traits & EVRING_FORMAT_CAN_BE_SENT))
 		evring_fail(EINVAL, "only ctf and heph can be sent; write %s to a file",
 			    format->name);
-	else if (may_replace(path))
+	else if (may_replace(path, format))
 		sink = format->open_sink(path, options);
 	if (sink) {
 		sink->refuses_encrypted = !sink->encrypts && !options->decrypt;

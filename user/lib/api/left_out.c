@@ -53,3 +53,13 @@ struct evring_sink *evring_perfetto_open_sink(const char *path,
 	return left_out(path, "write Perfetto's format", "libprotobuf-c");
 }
 #endif
+
+#ifdef WITHOUT_SQLITE3
+int evring_query(const struct evring_query_options *options, FILE *file)
+{
+	(void)options;
+	(void)file;
+	left_out("query", "answer SQL", "libsqlite3");
+	return -ENOPKG;
+}
+#endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Merging sources by time, and selecting among their events. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <uuid.h>
 #include "base/array.h"
 #include "base/heap.h"
@@ -176,6 +177,12 @@ int evring_reader_set_range(struct evring_reader *reader, int64_t begin, int64_t
 	reader->begin = begin;
 	reader->end = end;
 	return 0;
+}
+
+void evring_reader_narrow(struct evring_reader *reader, int64_t begin, int64_t end)
+{
+	evring_reader_set_range(reader, reader->ranged ? MAX(reader->begin, begin) : begin,
+				reader->ranged ? MIN(reader->end, end) : end);
 }
 
 static inline int advance(struct input *input)
@@ -436,6 +443,15 @@ const struct evring_source *evring_reader_source(const struct evring_reader *rea
 						 unsigned int index)
 {
 	return index < reader->nr_inputs ? reader->inputs[index].source : NULL;
+}
+
+/* With several inputs, the steady offset of one is not settled until it has given an event. */
+void evring_reader_skip(struct evring_reader *reader, int64_t time)
+{
+	struct evring_source *source = reader->nr_inputs == 1 ? reader->inputs->source : NULL;
+
+	if (source && source->ops->skip && time > evring_source_steady_offset(source))
+		source->ops->skip(source, (uint64_t)time - evring_source_steady_offset(source));
 }
 
 const char *evring_reader_warning(struct evring_reader *reader, unsigned int index)

@@ -119,3 +119,24 @@ char *evring_spell_float(char *out, double value, bool single)
 		freelocale(c);
 	return out + length;
 }
+
+char *evring_trim(char *text)
+{
+	char *end = strchr(text, '\0');
+
+	while (end > text && strchr(" \t\r\n", end[-1]))
+		*--end = '\0';
+	return text + strspn(text, " \t\r\n");
+}
+
+char *evring_spell_duration(char out[EVRING_SPELL_ROOM], uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double number = (double)ns;
+	unsigned int unit = 0;
+
+	for (; unit < 3 && number >= 999.5; unit++)
+		number /= 1000;
+	sprintf(out, number < 999.5 ? "%.3g %s" : "%.0f %s", number, units[unit]);
+	return out;
+}

@@ -77,6 +77,11 @@ static inline char *evring_spell_quote(char *out, bool json)
 	return out + json;
 }
 
+/* "1.5 us", terminated. Return @out. */
+char *evring_spell_duration(char out[EVRING_SPELL_ROOM], uint64_t ns);
+/* Cut the white space off the end of @text, and return its first other character. */
+char *evring_trim(char *text);
+
 /* "1,234,567", terminated. Return @out. */
 #define EVRING_COUNT_SIZE sizeof("18,446,744,073,709,551,615")
 char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count);

@@ -1,45 +1,89 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <search.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 #include "base/error.h"
 #include "base/table.h"
 
-struct node {
-	const uint8_t *key;	/* follows the value */
+struct evring_table_node {
+	struct evring_table_node *next;			/* in its bucket */
+	struct evring_table_node *older, *newer;
+	uint64_t hash;
+	const uint8_t *key;				/* follows the value */
 	size_t key_size;
 	uint8_t value[];
 };
 
-static int compare(const void *left, const void *right)
-{
-	const struct node *a = left, *b = right;
-	uint64_t x, y;
+static uint64_t seed;
 
-	if (a->key_size != b->key_size)
-		return a->key_size < b->key_size ? -1 : 1;
-	if (a->key_size != sizeof(x))
-		return memcmp(a->key, b->key, a->key_size);
-	/* Thread ids are looked up for every event. */
-	memcpy(&x, a->key, sizeof(x));
-	memcpy(&y, b->key, sizeof(y));
-	return (x > y) - (x < y);
+/* The random bytes that the kernel gives each process also guard its stack, so they are hashed. */
+__attribute__((constructor)) static void choose_seed(void)
+{
+	seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16);
+}
+
+uint64_t evring_hash(const void *key, size_t size)
+{
+	return XXH3_64bits_withSeed(key, size, seed);
+}
+
+static struct evring_table_node **bucket_of(const struct evring_table *table, uint64_t hash)
+{
+	return &table->buckets[hash & (table->nr_buckets - 1)];
+}
+
+static void *find(const struct evring_table *table, const void *key, size_t key_size, uint64_t hash)
+{
+	struct evring_table_node *node = table->count ? *bucket_of(table, hash) : NULL;
+
+	for (; node; node = node->next)
+		if (node->hash == hash && node->key_size == key_size &&
+		    (!key_size || !memcmp(node->key, key, key_size)))
+			return node->value;
+	return NULL;
 }
 
 void *evring_table_find(const struct evring_table *table, const void *key, size_t key_size)
 {
-	struct node **found = tfind(&(struct node){ key, key_size }, &table->tree, compare);
+	return table->count ? find(table, key, key_size, evring_hash(key, key_size)) : NULL;
+}
 
-	return found ? (*found)->value : NULL;
+static void put_in_bucket(struct evring_table *table, struct evring_table_node *node)
+{
+	struct evring_table_node **bucket = bucket_of(table, node->hash);
+
+	node->next = *bucket;
+	*bucket = node;
+}
+
+static bool make_room(struct evring_table *table)
+{
+	size_t count = 2 * table->nr_buckets ?: 8;
+	struct evring_table_node **buckets;
+
+	if (2 * table->count < table->nr_buckets)
+		return true;
+	buckets = calloc(count, sizeof(*buckets));
+	if (!buckets)
+		return false;
+	free(table->buckets);
+	table->buckets = buckets;
+	table->nr_buckets = count;
+	for (struct evring_table_node *node = table->oldest; node; node = node->newer)
+		put_in_bucket(table, node);
+	return true;
 }
 
 void *evring_table_get(struct evring_table *table, const void *key, size_t key_size, size_t size,
 		       const char *what)
 {
-	size_t memory = sizeof(struct node) + size + key_size;
-	void *value = evring_table_find(table, key, key_size);
-	struct node *node;
+	size_t memory = sizeof(struct evring_table_node) + size + key_size;
+	uint64_t hash = evring_hash(key, key_size);
+	void *value = find(table, key, key_size, hash);
+	struct evring_table_node *node;
 
 	if (value)
 		return value;
@@ -48,16 +92,18 @@ void *evring_table_get(struct evring_table *table, const void *key, size_t key_s
 			    EVRING_TABLE_LIMIT >> 20);
 		return NULL;
 	}
-	node = calloc(1, memory);
-	if (node) {
-		node->key = memcpy(node->value + size, key, key_size);
-		node->key_size = key_size;
-	}
-	if (!node || !tsearch(node, &table->tree, compare)) {
-		free(node);
+	node = make_room(table) ? calloc(1, memory) : NULL;
+	if (!node) {
 		evring_no_memory();
 		return NULL;
 	}
+	node->hash = hash;
+	node->key = key_size ? memcpy(node->value + size, key, key_size) : node->value + size;
+	node->key_size = key_size;
+	node->older = table->newest;
+	*(node->older ? &node->older->newer : &table->oldest) = node;
+	table->newest = node;
+	put_in_bucket(table, node);
 	table->count++;
 	table->memory += memory;
 	return node->value;
@@ -85,44 +131,54 @@ const char *evring_table_keep_text(struct evring_table *table, const char *text)
 
 void evring_table_remove(struct evring_table *table, void *value)
 {
-	struct node *node = (struct node *)value - 1;
+	struct evring_table_node *node = (struct evring_table_node *)value - 1;
+	struct evring_table_node **link = bucket_of(table, node->hash);
 
+	while (*link != node)
+		link = &(*link)->next;
+	*link = node->next;
+	*(node->older ? &node->older->newer : &table->oldest) = node->newer;
+	*(node->newer ? &node->newer->older : &table->newest) = node->older;
 	table->count--;
 	table->memory -= node->key + node->key_size - (uint8_t *)node;
-	tdelete(node, &table->tree, compare);
 	free(node);
 }
 
-struct walk {
-	void (*visit)(void *value, void *context);
-	void *context;
-};
-
-static void visit_node(const void *place, VISIT order, void *context)
+void *evring_table_next(const struct evring_table *table, const void *value)
 {
-	const struct walk *walk = context;
+	struct evring_table_node *node = table->oldest;
 
-	if (order == postorder || order == leaf)
-		walk->visit((*(struct node *const *)place)->value, walk->context);
+	if (value)
+		node = ((const struct evring_table_node *)value - 1)->newer;
+	return node ? node->value : NULL;
 }
 
-void evring_table_each(const struct evring_table *table, void (*visit)(void *value, void *context),
-		       void *context)
+void **evring_table_sort(const struct evring_table *table,
+			 int (*compare)(const void *left, const void *right))
 {
-	twalk_r(table->tree, visit_node, &(struct walk){ visit, context });
-}
+	void **values = calloc(table->count + 1, sizeof(*values)), **at = values, *value;
 
-static void release_value(void *value, void *context)
-{
-	void (**release)(void *value) = context;
-
-	(*release)(value);
+	if (!values) {
+		evring_no_memory();
+		return NULL;
+	}
+	evring_table_for_each(value, table)
+		*at++ = value;
+	qsort(values, table->count, sizeof(*values), compare);
+	return values;
 }
 
 void evring_table_clear(struct evring_table *table, void (*release)(void *value))
 {
+	void *value;
+
 	if (release)
-		evring_table_each(table, release_value, &release);
-	tdestroy(table->tree, free);
+		evring_table_for_each(value, table)
+			release(value);
+	for (struct evring_table_node *node = table->oldest, *next; node; node = next) {
+		next = node->newer;
+		free(node);
+	}
+	free(table->buckets);
 	*table = (struct evring_table){};
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The library's one map: values that are found by a key of any bytes. It is a balanced
- * tree, so no choice of keys in a foreign file can make it slow.
+ * The library's one map: values that are found by a key of any bytes. Its hash has a random
+ * seed, so that the keys of a foreign file cannot be chosen to collide.
  */
 #ifndef EVRING_LIB_BASE_TABLE_H
 #define EVRING_LIB_BASE_TABLE_H
@@ -13,9 +13,12 @@
 
 /* Starts zeroed. */
 struct evring_table {
-	void *tree;
-	size_t count, memory;
+	struct evring_table_node **buckets, *oldest, *newest;
+	size_t nr_buckets, count, memory;
 };
+
+/* It differs from one process to the next. */
+uint64_t evring_hash(const void *key, size_t size);
 
 void *evring_table_find(const struct evring_table *table, const void *key, size_t key_size);
 /*
@@ -30,9 +33,13 @@ void *evring_table_get_built(struct evring_table *table, struct evring_buffer *k
 /* The one copy of @text in a table that holds nothing else; or NULL. */
 const char *evring_table_keep_text(struct evring_table *table, const char *text);
 void evring_table_remove(struct evring_table *table, void *value);
-/* In an order that depends only on the keys. */
-void evring_table_each(const struct evring_table *table, void (*visit)(void *value, void *context),
-		       void *context);
+/* The value that was added after @value, or the first if that is NULL; or NULL. */
+void *evring_table_next(const struct evring_table *table, const void *value);
+#define evring_table_for_each(value, table) \
+	for (value = evring_table_next(table, NULL); value; value = evring_table_next(table, value))
+/* All values and then NULL, for free(); or NULL. @compare gets pointers to two such pointers. */
+void **evring_table_sort(const struct evring_table *table,
+			 int (*compare)(const void *left, const void *right));
 /* @release, unless it is NULL, gets each value. */
 void evring_table_clear(struct evring_table *table, void (*release)(void *value));
 

@@ -10,6 +10,12 @@ struct input_gaps {
 	struct gaps gaps;		/* without the shift that the reader gives @source later */
 };
 
+static bool is_start_or_stop(const struct evring_class *class, const void *unused)
+{
+	(void)unused;
+	return evring_class_is_marked(class);
+}
+
 static bool can_reopen(const struct evring_input *input)
 {
 	struct stat opened, named;
@@ -32,7 +38,7 @@ static int read_gaps(struct gaps *gaps, const char *path)
 		if (got < 0 && !copy->resumes)
 			break;
 		if (got > 0 && !event->class)
-			err = evring_gaps_add(gaps, event);
+			err = evring_gaps_add(gaps, event, is_start_or_stop, NULL);
 	}
 	evring_source_close(copy);
 	return err;
@@ -60,7 +66,7 @@ int evring_lookahead_note(struct evring_lookahead *ahead, const struct evring_si
 	int err = 0;
 
 	if (!event->class)
-		return evring_gaps_add(&ahead->reported, event);
+		return evring_gaps_add(&ahead->reported, event, is_start_or_stop, NULL);
 	if (ahead->has_read || event->class->header.opcode != EVENTHEADER_OPCODE_START)
 		return 0;
 	ahead->has_read = true;

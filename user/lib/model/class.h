@@ -49,6 +49,13 @@ static inline const char *evring_field_name(const struct evring_class *class,
 	return evring_name_of(class, field)->text;
 }
 
+/* Whether its events are marked as starts or as stops. */
+static inline bool evring_class_is_marked(const struct evring_class *class)
+{
+	return class->header.opcode == EVENTHEADER_OPCODE_START ||
+	       class->header.opcode == EVENTHEADER_OPCODE_STOP;
+}
+
 /* Whether its events start or end calls of a function or of a system call. */
 static inline bool evring_class_is_call(const struct evring_class *class)
 {

@@ -8,24 +8,41 @@ struct evring_field_ref evring_field_ref(const struct evring_class *class, const
 	const struct evring_field *field = evring_find_field(name, class->metadata, class->fields,
 							     class->nr_fields, &offset);
 
-	if (field && (field->array || field->encoding == EVENTHEADER_ENCODING_STRUCT))
-		field = NULL;
-	return (struct evring_field_ref){ field };
+	if (!field || field->array || field->encoding == EVENTHEADER_ENCODING_STRUCT)
+		return (struct evring_field_ref){};
+	if (offset < 0 || !evring_is_fixed(field->encoding))
+		return (struct evring_field_ref){ .field = field };
+	return (struct evring_field_ref){ field, offset + evring_unit_size(field->encoding) };
 }
 
-static void read_field(struct evring_walk *walk, const struct evring_field *field,
-		       const struct evring_event *event, struct evring_value *value)
+bool evring_field_ref_seek(const struct evring_field_ref *ref, const struct evring_event *event,
+			   struct evring_walk *walk)
 {
-	if (field < &walk->fields[walk->index])
+	const struct evring_field *field = ref->field;
+
+	if (!field)
+		return false;
+	if (ref->end) {
+		walk->field = field;
+		walk->size = evring_unit_size(field->encoding);
+		walk->value = event->payload + ref->end - walk->size;
+		return true;
+	}
+	if (field < &walk->fields[walk->index] || walk->depth)
 		evring_event_walk_init(event, walk);
-	do {
-		if (evring_walk_skim(walk) <= EVRING_STEP_SHORT) {
-			*value = (struct evring_value){};
-			evring_event_walk_init(event, walk);
-			return;
-		}
-	} while (walk->field != field);
-	evring_value_decode(value, walk);
+	for (;;) {
+		enum evring_step step = evring_walk_next(walk);
+
+		if (step <= EVRING_STEP_SHORT)
+			break;
+		if (walk->field == field)
+			return true;
+		if (step == EVRING_STEP_ARRAY && evring_is_fixed(walk->field->encoding) &&
+		    !evring_walk_whole_array(walk))
+			break;
+	}
+	evring_event_walk_init(event, walk);
+	return false;
 }
 
 void evring_field_refs_read(const struct evring_field_ref *refs, unsigned int count,
@@ -35,8 +52,8 @@ void evring_field_refs_read(const struct evring_field_ref *refs, unsigned int co
 
 	evring_event_walk_init(event, &walk);
 	for (unsigned int i = 0; i < count; i++) {
-		if (refs[i].field)
-			read_field(&walk, refs[i].field, event, &values[i]);
+		if (evring_field_ref_seek(&refs[i], event, &walk))
+			evring_value_decode(&values[i], &walk);
 		else
 			values[i] = (struct evring_value){};
 	}

@@ -27,7 +27,7 @@ struct evring_format {
 	 * Without a probe, --force cannot replace the format's files.
 	 */
 	bool (*probe)(const struct evring_input *input);
-	/* @input outlives the source. NULL only if @probe is. */
+	/* @input outlives the source. NULL if the format is only written. */
 	struct evring_source *(*open_source)(struct evring_input *input);
 	/* NULL if the format is only read. */
 	struct evring_sink *(*open_sink)(const char *path,

@@ -55,6 +55,14 @@ struct evring_source_ops {
 	int (*next)(struct evring_source *source, const struct evring_event **event);
 	/* Optional, before next(): events before @time need not be given. */
 	int (*seek)(struct evring_source *source, uint64_t time);
+	/* Optional, at any point: the same, and it may pass over reports of loss as well. */
+	void (*skip)(struct evring_source *source, uint64_t time);
+	/*
+	 * Optional: each class that it can give, and NULL past the last. Set *@lost to how many
+	 * events of the class were lost on their way into a ring, or to UINT64_MAX if unknown.
+	 */
+	const struct evring_class *(*class_at)(const struct evring_source *source,
+					       unsigned int index, uint64_t *lost);
 	/* Optional: end soon, but not before reporting the loss that began until now. */
 	void (*wind_down)(struct evring_source *source);
 	/* Optional: whether it can tell, without reading the events, that none were lost. */
@@ -105,6 +113,10 @@ static inline const char *evring_graver_reason(const char *first, const char *se
 /* The inputs of @reader; NULL past the last. */
 const struct evring_source *evring_reader_source(const struct evring_reader *reader,
 						 unsigned int index);
+/* Before the first event: make the range of dates no wider than this. */
+void evring_reader_narrow(struct evring_reader *reader, int64_t begin, int64_t end);
+/* From now on, @reader may pass over all that comes before the steady @time. */
+void evring_reader_skip(struct evring_reader *reader, int64_t time);
 
 /* Open a trace of any format. "-" is stdin. */
 struct evring_source *evring_source_open(const char *path);

@@ -70,18 +70,14 @@ int evring_used_symbols_add(struct evring_used_symbols *used, const struct evrin
 	return err;
 }
 
-static void print_use(void *value, void *out)
-{
-	const struct use *use = value;
-
-	fprintf(out, EVRING_SYMBOL_HEADING EVRING_SYMBOL_LINE, use->first, use->last + 1,
-		EVRING_MAX_SYMBOL, use->module, use->address, use->size, EVRING_MAX_SYMBOL,
-		use->name);
-}
-
 void evring_used_symbols_print(const struct evring_used_symbols *used, FILE *out)
 {
-	evring_table_each(&used->uses, print_use, out);
+	const struct use *use;
+
+	evring_table_for_each(use, &used->uses)
+		fprintf(out, EVRING_SYMBOL_HEADING EVRING_SYMBOL_LINE, use->first, use->last + 1,
+			EVRING_MAX_SYMBOL, use->module, use->address, use->size, EVRING_MAX_SYMBOL,
+			use->name);
 }
 
 void evring_used_symbols_clear(struct evring_used_symbols *used)

@@ -32,6 +32,10 @@ unsigned int evring_filters_program(const struct evring_rules *rules, unsigned i
 int evring_filters_check(const struct evring_rules *rules,
 			 const struct evring_class *(*class_at)(void *from, unsigned int index),
 			 void *from, uint32_t keys);
+/* The same where the classes are the ends of activities, which a rule may select by either. */
+int evring_filters_check_pairs(const struct evring_rules *rules,
+			       const struct evring_class *(*class_at)(void *, unsigned int),
+			       void *from, uint32_t keys);
 
 /* A 16- or 32-bit string, which can be tested only once it is stored. */
 static inline bool evring_field_is_wide_text(const struct evring_field *field)
@@ -47,17 +51,35 @@ struct evring_filter_eval {
 	const struct evring_filter_step *programs[];
 };
 
-/* One allocation, for free(). NULL @rules select everything. */
-struct evring_filter_eval *evring_filter_eval_new(const struct evring_rules *rules,
-						  const struct evring_class *class);
-/* Also note in *@keys which context fields @event has. */
-bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct evring_event *event,
-			    uint32_t *keys);
+/*
+ * For activities: a rule may name either end, and a test is of the stop if only that has its field.
+ * One allocation, for free(). NULL @rules select everything.
+ */
+struct evring_filter_eval *evring_filter_eval_for_pair(const struct evring_rules *rules,
+						       const struct evring_class *start,
+						       const struct evring_class *stop);
+/* Also note in *@keys which context fields @start has. */
+bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct evring_event *start,
+			    const struct evring_event *stop, uint32_t *keys);
+
+static inline bool evring_filter_eval_passes_pair(const struct evring_filter_eval *eval,
+						  const struct evring_event *start,
+						  const struct evring_event *stop, uint32_t *keys)
+{
+	return eval->passes_all ||
+	       (eval->nr_programs && evring_filter_eval_run(eval, start, stop, keys));
+}
+
+static inline struct evring_filter_eval *evring_filter_eval_new(const struct evring_rules *rules,
+								const struct evring_class *class)
+{
+	return evring_filter_eval_for_pair(rules, class, class);
+}
 
 static inline bool evring_filter_eval_passes(const struct evring_filter_eval *eval,
 					     const struct evring_event *event, uint32_t *keys)
 {
-	return eval->passes_all || (eval->nr_programs && evring_filter_eval_run(eval, event, keys));
+	return evring_filter_eval_passes_pair(eval, event, event, keys);
 }
 
 #endif

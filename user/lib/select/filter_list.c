@@ -106,6 +106,7 @@ struct inquiry {
 	void *from;
 	uint32_t keys;
 	bool stored;
+	bool paired;
 };
 
 /* The next class from *@index on that the filter applies to, or NULL. */
@@ -116,7 +117,8 @@ static const struct evring_class *next_class(const struct inquiry *inquiry, unsi
 
 	while ((class = inquiry->class_at(inquiry->from, (*index)++)))
 		for (unsigned int i = 0; i < filter->nr_rules; i++)
-			if (evring_rules_match(inquiry->rules, filter->first_rule + i, class))
+			if (inquiry->paired ||
+			    evring_rules_match(inquiry->rules, filter->first_rule + i, class))
 				return class;
 	return NULL;
 }
@@ -253,12 +255,19 @@ int evring_filters_check(const struct evring_rules *rules,
 			 const struct evring_class *(*class_at)(void *from, unsigned int index),
 			 void *from, uint32_t keys)
 {
-	return check((struct inquiry){ rules, rules->filters, class_at, from, keys, true });
+	return check((struct inquiry){ rules, rules->filters, class_at, from, keys, true, false });
+}
+
+int evring_filters_check_pairs(const struct evring_rules *rules,
+			       const struct evring_class *(*class_at)(void *, unsigned int),
+			       void *from, uint32_t keys)
+{
+	return check((struct inquiry){ rules, rules->filters, class_at, from, keys, true, true });
 }
 
 int evring_rules_check(const struct evring_rules *rules,
 		       const struct evring_class *(*class_at)(void *from, unsigned int index),
 		       void *from)
 {
-	return check((struct inquiry){ rules, rules->filters, class_at, from, ~0U, false });
+	return check((struct inquiry){ rules, rules->filters, class_at, from, ~0U, false, false });
 }

@@ -2,9 +2,10 @@
 /* The parts of a line that EVRING_PRINT_BRIEF spells differently. */
 #include <stdio.h>
 #include "text/line.h"
+#include "text/printer.h"
 
 /* A small number stands for itself. Any other id gets digits that tell it apart by eye. */
-static char *put_short_id(char *out, const uint8_t *id)
+char *evring_spell_short_id(char *out, const uint8_t *id)
 {
 	uint64_t high = evring_load(id, 8, true), low = evring_load(id + 8, 8, true);
 
@@ -47,9 +48,10 @@ char *evring_put_brief_body(struct printer *printer, char *out, const struct evr
 	out = put_piece(printer, out, &layout->header);
 	if (class->nr_activity_ids &&
 	    (!known_id || memcmp(event->activity_ids, known_id, EVENTHEADER_ACTIVITY_ID_SIZE) != 0))
-		out = put_short_id(stpcpy(out, " "), event->activity_ids);
+		out = evring_spell_short_id(stpcpy(out, " "), event->activity_ids);
 	if (class->nr_activity_ids > 1)
-		out = put_short_id(stpcpy(out, " in "), evring_event_related_activity(event));
+		out = evring_spell_short_id(stpcpy(out, " in "),
+					    evring_event_related_activity(event));
 	out = evring_put_text_fields(printer, out, event, layout);
 	if (event->has & (EVRING_HAS_DURATION | EVRING_CONTEXT_STACK) ||
 	    evring_event_trailer_size(event))

@@ -59,6 +59,9 @@ static inline char *put_piece(struct printer *printer, char *out, const struct e
 }
 
 /* In printer.c */
+/* Find the layout of @event's class, and make the buffer large enough for it. NULL on an error. */
+const struct evring_layout *evring_prepare_line(struct printer *printer,
+						const struct evring_event *event);
 char *evring_put_line_time(struct printer *printer, char *out, const struct evring_event *event);
 char *evring_put_irq(char *out, uint8_t irq, bool json);
 char *evring_put_text_fields(struct printer *printer, char *out, const struct evring_event *event,

@@ -433,6 +433,12 @@ SPECIALIZED const struct evring_layout *prepare(struct printer *printer,
 	return layout;
 }
 
+const struct evring_layout *evring_prepare_line(struct printer *printer,
+						const struct evring_event *event)
+{
+	return prepare(printer, event);
+}
+
 char *evring_print_excerpt(struct evring_sink *sink, const struct evring_event *event,
 			   bool with_host, const uint8_t *known_id)
 {
@@ -492,7 +498,7 @@ static void printer_close(struct evring_sink *sink)
 	free(printer);
 }
 
-struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
+struct evring_sink *evring_printer_new(FILE *file, unsigned int flags, bool folds)
 {
 	static const struct evring_sink_ops ops = {
 		.write = printer_write,
@@ -512,7 +518,7 @@ struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
 	}
 	printer = malloc(sizeof(*printer));
 	buffer = malloc(BUFFER_SIZE);
-	if (printer && buffer && file && flags & EVRING_PRINT_BRIEF)
+	if (printer && buffer && file && folds)
 		folded = evring_fold_open(file);
 	if (!printer || !buffer || (file && !folded)) {
 		free(printer);
@@ -531,4 +537,9 @@ struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
 		.second = INT64_MIN,
 	};
 	return &printer->sink;
+}
+
+struct evring_sink *evring_sink_print(FILE *file, unsigned int flags)
+{
+	return evring_printer_new(file, flags, flags & EVRING_PRINT_BRIEF);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Events as lines that a result quotes. */
+/* Events as lines that a result quotes, or that a tree shows. */
 #ifndef EVRING_LIB_TEXT_PRINTER_H
 #define EVRING_LIB_TEXT_PRINTER_H
 
@@ -13,5 +13,20 @@
  */
 char *evring_print_excerpt(struct evring_sink *sink, const struct evring_event *event,
 			   bool with_host, const uint8_t *known_id);
+
+/* evring_sink_print(), which @folds brief lines. */
+struct evring_sink *evring_printer_new(FILE *file, unsigned int flags, bool folds);
+/* "#12" or "#x3fa29c", as in a brief line. Return the end, with no NUL. */
+char *evring_spell_short_id(char *out, const uint8_t *id);
+
+/* One event, inside @depth activities; or both ends of an activity that has nothing inside. */
+struct evring_tree_line {
+	unsigned int depth;
+	const struct evring_event *start, *stop, *other;
+	uint64_t duration;		/* with a @stop */
+};
+
+/* @sink prints brief lines. */
+int evring_print_tree_line(struct evring_sink *sink, const struct evring_tree_line *line);
 
 #endif

@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Building a result, and rendering it as JSON. */
+#include <math.h>
 #include "base/array.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/spell.h"
 #include "text/result.h"
 
 #define MAX_JSON_TEXT 1024	/* bytes that are shown of a name, which many rows may repeat */
 
 static void add(struct evring_result *result, struct evring_result_item item)
 {
+	if (result->is_quiet && item.type == RESULT_NOTE)
+		return;
+	if (result->is_quiet && item.type == RESULT_HISTOGRAM)
+		item.type = RESULT_LIST;
 	if (item.text) {
 		item.text = evring_table_keep_text(&result->texts, item.text);
 		result->failed |= !item.text;
@@ -28,6 +34,21 @@ void evring_result_number(struct evring_result *result, enum evring_result_type 
 			  const char *key, uint64_t number)
 {
 	add(result, (struct evring_result_item){ type, key, .number = number });
+}
+
+void evring_result_real(struct evring_result *result, enum evring_result_type type, const char *key,
+			double number)
+{
+	add(result, (struct evring_result_item){ isfinite(number) ? type : RESULT_NULL, key,
+						 .real = number });
+}
+
+void evring_result_if_any(struct evring_result *result, enum evring_result_type type,
+			  const char *key, uint64_t number, const char *note)
+{
+	evring_result_number(result, type, key, number);
+	if (number)
+		evring_result_note(result, note);
 }
 
 void evring_result_text(struct evring_result *result, const char *key, const char *text)
@@ -55,6 +76,8 @@ void evring_result_clear(struct evring_result *result)
 
 static void put_json(struct evring_json *json, const struct evring_result_item *item)
 {
+	char text[EVRING_SPELL_ROOM];
+
 	switch (item->type) {
 	case RESULT_ROW:
 	case RESULT_LIST:
@@ -74,6 +97,11 @@ static void put_json(struct evring_json *json, const struct evring_result_item *
 		break;
 	case RESULT_ID:
 		evring_json_signed(json, item->key, (int64_t)item->number);
+		break;
+	case RESULT_REAL:
+	case RESULT_SHARE:
+		*evring_spell_float(text, (float)item->real, true) = '\0';
+		evring_json_raw(json, item->key, text);
 		break;
 	case RESULT_NULL:
 		evring_json_raw(json, item->key, "null");

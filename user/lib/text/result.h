@@ -32,6 +32,8 @@ enum evring_result_type {
 	RESULT_COUNT,
 	RESULT_DURATION,	/* in nanoseconds */
 	RESULT_ID,		/* signed, with no separators: a thread's number or a CPU's */
+	RESULT_REAL,		/* from evring_result_real(), as is the next */
+	RESULT_SHARE,		/* 0.25 in JSON, and 25% in text */
 	RESULT_TEXT,		/* from the trace, so it needs escaping */
 	RESULT_SPELLED,		/* shown as it is, such as an event that the printer spelled */
 };
@@ -39,7 +41,10 @@ enum evring_result_type {
 struct evring_result_item {
 	enum evring_result_type type;
 	const char *key;	/* a constant, or NULL */
-	uint64_t number;
+	union {
+		uint64_t number;
+		double real;
+	};
 	const char *text;
 };
 
@@ -49,6 +54,7 @@ struct evring_result {
 	size_t count;
 	struct evring_table texts;	/* copies of the items' */
 	bool failed;
+	bool is_quiet;			/* what is added while this is set is not in the text */
 };
 
 /* A bracket or a null. @key is NULL for a row in a list, and for an end. */
@@ -56,6 +62,12 @@ void evring_result_mark(struct evring_result *result, enum evring_result_type ty
 			const char *key);
 void evring_result_number(struct evring_result *result, enum evring_result_type type,
 			  const char *key, uint64_t number);
+/* What is not finite gives a null. */
+void evring_result_real(struct evring_result *result, enum evring_result_type type, const char *key,
+			double number);
+/* Text gives @note only for a number other than 0. */
+void evring_result_if_any(struct evring_result *result, enum evring_result_type type,
+			  const char *key, uint64_t number, const char *note);
 /* NULL gives a null. */
 void evring_result_text(struct evring_result *result, const char *key, const char *text);
 /* With no @key, JSON takes @text for members of the open row, and notes cite it as "{}". */

@@ -7,16 +7,23 @@
 
 #define BAR_WIDTH 40
 
-static char *spell_ns(char out[EVRING_SPELL_ROOM], uint64_t ns)
+static void spell_real(char out[EVRING_SPELL_ROOM], double number)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	double number = (double)ns;
-	unsigned int unit = 0;
+	if (number >= 99.5 && number < 1e18)
+		evring_spell_count(out, (uint64_t)(number + 0.5));
+	else
+		sprintf(out, "%.3g", number);
+}
 
-	for (; unit < 3 && number >= 999.5; unit++)
-		number /= 1000;
-	sprintf(out, number < 999.5 ? "%.3g %s" : "%.0f %s", number, units[unit]);
-	return out;
+/* Rounding never makes some look like none, or like all. */
+static void spell_share(char out[EVRING_SPELL_ROOM], double share)
+{
+	if (share > 0 && share < 0.005)
+		strcpy(out, "<1%");
+	else if (share >= 0.995 && share < 1)
+		strcpy(out, ">99%");
+	else
+		snprintf(out, EVRING_SPELL_ROOM, "%.0f%%", 100 * share);
 }
 
 static void put_value(const struct evring_result_item *value, bool plus, int width, FILE *file)
@@ -31,12 +38,16 @@ static void put_value(const struct evring_result_item *value, bool plus, int wid
 	if (value->type == RESULT_COUNT)
 		evring_spell_count(text + 1, value->number);
 	else if (value->type == RESULT_DURATION)
-		spell_ns(text + 1, value->number);
+		evring_spell_duration(text + 1, value->number);
 	else if (value->type == RESULT_ID)
 		*evring_spell_signed(text + 1, (int64_t)value->number) = '\0';
+	else if (value->type == RESULT_REAL)
+		spell_real(text + 1, value->real);
+	else if (value->type == RESULT_SHARE)
+		spell_share(text + 1, value->real);
 	else if (value->type == RESULT_BOOL)
 		snprintf(text + 1, sizeof(text) - 1, "%s", value->number ? "yes" : "no");
-	fprintf(file, "%*s", width, value->text ?: text + (!plus || text[1] == '-'));
+	fprintf(file, "%*s", width, value->text ?: text + (!plus || strchr("-<>", text[1])));
 }
 
 /* The latest value before @item whose key is the @size bytes of @key, or else a null. */
@@ -96,8 +107,8 @@ static void put_histogram(const struct evring_result_item *first, FILE *file)
 	for (item = first; item->type != RESULT_LIST_END; item++) {
 		if (item->type != RESULT_COUNT)
 			continue;
-		fprintf(file, "  %7s to %6s %*s%s", spell_ns(from, item[-2].number),
-			spell_ns(below, item[-1].number), width,
+		fprintf(file, "  %7s to %6s %*s%s", evring_spell_duration(from, item[-2].number),
+			evring_spell_duration(below, item[-1].number), width,
 			evring_spell_count(text, item->number), item->number ? "  " : "");
 		for (uint64_t i = 0; i < (item->number * BAR_WIDTH + most - 1) / most; i++)
 			fputc('#', file);

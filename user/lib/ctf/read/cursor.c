@@ -398,6 +398,15 @@ static long unseal(struct ctf_cursor *cursor, const struct evring_packet *packet
 	return (long)(cursor->plain.packet->content_size / 8);
 }
 
+void evring_ctf_cursor_skip(struct ctf_cursor *cursor, uint64_t time)
+{
+	if (cursor->cut_off)
+		return;
+	cursor->in_packet = false;
+	/* Reading the next packet meets any error again. */
+	skip_packets(cursor, time);
+}
+
 int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time)
 {
 	long got = skip_packets(cursor, time);

@@ -54,6 +54,8 @@ void evring_ctf_cursor_release(struct ctf_cursor *cursor);
 
 /* Before the first packet: step over those that end before @time. */
 int evring_ctf_cursor_seek(struct ctf_cursor *cursor, uint64_t time);
+/* The same when no record is left, for a file that has been read through before. */
+void evring_ctf_cursor_skip(struct ctf_cursor *cursor, uint64_t time);
 /* When no record is left: return 1 with the next packet, 0 at the end, or an error. */
 int evring_ctf_cursor_packet(struct ctf_cursor *cursor);
 int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *record);

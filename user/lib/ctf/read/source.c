@@ -25,6 +25,7 @@ struct ctf_source {
 	struct ctf_merge_input *inputs;
 	EVRING_DECLARE_HEAP(heap, struct ctf_slot);
 	bool started;
+	uint64_t skip_until;
 	bool winding_down;		/* each input ends with its packet */
 
 	int error;			/* the first, held back until all else is read */
@@ -98,6 +99,8 @@ static int between_packets(struct ctf_source *ctf, struct ctf_slot *slot)
 		if (ctf_report_loss(slot, FROZEN, end))
 			return 1;
 	}
+	if (end < ctf->skip_until && !input->error && !ctf->winding_down)
+		evring_ctf_cursor_skip(cursor, ctf->skip_until);
 	if (input->error || ctf->winding_down || !next_packet(ctf, cursor)) {
 		evring_ctf_cursor_release(cursor);
 		return -1;
@@ -188,6 +191,29 @@ static int ctf_seek(struct evring_source *source, uint64_t time)
 	return err;
 }
 
+static void ctf_skip(struct evring_source *source, uint64_t time)
+{
+	ctf_source_of(source)->skip_until = time;
+}
+
+/* Only a complete recording has counted its loss by class. */
+static const struct evring_class *ctf_class_at(const struct evring_source *source,
+					       unsigned int index, uint64_t *lost)
+{
+	const struct ctf_trace *trace = &ctf_source_of(source)->dir.trace;
+	const struct evring_class_entry *entry;
+
+	if (index >= trace->nr_classes)
+		return NULL;
+	entry = trace->classes[index]->entry;
+	*lost = 0;
+	for (int cause = 0; cause < EVRING_LOSS_BY_CLASS; cause++)
+		*lost += entry->lost[cause];
+	if (source->incomplete || trace->channels[entry->channel].converted)
+		*lost = UINT64_MAX;
+	return trace->classes[index]->class;
+}
+
 static void ctf_wind_down(struct evring_source *source)
 {
 	ctf_source_of(source)->winding_down = true;
@@ -276,6 +302,8 @@ static void ctf_close(struct evring_source *source)
 static const struct evring_source_ops ctf_source_ops = {
 	.next = ctf_next,
 	.seek = ctf_seek,
+	.skip = ctf_skip,
+	.class_at = ctf_class_at,
 	.wind_down = ctf_wind_down,
 	.is_lossless = ctf_is_lossless,
 	.close = ctf_close,

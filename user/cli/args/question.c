@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include "args/question.h"
+#include "args/units.h"
+
+#define SPACES " \t\r\n"
+
+static void add_span(struct cli_question *question, const char *events)
+{
+	if (question->nr_spans == EVRING_MAX_SPAN_SPECS)
+		cli_usage_error("--span can be given at most %d times", EVRING_MAX_SPAN_SPECS);
+	question->spans[question->nr_spans++].events = events;
+}
+
+/* It may come before the first --span. */
+static void add_key(struct cli_question *question, const char *key)
+{
+	struct evring_span_spec *span = &question->spans[question->nr_spans - !!question->nr_spans];
+
+	if (span->key)
+		cli_usage_error("a --span has one --key; put commas between its fields");
+	span->key = key;
+}
+
+static void add_by(struct cli_question *question, const char *fields)
+{
+	size_t used = strlen(question->by), room = sizeof(question->by) - used;
+
+	if ((size_t)snprintf(question->by + used, room, "%s,", fields) >= room)
+		cli_usage_error("--by is too long; name fewer fields");
+}
+
+static char *trim(char *text)
+{
+	for (char *end = strchr(text, '\0'); end > text && strchr(SPACES, end[-1]);)
+		*--end = '\0';
+	return text + strspn(text, SPACES);
+}
+
+static const char *take_comparison(char *at, char **rest)
+{
+	static const char *const signs[][2] = {
+		{ "<=", "<=" }, { ">=", ">=" }, { "==", "==" }, { "<", "<" }, { ">", ">" }, { "=", "==" },
+		{ "\u2264", "<=" }, { "\u2265", ">=" },
+	};
+
+	for (; *at; at++) {
+		for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+			if (strncmp(at, signs[i][0], strlen(signs[i][0])) != 0)
+				continue;
+			*rest = at + strlen(signs[i][0]);
+			*at = '\0';
+			return signs[i][1];
+		}
+	}
+	return NULL;
+}
+
+static void add_bound(struct cli_question *question, char *text)
+{
+	struct evring_bound *bound = &question->bounds[question->nr_bounds];
+	const char *given = strndupa(text, 100);
+	char *value = NULL, *kind, *statistic;
+
+	if (question->nr_bounds++ == EVRING_MAX_BOUNDS)
+		cli_usage_error("--expect can be given at most %d times", EVRING_MAX_BOUNDS);
+	bound->comparison = take_comparison(text, &value);
+	kind = trim(text);
+	for (statistic = strchr(kind, '\0'); statistic > kind && !strchr(SPACES, statistic[-1]);)
+		statistic--;
+	if (!bound->comparison || statistic == kind)
+		cli_usage_error("--expect is like 'Acme:Request p99 < 5ms', in quotes; not '%s'", given);
+	statistic[-1] = '\0';
+	bound->kind = trim(kind);
+	bound->statistic = statistic;
+	value = trim(value);
+	if (!strcasecmp(statistic, "count"))
+		bound->value = cli_parse_number("--expect", value, 0, INT64_MAX);
+	else if (value[strspn(value, "0123456789.")] || !value[strspn(value, "0.")])
+		bound->value = cli_parse_duration("--expect", value);
+	else
+		cli_usage_error("--expect needs the unit of %s, such as %sms", value, value);
+}
+
+bool cli_question_option(struct cli_question *question, int option, char *argument)
+{
+	if (option == CLI_OPTION_SPAN)
+		add_span(question, argument);
+	else if (option == CLI_OPTION_SPAN_KEY)
+		add_key(question, argument);
+	else if (option == CLI_OPTION_BY)
+		add_by(question, argument);
+	else if (option == CLI_OPTION_EXPECT)
+		add_bound(question, argument);
+	else
+		return false;
+	return true;
+}
+
+struct evring_question cli_question_finish(const struct cli_question *question)
+{
+	if (question->spans->key && !question->nr_spans)
+		cli_usage_error("--key belongs to a --span; for an encrypted trace, give --key-file");
+	return (struct evring_question){
+		.spans = question->spans,
+		.bounds = question->bounds,
+		.by = *question->by ? question->by : NULL,
+	};
+}
+
+struct evring_report *cli_ask(unsigned int nr_slowest, unsigned int flags,
+			      const struct evring_question *question)
+{
+	struct evring_report *report = evring_report_new(nr_slowest, flags);
+	int error = report ? evring_report_ask(report, question) : -errno;
+
+	if (!error)
+		return report;
+	evring_report_free(report);
+	if (error == -ENOMEM)
+		exit(cli_fail());
+	cli_usage_error("%s", evring_error());
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Counting events by the values of their fields, or summing a field over them. */
+#include <math.h>
+#include "analysis/analysis.h"
+#include "analysis/groups.h"
+#include "base/array.h"
+#include "model/class_map.h"
+
+struct top_row {
+	struct group group;
+	uint64_t count;
+	__int128 sum;
+	double real_sum;		/* of the floats among them */
+};
+
+struct top_class {
+	struct group_columns columns;
+	struct evring_column summed;
+	struct top_row *only_row;	/* where the class alone decides it */
+};
+
+struct top {
+	const struct evring_report_context *context;
+	struct groups groups;
+	struct evring_class_map classes;
+	const struct evring_class **seen;
+	size_t nr_seen;
+	uint64_t counted, left_out;
+	bool has_summed_field, has_numbers, has_floats;
+	struct top_row **sorted;
+};
+
+static int init(void *state, const struct evring_report_context *context)
+{
+	struct top *top = state;
+
+	top->context = context;
+	top->groups.size = sizeof(struct top_row);
+	top->groups.needs_values = true;
+	return evring_column_list_parse(&top->groups.fields, context->question.by ?: "event", "--by");
+}
+
+static struct top_class *new_class(struct top *top, const struct evring_class *of)
+{
+	const char *sum = top->context->question.sum;
+	struct top_class *class = calloc(1, sizeof(*class));
+
+	if (!class || evring_array_grow(&top->seen, top->nr_seen, sizeof(of)) ||
+	    evring_group_columns(&class->columns, &top->groups, of) ||
+	    (sum && evring_column_find(&class->summed, of, sum))) {
+		free(class);
+		return NULL;
+	}
+	top->seen[top->nr_seen++] = of;
+	top->has_summed_field |= class->summed.source == EVRING_COLUMN_FIELD;
+	return class;
+}
+
+static int find_row(struct top *top, struct top_class *class, const struct evring_event *event,
+		    struct top_row **row)
+{
+	const struct group_source source = { &class->columns, event };
+	int error = evring_groups_find(&top->groups, NULL, source, source, (struct group **)row);
+
+	if (top->groups.fields.count == 1 && class->columns.of[0].source == EVRING_COLUMN_EVENT)
+		class->only_row = *row;
+	return error;
+}
+
+static bool read_summed(const struct top_class *class, const struct evring_event *event,
+			struct evring_value *value)
+{
+	struct evring_row row;
+
+	evring_row_init(&row, event);
+	return evring_row_number(&row, &class->summed, value) &&
+	       (value->type != EVRING_ITEM_FLOAT || isfinite(value->f));
+}
+
+static int add(void *state, const struct evring_event *event)
+{
+	struct evring_value value = {};
+	struct top_row *row = NULL;
+	struct top *top = state;
+	struct top_class *class;
+	void **slot;
+
+	if (!event->class)
+		return 0;
+	slot = evring_class_map_slot(&top->classes, event);
+	if (slot && !*slot)
+		*slot = new_class(top, event->class);
+	class = slot ? *slot : NULL;
+	if (!class)
+		return evring_no_memory();
+	if (!top->context->question.sum || read_summed(class, event, &value)) {
+		top->has_numbers = true;
+		row = class->only_row;
+		if (!row && find_row(top, class, event, &row))
+			return -errno;
+	}
+	if (!row) {
+		top->left_out++;
+		return 0;
+	}
+	top->counted++;
+	row->count++;
+	if (value.type == EVRING_ITEM_FLOAT) {
+		row->real_sum += value.f;
+		top->has_floats = true;
+	} else {
+		row->sum += value.type == EVRING_ITEM_SIGNED ? (__int128)value.s : value.u;
+	}
+	return 0;
+}
+
+static double sum_of(const struct top_row *row)
+{
+	return (double)row->sum + row->real_sum;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct top_row *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (sum_of(a) != sum_of(b))
+		return sum_of(a) < sum_of(b) ? 1 : -1;
+	if (a->count != b->count)
+		return a->count < b->count ? 1 : -1;
+	return strverscmp(a->group.text, b->group.text);
+}
+
+static int end_pass(void *state)
+{
+	struct top *top = state;
+	const char *sum = top->context->question.sum;
+
+	if (sum && top->nr_seen && !top->has_numbers && !top->has_summed_field)
+		return evring_fail_no_column("no selected event has the field", sum, top->seen,
+					     top->nr_seen);
+	if (sum && top->nr_seen && !top->has_numbers)
+		return evring_fail(ENOMSG, "'%s' is not a number, so it cannot be summed", sum);
+	if (evring_groups_end_pass(&top->groups, "no selected event has the field", top->seen,
+				   top->nr_seen))
+		return -ENOMSG;
+	top->sorted = (struct top_row **)evring_table_sort(&top->groups.all, largest_first);
+	return top->sorted ? 0 : -ENOMEM;
+}
+
+static void add_sum(struct evring_result *result, const struct top *top, const struct top_row *row)
+{
+	char text[EVRING_SPELL_ROOM], *at = text + sizeof(text) - 1;
+	unsigned __int128 size = row->sum < 0 ? -(unsigned __int128)row->sum : (unsigned __int128)row->sum;
+
+	if (top->has_floats) {
+		*evring_spell_float(text, sum_of(row), false) = '\0';
+		evring_result_spelled(result, "sum", isfinite(sum_of(row)) ? text : "null");
+		return;
+	}
+	if (row->sum >= 0 && size <= UINT64_MAX) {
+		evring_result_number(result, RESULT_COUNT, "sum", size);
+		return;
+	}
+	for (*at = '\0'; size; size /= 10)
+		*--at = (char)('0' + size % 10);
+	if (row->sum < 0)
+		*--at = '-';
+	evring_result_spelled(result, "sum", at);
+}
+
+static int describe(const void *state, struct evring_result *result)
+{
+	const struct top *top = state;
+	const struct evring_question *question = &top->context->question;
+	size_t count = top->groups.all.count;
+	size_t listed = question->nr_rows && question->nr_rows < count ? question->nr_rows : count;
+	double seconds = (double)evring_report_offset(top->context, top->context->last) / 1e9;
+	double total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		total += question->sum ? fabs(sum_of(top->sorted[i])) : (double)top->sorted[i]->count;
+	if (top->context->has_loss || top->context->is_incomplete)
+		evring_result_note(result, "What is missing is not counted, so these figures may be "
+				   "too low.\n");
+	evring_result_if_any(result, RESULT_COUNT, "without_fields", top->left_out,
+			     "Events that lack the fields, and are left out: {without_fields}\n");
+	if (count)
+		evring_result_note(result, question->sum ?
+				   "\n              sum  share        count\n" :
+				   "\n        count  share   a second\n");
+	evring_result_mark(result, RESULT_LIST, "rows");
+	for (size_t i = 0; i < listed; i++) {
+		const struct top_row *row = top->sorted[i];
+
+		evring_result_mark(result, RESULT_ROW, NULL);
+		evring_result_group(result, &row->group);
+		evring_result_number(result, RESULT_COUNT, "count", row->count);
+		if (question->sum)
+			add_sum(result, top, row);
+		evring_result_real(result, RESULT_SHARE, "share",
+				   (question->sum ? fabs(sum_of(row)) : (double)row->count) / total);
+		evring_result_real(result, RESULT_REAL, "per_second", (double)row->count / seconds);
+		evring_result_note(result, question->sum ? "  {sum:15} {share:6} {count:12}  {_by}\n" :
+				   "  {count:11} {share:6} {per_second:10}  {_by}\n");
+		evring_result_mark(result, RESULT_ROW_END, NULL);
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_if_any(result, RESULT_COUNT, "more_rows", count - listed,
+			     "  and {more_rows} more, which -n 0 lists\n");
+	return 0;
+}
+
+static void clear(void *state)
+{
+	struct top *top = state;
+
+	evring_groups_clear(&top->groups, NULL);
+	evring_class_map_clear(&top->classes, free);
+	free(top->sorted);
+	free(top->seen);
+}
+
+const struct evring_analysis evring_top_analysis = {
+	.purposes = 1 << EVRING_PURPOSE_TOP,
+	.size = sizeof(struct top),
+	.init = init,
+	.add = add,
+	.end_pass = end_pass,
+	.describe = describe,
+	.clear = clear,
+};
