@@ -117,7 +117,8 @@ CASE(a_module_is_traced_from_its_init_to_its_exit)
 
 static int count_hit(struct tep_event *format, struct tep_record *record, int cpu, void *count)
 {
-	(void)record, (void)cpu;
+	(void)record;
+	(void)cpu;
 	*(int64_t *)count += !strcmp(format->name, "function");
 	return 0;
 }
@@ -159,7 +160,7 @@ CASE(calls_in_tasks_and_interrupts_are_as_many_as_in_ftrace)
 {
 	struct tracefs_instance *instance = tracefs_instance_create("evring_test");
 	struct process *record = start_record("t", "-e", OWN("recurse") "," OWN("in[_t]*"));
-	const char *systems[] = { "ftrace", NULL };
+	const char **systems = (const char *[]){ "ftrace", NULL };
 	const int64_t rounds = 100, cpus = nr_cpus();
 	json_object *info;
 	int64_t theirs = 0;

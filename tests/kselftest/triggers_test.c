@@ -18,9 +18,9 @@ static void mark(const char *name, uint8_t opcode, uint8_t number)
 {
 	struct evring_mark *mark = evring_mark_new("Job", name, EVRING_INFO, 0);
 	struct evring_emitter *emitter = evring_emitter_new();
+	const uint8_t id[16] = { [15] = number };
 
-	evring_mark_set_activity(mark, opcode, number ? (uint8_t[16]){ [15] = number } : NULL,
-				 NULL);
+	evring_mark_set_activity(mark, opcode, number ? id : NULL, NULL);
 	if (opcode == EVENTHEADER_OPCODE_START)
 		evring_mark_add_integer(mark, "number", number);
 	require_equal(1, evring_emitter_write(emitter, mark));

@@ -1,87 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """evring report, and task names, on traces whose every time is known."""
 
-import json
 import math
 import random
 import struct
 import subprocess
 import uuid
 
-from ctf_maker import SIGNED, V32, Z8, Trace, TraceCase, define
-
-START, STOP = 1, 2
-KERNEL = 4
-SWITCH = b"".join(define(f"{side}_comm", Z8) + define(f"{side}_pid", V32, SIGNED)
-                  for side in ("prev", "next"))
+from story import Story, StoryCase
 
 
-class Story:
-    """Events in any order. Each report of loss ends a packet."""
-
-    def __init__(self, *context):
-        self.trace = Trace(["tid", *context])
-        self.classes, self.items = {}, []
-
-    def add(self, time, name, *ids, opcode=0, level=4, cpu=0, tid=1, fields=b"", data=b"",
-            context=b"", provider="Acme", lost=0):
-        key = name, len(ids), opcode, level
-        if key not in self.classes:
-            self.classes[key] = self.trace.declare(
-                name, fields, f"{provider}_L{level}K0", ids=len(ids), opcode=opcode,
-                flags=KERNEL if provider == "sched" else 0, lost=(lost, 0, 0, 0))
-        body = struct.pack("<i", tid) + context + b"".join(n.to_bytes(16, "big") for n in ids)
-        self.items.append((time, cpu, (self.classes[key], time, body + data)))
-
-    def start(self, time, *ids, name="Request", **more):
-        self.add(time, name, *ids, opcode=START, **more)
-
-    def stop(self, time, *ids, name="Complete", **more):
-        self.add(time, name, *ids, opcode=STOP, **more)
-
-    def pair(self, begin, end, number):
-        self.start(begin, number)
-        self.stop(end, number, cpu=1)
-
-    def switch(self, time, before, after, cpu=0):
-        data = b"".join(comm.encode() + b"\0" + struct.pack("<i", tid)
-                        for comm, tid in (before, after))
-        self.add(time, "sched_switch", provider="sched", fields=SWITCH, data=data, cpu=cpu,
-                 tid=before[1])
-
-    def lose(self, since, time, count, cpu=0):
-        self.items += [(since, cpu, 0), (time, cpu, count)]
-
-    def save(self, path):
-        for cpu in sorted({item[1] for item in self.items}):
-            stream, records = self.trace.stream(cpu), []
-            for time, _, item in sorted((item for item in self.items if item[1] == cpu),
-                                        key=lambda item: item[0]):
-                if isinstance(item, int):
-                    stream.packet(records, end=time, full=item)
-                    records = []
-                else:
-                    records.append(item)
-            stream.packet(records, last=True)
-        return self.trace.save(path)
-
-
-class Report(TraceCase):
-    def setUp(self):
-        super().setUp()
-        self.story = Story()
-        self.path = self.folder / "trace"
-
-    def report(self, *options):
-        if not self.path.exists():
-            self.story.save(self.path)
-        report = json.loads(self.evring("report", "--json", *options, self.path).stdout)
-        return {kind["event"]: kind for kind in report["kinds"]}
-
-    def durations(self):
-        return {name: [slow["duration_ns"] for slow in kind["slowest"]]
-                for name, kind in self.report("-n", "100").items()}
-
+class Report(StoryCase):
     def outcomes(self):
         kinds = self.report()
         self.assertEqual(list(kinds), ["Request"])

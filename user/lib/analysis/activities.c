@@ -36,7 +36,8 @@ static void clear(void *state)
 	free(report->kinds);
 }
 
-static int add_class(struct activities *report, struct evring_pairing_class *paired)
+static __attribute__((noinline))
+int add_class(struct activities *report, struct evring_pairing_class *paired)
 {
 	size_t nr_names = report->names.count;
 	struct report_name *name = evring_table_get(&report->names, &paired->name, sizeof(void *),

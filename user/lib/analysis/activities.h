@@ -50,7 +50,7 @@ struct kind_report {
 	uint64_t total_ns;			/* with no call counted again in its caller's */
 	uint64_t self_ns;
 	uint64_t failed;
-	double state_ns[NR_STATES];
+	__uint128_t state_ns[NR_STATES];
 	struct samples samples;
 	struct causes causes;
 	struct bound_counts *bound_counts;	/* NULL if none ever started */

@@ -81,7 +81,8 @@ static void add_states(struct evring_result *result, const struct activities *re
 	const char *separator = "  Their tasks were ";
 	double ns[NR_STATES], total = 0;
 
-	memcpy(ns, kind->state_ns, sizeof(ns));
+	for (enum task_state state = 0; state < NR_STATES; state++)
+		ns[state] = (double)kind->state_ns[state];
 	if (!report->states.has_switches) {
 		ns[STATE_UNKNOWN] += ns[STATE_RUNNING];
 		ns[STATE_RUNNING] = 0;

@@ -36,7 +36,7 @@ struct kind_report *evring_kind_report(struct activities *report, struct evring_
 static int start(void *user, struct evring_activity *activity)
 {
 	struct activities *report = user;
-	struct kind_report *kind = evring_kind_report(report, activity->kind);
+	struct kind_report *kind = activity->kind->owner ?: evring_kind_report(report, activity->kind);
 
 	if (!kind)
 		return -ENOMEM;
@@ -184,8 +184,9 @@ static int stop(void *user, struct evring_activity *activity,
 		kind->total_ns = evring_add_capped(kind->total_ns, duration);
 	evring_states_split(&report->states, &own->mark, activity, event, &breakdown);
 	for (enum task_state state = 0; state < NR_STATES; state++)
-		kind->state_ns[state] += (double)(int64_t)breakdown.ns[state];
-	evring_bounds_count(&report->bounds, kind->bound_counts, duration, true);
+		kind->state_ns[state] += breakdown.ns[state];
+	if (report->bounds.count)
+		evring_bounds_count(&report->bounds, kind->bound_counts, duration, true);
 	rank(report, kind, &source, paired);
 	if (add_time(report, &kind->times, activity) || sample(report, kind, &source, class))
 		return -errno;

@@ -6,6 +6,10 @@
 /* Past this, as past the limits of spans.h, the oldest is abandoned. */
 #define MAX_OPEN_MEMORY (256 << 20)
 
+/* Activities up to this size all get as much, so that the memory of one will do for the next. */
+#define USUAL_PAYLOAD	96
+#define MAX_SPARE	256
+
 /* What the selection makes of the activities between two classes. */
 struct selector {
 	struct selector *next;
@@ -160,12 +164,15 @@ static const struct selector *find_selector(struct evring_pairing *pairing,
 }
 
 /* Return 1 if the selection takes an activity with these ends, 0 if not, or an error. */
-static int is_selected(struct evring_pairing *pairing, struct evring_kind *kind,
-		       struct evring_pairing_class *start_class, const struct evring_event *start,
-		       struct evring_pairing_class *stop_class, const struct evring_event *stop)
+static inline int is_selected(struct evring_pairing *pairing, struct evring_kind *kind,
+			      struct evring_pairing_class *start_class,
+			      const struct evring_event *start,
+			      struct evring_pairing_class *stop_class, const struct evring_event *stop)
 {
-	const struct selector *selector = find_selector(pairing, start_class, stop_class);
+	const struct selector *selector = start_class->selectors;
 
+	if (!selector || selector->stop != stop_class)
+		selector = find_selector(pairing, start_class, stop_class);
 	if (!selector)
 		return evring_no_memory();
 	kind->is_selected |= selector->eval->passes_all || selector->eval->nr_programs;
@@ -185,6 +192,38 @@ static const uint8_t *keep(uint8_t **space, const void *data, size_t size)
 	return copy;
 }
 
+static size_t usual_size(const struct evring_pairing *pairing)
+{
+	return sizeof(struct evring_activity) + pairing->ops->data_size + USUAL_PAYLOAD;
+}
+
+static struct evring_activity *allocate(struct evring_pairing *pairing, size_t size)
+{
+	struct evring_activity *activity = pairing->spare;
+
+	if (activity && size <= activity->size) {
+		pairing->spare = activity->parent;
+		pairing->nr_spare--;
+		return activity;
+	}
+	size = MAX(size, usual_size(pairing));
+	activity = malloc(size);
+	if (activity)
+		activity->size = size;
+	return activity;
+}
+
+static void deallocate(struct evring_pairing *pairing, struct evring_activity *activity)
+{
+	if (pairing->nr_spare == MAX_SPARE || activity->size != usual_size(pairing)) {
+		free(activity);
+		return;
+	}
+	activity->parent = pairing->spare;
+	pairing->spare = activity;
+	pairing->nr_spare++;
+}
+
 static struct evring_activity *new_activity(struct evring_pairing *pairing, struct evring_kind *kind,
 					    struct evring_pairing_class *class,
 					    const struct evring_event *event)
@@ -195,7 +234,7 @@ static struct evring_activity *new_activity(struct evring_pairing *pairing, stru
 			   strnlen(event->comm, EVRING_COMM_SIZE) : 0;
 	size_t head_size = sizeof(struct evring_activity) + pairing->ops->data_size;
 	size_t size = head_size + ids_size + event->payload_size + stack_size + comm_size + 1;
-	struct evring_activity *activity = malloc(size);
+	struct evring_activity *activity = allocate(pairing, size);
 	struct evring_event *start;
 	uint8_t *space;
 
@@ -210,7 +249,6 @@ static struct evring_activity *new_activity(struct evring_pairing *pairing, stru
 	activity->parent = NULL;
 	activity->nr_children = 0;
 	activity->children_ns = 0;
-	activity->size = size;
 	memset(activity->data, 0, pairing->ops->data_size);
 
 	start = memcpy(&activity->start, event, offsetof(struct evring_event, lost));
@@ -259,12 +297,12 @@ static void release(struct evring_pairing *pairing, struct evring_activity *acti
 	if (parent && !--parent->nr_children && parent->is_open)
 		parent->children_ns += (uint64_t)activity->end - parent->children_since;
 	if (parent && !parent->nr_children && !parent->is_open)
-		free(parent);
+		deallocate(pairing, parent);
 	pairing->memory -= activity->size;
 	activity->parent = NULL;
 	activity->is_open = false;
 	if (!activity->nr_children)
-		free(activity);
+		deallocate(pairing, activity);
 }
 
 /* For an activity whose stop has not come by @time. With NR_UNPAIRED, it is not counted. */
@@ -577,6 +615,10 @@ void evring_pairing_rewind(struct evring_pairing *pairing)
 void evring_pairing_clear(struct evring_pairing *pairing)
 {
 	evring_pairing_end_pass(pairing);
+	for (struct evring_activity *spare = pairing->spare, *next; spare; spare = next) {
+		next = spare->parent;
+		free(spare);
+	}
 	evring_span_rules_clear(&pairing->rules);
 	evring_spans_clear(&pairing->spans);
 	evring_table_clear(&pairing->kinds, NULL);

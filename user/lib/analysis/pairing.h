@@ -91,6 +91,8 @@ struct evring_pairing {
 	struct span_rules rules;
 	struct evring_spans spans;
 	size_t memory;				/* of the open activities */
+	struct evring_activity *spare;		/* a list, through @parent */
+	unsigned int nr_spare;
 	struct evring_table kinds, hosts;
 	struct gaps gaps, call_gaps;
 	bool knows_gaps;

@@ -18,7 +18,7 @@ struct evring_report {
 	bool is_asked, is_first_pass;
 	/* A bit for each analysis that is in this pass, and for each that wants more events */
 	uint32_t unfinished, reading;
-	const struct evring_source *last_source;
+	const struct evring_source *usual_source;
 	void *states[NR_ANALYSES];
 };
 
@@ -94,44 +94,67 @@ static void note_source(struct evring_report_context *context, const struct evri
 	context->is_encrypted |= source->encrypted;
 }
 
-static inline void note_event(struct evring_report *report, const struct evring_event *event)
+static inline void count_event(struct evring_report_context *context,
+			       const struct evring_event *event)
+{
+	context->recorded++;
+	if (event->has & EVRING_HAS_TIME)
+		context->last = evring_event_steady_time(event, event->time);
+}
+
+static void note_event(struct evring_report *report, const struct evring_event *event)
 {
 	struct evring_report_context *context = &report->context;
 
-	if (event->source != report->last_source)
-		note_source(context, event->source);
-	report->last_source = event->source;
+	note_source(context, event->source);
 	if (!event->class) {
 		context->lost += evring_event_total_lost(event);
 		context->has_loss = true;
 		return;
 	}
-	context->recorded++;
-	if (!(event->has & EVRING_HAS_TIME))
-		return;
-	context->last = evring_event_steady_time(event, event->time);
+	count_event(context, event);
 	if (!context->has_times)
 		context->first = context->last;
-	context->has_times = true;
+	context->has_times |= event->has & EVRING_HAS_TIME;
+	if (context->has_times)
+		report->usual_source = event->source;
 }
 
-int evring_report_add(struct evring_report *report, const struct evring_event *event)
+static inline int give(struct evring_report *report, int index, const struct evring_event *event)
 {
+	int enough = analyses[index]->add(report->states[index], event);
+
+	if (enough > 0)
+		report->reading &= ~(1U << index);
+	return MIN(enough, 0);
+}
+
+static __attribute__((noinline))
+int add_any(struct evring_report *report, const struct evring_event *event)
+{
+	int error = 0;
+
 	if (!report->unfinished && report->is_asked)
 		return evring_fail(EBUSY, "the report is complete, and takes no more events");
 	if (ask_by_default(report))
 		return -errno;
 	if (report->is_first_pass)
 		note_event(report, event);
-	for (uint32_t left = report->reading; left; left &= left - 1) {
-		int i = __builtin_ctz(left), enough = analyses[i]->add(report->states[i], event);
+	for (uint32_t left = report->reading; left && !error; left &= left - 1)
+		error = give(report, __builtin_ctz(left), event);
+	return error ?: !report->reading;
+}
 
-		if (enough < 0)
-			return enough;
-		if (enough)
-			report->reading &= ~(1U << i);
-	}
-	return !report->reading;
+/* Most often this is the first pass, with one analysis, and an event like the one before. */
+int evring_report_add(struct evring_report *report, const struct evring_event *event)
+{
+	uint32_t reading = report->reading;
+
+	if (event->source != report->usual_source || !event->class || !reading ||
+	    reading & (reading - 1))
+		return add_any(report, event);
+	count_event(&report->context, event);
+	return give(report, __builtin_ctz(reading), event) ?: !report->reading;
 }
 
 int evring_report_end_pass(struct evring_report *report)
@@ -145,6 +168,7 @@ int evring_report_end_pass(struct evring_report *report)
 	     (source = evring_reader_source(context->reader, i)); i++)
 		note_source(context, source);
 	report->is_first_pass = false;
+	report->usual_source = NULL;
 	context->reader = NULL;
 	for (size_t i = 0; i < NR_ANALYSES; i++) {
 		int again = 0;

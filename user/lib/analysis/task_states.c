@@ -424,10 +424,12 @@ void evring_states_split(struct task_states *states, const struct state_mark *ma
 			 const struct evring_activity *activity, const struct evring_event *stop,
 			 struct breakdown *breakdown)
 {
-	struct context *context = evring_table_find(&states->contexts, &mark->key, sizeof(mark->key));
 	uint64_t left = evring_activity_duration(activity);
+	struct context *context = NULL;
 
 	*breakdown = (struct breakdown){};
+	if (states->contexts.count)
+		context = evring_table_find(&states->contexts, &mark->key, sizeof(mark->key));
 	/* An event with a duration comes before what happened during it. */
 	if (!mark->key.tid || stop->has & EVRING_HAS_DURATION ||
 	    (mark->serial && (!context || context->serial != mark->serial)) ||

@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "model/class_map.h"
 
+#define NR_RECENT 64
+
 struct top_row {
 	struct group group;
 	uint64_t count;
@@ -16,7 +18,12 @@ struct top_row {
 struct top_class {
 	struct group_columns columns;
 	struct evring_column summed;
-	struct top_row *only_row;	/* where the class alone decides it */
+	/* Where the class alone decides the row, or with it one number: the rows of late */
+	bool has_one_row, has_one_number;
+	struct recent_row {
+		uint64_t number;
+		struct top_row *row;
+	} recent[];
 };
 
 struct top {
@@ -25,7 +32,7 @@ struct top {
 	struct evring_class_map classes;
 	const struct evring_class **seen;
 	size_t nr_seen;
-	uint64_t counted, left_out;
+	uint64_t left_out;
 	bool has_summed_field, has_numbers, has_floats;
 	struct top_row **sorted;
 };
@@ -40,10 +47,11 @@ static int init(void *state, const struct evring_report_context *context)
 	return evring_column_list_parse(&top->groups.fields, context->question.by ?: "event", "--by");
 }
 
-static struct top_class *new_class(struct top *top, const struct evring_class *of)
+static __attribute__((noinline))
+struct top_class *new_class(struct top *top, const struct evring_class *of)
 {
 	const char *sum = top->context->question.sum;
-	struct top_class *class = calloc(1, sizeof(*class));
+	struct top_class *class = calloc(1, sizeof(*class) + NR_RECENT * sizeof(*class->recent));
 
 	if (!class || evring_array_grow(&top->seen, top->nr_seen, sizeof(of)) ||
 	    evring_group_columns(&class->columns, &top->groups, of) ||
@@ -52,6 +60,10 @@ static struct top_class *new_class(struct top *top, const struct evring_class *o
 		return NULL;
 	}
 	top->seen[top->nr_seen++] = of;
+	if (top->groups.fields.count == 1) {
+		class->has_one_row = class->columns.of->source == EVRING_COLUMN_EVENT;
+		class->has_one_number = class->columns.of->plain_size;
+	}
 	top->has_summed_field |= class->summed.source == EVRING_COLUMN_FIELD;
 	return class;
 }
@@ -59,11 +71,17 @@ static struct top_class *new_class(struct top *top, const struct evring_class *o
 static int find_row(struct top *top, struct top_class *class, const struct evring_event *event,
 		    struct top_row **row)
 {
+	uint64_t number = class->has_one_number ? evring_plain_bits(class->columns.of, event) : 0;
+	struct recent_row *recent = &class->recent[number * 0x9e3779b97f4a7c15ULL >> 58];
 	const struct group_source source = { &class->columns, event };
-	int error = evring_groups_find(&top->groups, NULL, source, source, (struct group **)row);
+	int error;
 
-	if (top->groups.fields.count == 1 && class->columns.of[0].source == EVRING_COLUMN_EVENT)
-		class->only_row = *row;
+	*row = recent->row;
+	if (recent->row && recent->number == number)
+		return 0;
+	error = evring_groups_find(&top->groups, NULL, source, source, (struct group **)row);
+	if (class->has_one_row || class->has_one_number)
+		*recent = (struct recent_row){ number, *row };
 	return error;
 }
 
@@ -79,8 +97,8 @@ static bool read_summed(const struct top_class *class, const struct evring_event
 
 static int add(void *state, const struct evring_event *event)
 {
-	struct evring_value value = {};
 	struct top_row *row = NULL;
+	struct evring_value value;
 	struct top *top = state;
 	struct top_class *class;
 	void **slot;
@@ -95,16 +113,16 @@ static int add(void *state, const struct evring_event *event)
 		return evring_no_memory();
 	if (!top->context->question.sum || read_summed(class, event, &value)) {
 		top->has_numbers = true;
-		row = class->only_row;
-		if (!row && find_row(top, class, event, &row))
+		if (find_row(top, class, event, &row))
 			return -errno;
 	}
 	if (!row) {
 		top->left_out++;
 		return 0;
 	}
-	top->counted++;
 	row->count++;
+	if (!top->context->question.sum)
+		return 0;
 	if (value.type == EVRING_ITEM_FLOAT) {
 		row->real_sum += value.f;
 		top->has_floats = true;

@@ -42,6 +42,8 @@ struct evring_reader {
 	struct evring_event named;
 
 	struct evring_class_map verdicts;
+	/* With one input, a bit for each of the first classes whose events all pass as they are */
+	uint64_t usual_classes;
 	const struct evring_class **classes;
 	unsigned int nr_classes;
 	uint32_t keys_seen;		/* the context fields that filters could use */
@@ -185,11 +187,9 @@ void evring_reader_narrow(struct evring_reader *reader, int64_t begin, int64_t e
 				reader->ranged ? MIN(reader->end, end) : end);
 }
 
-static inline int advance(struct input *input)
+/* @got and @event are what its source has just given. */
+static inline int take(struct input *input, int got, const struct evring_event *event)
 {
-	const struct evring_event *event;
-	int got = input->source->ops->next(input->source, &event);
-
 	if (got <= 0) {
 		input->ended = !got || !input->source->resumes;
 		return got;
@@ -201,6 +201,14 @@ static inline int advance(struct input *input)
 		input->timed = true;
 	}
 	return 0;
+}
+
+static inline int advance(struct input *input)
+{
+	const struct evring_event *event = NULL;
+	int got = input->source->ops->next(input->source, &event);
+
+	return take(input, got, event);
 }
 
 int evring_reader_start(struct evring_reader *reader, int64_t *time, bool *wall_clock)
@@ -292,6 +300,16 @@ static void leave_range(const struct evring_reader *reader, struct input *input,
 		input->ended = event->class;
 }
 
+static void note_usual(struct evring_reader *reader, const struct input *input,
+		       const struct evring_event *event, const struct verdict *verdict)
+{
+	if (input->tasks.names.count)
+		reader->usual_classes = 0;
+	else if (reader->nr_inputs == 1 && !reader->ranged && event->source == input->source &&
+		 event->class_index < 64 && verdict->eval->passes_all && !verdict->names_tasks)
+		reader->usual_classes |= 1ULL << event->class_index;
+}
+
 /* Return 1 if the event of @input is to be given, 0 if not, or an error. */
 static inline int wanted(struct evring_reader *reader, struct input *input,
 			 const struct evring_event *event)
@@ -308,6 +326,7 @@ static inline int wanted(struct evring_reader *reader, struct input *input,
 			return evring_no_memory();
 		if (verdict->names_tasks && evring_scheduler_learn(&input->tasks, event))
 			return -ENOMEM;
+		note_usual(reader, input, event, verdict);
 	}
 	if (reader->ranged) {
 		if (!(event->has & EVRING_HAS_TIME) || input->time < reader->begin)
@@ -407,7 +426,8 @@ static void anchor(struct evring_reader *reader, const struct input *input,
 	source->steady_shift = (uint64_t)boot->steady_offset - source->epoch_offset;
 }
 
-int evring_reader_next(struct evring_reader *reader, const struct evring_event **event)
+static __attribute__((noinline))
+int merge_next(struct evring_reader *reader, const struct evring_event **event)
 {
 	int result = reader->started ? 0 : start(reader);
 
@@ -431,6 +451,27 @@ int evring_reader_next(struct evring_reader *reader, const struct evring_event *
 			*event = with_name(reader, first, *event);
 	}
 	return result;
+}
+
+static bool is_usual(const struct evring_reader *reader, const struct evring_event *event)
+{
+	return event->class && event->source == reader->inputs->source && !event->source->stepped &&
+	       event->class_index < 64 && reader->usual_classes >> event->class_index & 1;
+}
+
+/* Most often there is one input, and nothing to do to its events. */
+int evring_reader_next(struct evring_reader *reader, const struct evring_event **event)
+{
+	struct input *input = reader->inputs;
+	int got;
+
+	if (!reader->usual_classes || input->ended || input->event)
+		return merge_next(reader, event);
+	got = input->source->ops->next(input->source, event);
+	if (got > 0 && is_usual(reader, *event))
+		return got;
+	got = take(input, got, got > 0 ? *event : NULL);
+	return got ?: merge_next(reader, event);
 }
 
 const struct evring_class *evring_reader_class(const struct evring_reader *reader,

@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/table.h"
 
+/* Where values come and go all the time, so many nodes are kept for the next. */
+#define MAX_SPARE 64
+
 struct evring_table_node {
 	struct evring_table_node *next;			/* in its bucket */
 	struct evring_table_node *older, *newer;
@@ -25,8 +28,11 @@ __attribute__((constructor)) static void choose_seed(void)
 	seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16);
 }
 
-uint64_t evring_hash(const void *key, size_t size)
+__attribute__((flatten)) uint64_t evring_hash(const void *key, size_t size)
 {
+	/* That of a span's key. With a constant size, the library's code is far shorter. */
+	if (size == 24)
+		return XXH3_64bits_withSeed(key, 24, seed);
 	return XXH3_64bits_withSeed(key, size, seed);
 }
 
@@ -35,7 +41,8 @@ static struct evring_table_node **bucket_of(const struct evring_table *table, ui
 	return &table->buckets[hash & (table->nr_buckets - 1)];
 }
 
-static void *find(const struct evring_table *table, const void *key, size_t key_size, uint64_t hash)
+static inline void *find(const struct evring_table *table, const void *key, size_t key_size,
+			 uint64_t hash)
 {
 	struct evring_table_node *node = table->count ? *bucket_of(table, hash) : NULL;
 
@@ -77,6 +84,22 @@ static bool make_room(struct evring_table *table)
 	return true;
 }
 
+static size_t memory_of(const struct evring_table_node *node)
+{
+	return node->key + node->key_size - (const uint8_t *)node;
+}
+
+static struct evring_table_node *new_node(struct evring_table *table, size_t memory)
+{
+	struct evring_table_node *node = table->spare;
+
+	if (!node || memory_of(node) != memory)
+		return calloc(1, memory);
+	table->spare = node->next;
+	table->nr_spare--;
+	return memset(node, 0, memory);
+}
+
 void *evring_table_get(struct evring_table *table, const void *key, size_t key_size, size_t size,
 		       const char *what)
 {
@@ -92,7 +115,7 @@ void *evring_table_get(struct evring_table *table, const void *key, size_t key_s
 			    EVRING_TABLE_LIMIT >> 20);
 		return NULL;
 	}
-	node = make_room(table) ? calloc(1, memory) : NULL;
+	node = make_room(table) ? new_node(table, memory) : NULL;
 	if (!node) {
 		evring_no_memory();
 		return NULL;
@@ -140,8 +163,14 @@ void evring_table_remove(struct evring_table *table, void *value)
 	*(node->older ? &node->older->newer : &table->oldest) = node->newer;
 	*(node->newer ? &node->newer->older : &table->newest) = node->older;
 	table->count--;
-	table->memory -= node->key + node->key_size - (uint8_t *)node;
-	free(node);
+	table->memory -= memory_of(node);
+	if (table->nr_spare == MAX_SPARE) {
+		free(node);
+		return;
+	}
+	node->next = table->spare;
+	table->spare = node;
+	table->nr_spare++;
 }
 
 void *evring_table_next(const struct evring_table *table, const void *value)
@@ -177,6 +206,10 @@ void evring_table_clear(struct evring_table *table, void (*release)(void *value)
 			release(value);
 	for (struct evring_table_node *node = table->oldest, *next; node; node = next) {
 		next = node->newer;
+		free(node);
+	}
+	for (struct evring_table_node *node = table->spare, *next; node; node = next) {
+		next = node->next;
 		free(node);
 	}
 	free(table->buckets);

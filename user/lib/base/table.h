@@ -13,8 +13,8 @@
 
 /* Starts zeroed. */
 struct evring_table {
-	struct evring_table_node **buckets, *oldest, *newest;
-	size_t nr_buckets, count, memory;
+	struct evring_table_node **buckets, *oldest, *newest, *spare;
+	size_t nr_buckets, nr_spare, count, memory;
 };
 
 /* It differs from one process to the next. */

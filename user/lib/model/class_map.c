@@ -3,6 +3,20 @@
 #include "base/error.h"
 #include "model/class_map.h"
 
+/* The place of @source, or else an empty one. The table must have places. */
+static struct evring_class_slots *find(const struct evring_class_map *map,
+				       const struct evring_source *source)
+{
+	size_t at = (uintptr_t)source * 0x9e3779b97f4a7c15ULL >> 32;
+
+	for (;; at++) {
+		struct evring_class_slots *slots = &map->sources[at & (map->nr_places - 1)];
+
+		if (slots->source == source || !slots->source)
+			return slots;
+	}
+}
+
 static bool add_places(struct evring_class_map *map)
 {
 	struct evring_class_map larger = *map;
@@ -13,7 +27,7 @@ static bool add_places(struct evring_class_map *map)
 		return false;
 	for (size_t i = 0; i < map->nr_places; i++)
 		if (map->sources[i].source)
-			*evring_class_map_find(&larger, map->sources[i].source) = map->sources[i];
+			*find(&larger, map->sources[i].source) = map->sources[i];
 	free(map->sources);
 	*map = larger;
 	return true;
@@ -26,26 +40,35 @@ static struct evring_class_slots *slots_of(struct evring_class_map *map,
 
 	if (2 * map->nr_sources >= map->nr_places && !add_places(map))
 		return NULL;
-	slots = evring_class_map_find(map, source);
+	slots = find(map, source);
 	map->nr_sources += !slots->source;
 	slots->source = source;
 	return slots;
 }
 
-void **evring_class_map_grow(struct evring_class_map *map, const struct evring_event *event)
+static bool add_slots(struct evring_class_slots *slots, size_t count)
 {
-	struct evring_class_slots *slots = slots_of(map, event->source);
-	size_t count = 2 * (size_t)event->class_index + 16;
-	void **slot = slots ? reallocarray(slots->slot, count, sizeof(*slot)) : NULL;
+	void **slot = reallocarray(slots->slot, count, sizeof(*slot));
 
-	if (!slot) {
-		evring_no_memory();
-		return NULL;
-	}
+	if (!slot)
+		return false;
 	memset(slot + slots->count, 0, (count - slots->count) * sizeof(*slot));
 	slots->slot = slot;
 	slots->count = count;
-	return &slot[event->class_index];
+	return true;
+}
+
+void **evring_class_map_search(struct evring_class_map *map, const struct evring_event *event)
+{
+	struct evring_class_slots *slots = slots_of(map, event->source);
+
+	if (!slots || (event->class_index >= slots->count &&
+		       !add_slots(slots, 2 * (size_t)event->class_index + 16))) {
+		evring_no_memory();
+		return NULL;
+	}
+	map->last = *slots;
+	return &slots->slot[event->class_index];
 }
 
 void evring_class_map_clear(struct evring_class_map *map, void (*release)(void *value))

@@ -36,6 +36,19 @@ static struct evring_field_ref take_field(struct listing *listing, const struct 
 	return (struct evring_field_ref){ field, field->array ? 0 : listing->offset };
 }
 
+static struct evring_column make_column(struct listing *listing, const struct evring_field *field)
+{
+	struct evring_column column = { EVRING_COLUMN_FIELD, .ref = take_field(listing, field) };
+	unsigned int size = column.ref.end ? evring_unit_size(field->encoding) : 0;
+
+	column.plain_format = size ? evring_value_format(field, size) : 0;
+	if (size && evring_column_is_integer(&column) && !evring_is_big_endian(&listing->class->header) &&
+	    !evring_field_types[column.plain_format].network_order &&
+	    !evring_means_address(evring_meaning_of(listing->class, field)))
+		column.plain_size = size;
+	return column;
+}
+
 static bool list_fields(struct listing *listing, unsigned int first, unsigned int end,
 			const char *prefix)
 {
@@ -49,9 +62,8 @@ static bool list_fields(struct listing *listing, unsigned int first, unsigned in
 			return false;
 		if (fields[i].encoding != EVENTHEADER_ENCODING_STRUCT || fields[i].array ||
 		    strlen(name) > MAX_PREFIX) {
-			*listing->next++ = (struct evring_named_column){
-				name, { EVRING_COLUMN_FIELD, take_field(listing, &fields[i]) }
-			};
+			listing->next->name = name;
+			listing->next++->column = make_column(listing, &fields[i]);
 			continue;
 		}
 		ok = list_fields(listing, i + 1, fields[i].end, name);
@@ -206,8 +218,8 @@ static bool context_number(const struct evring_event *event, enum evring_column_
 	}
 }
 
-bool evring_row_number(struct evring_row *row, const struct evring_column *column,
-		       struct evring_value *value)
+bool evring_row_any_number(struct evring_row *row, const struct evring_column *column,
+			   struct evring_value *value)
 {
 	if (column->source != EVRING_COLUMN_FIELD) {
 		*value = (struct evring_value){

@@ -29,6 +29,8 @@ enum evring_column_source {
 struct evring_column {
 	enum evring_column_source source;
 	struct evring_field_ref ref;
+	/* Unless 0, the size and format of a little-endian integer that has one place in all events */
+	uint8_t plain_size, plain_format;
 };
 
 struct evring_named_column {
@@ -77,9 +79,32 @@ static inline void evring_row_init(struct evring_row *row, const struct evring_e
 /* Whether @column is of integers, or of floats. This may still leave an event with no value. */
 bool evring_column_is_integer(const struct evring_column *column);
 bool evring_column_is_float(const struct evring_column *column);
+bool evring_row_any_number(struct evring_row *row, const struct evring_column *column,
+			   struct evring_value *value);
+
+/* For a column with a @plain_size */
+static inline uint64_t evring_plain_bits(const struct evring_column *column,
+					 const struct evring_event *event)
+{
+	return evring_load(event->payload + column->ref.end - column->plain_size, column->plain_size,
+			   false);
+}
+
 /* Return false if the row has no such number. */
-bool evring_row_number(struct evring_row *row, const struct evring_column *column,
-		       struct evring_value *value);
+static inline bool evring_row_number(struct evring_row *row, const struct evring_column *column,
+				     struct evring_value *value)
+{
+	if (!column->plain_size)
+		return evring_row_any_number(row, column, value);
+	value->type = evring_field_types[column->plain_format].item;
+	value->format = column->plain_format;
+	value->size = column->plain_size;
+	value->u = evring_plain_bits(column, row->event);
+	if (value->type == EVRING_ITEM_SIGNED)
+		value->s = evring_sign_extend(value->u, value->size);
+	return true;
+}
+
 /* Append the name of the value, such as NIC_UP or EIO. Return false if it has none. */
 bool evring_row_put_label(struct evring_row *row, const struct evring_column *column,
 			  struct evring_buffer *out);
