@@ -8,6 +8,7 @@
 #include <linux/trace_events.h>
 #include "control/bind.h"
 #include "feeds/table.h"
+#include "feeds/worker.h"
 #include "write/scratch.h"
 #include "write/write.h"
 
@@ -200,8 +201,9 @@ static void collect_logs(void)
 	}
 }
 
-static void unhook(struct log *log)
+static int unhook(void *data)
 {
+	struct log *log = data;
 	struct kprobe *probes[MAX_PROBES];
 	unsigned int i;
 
@@ -212,10 +214,13 @@ static void unhook(struct log *log)
 	log->missed = 0;
 	if (log->export)
 		unregister_ftrace_export(log->export);
+	return 0;
 }
 
-static int hook(struct log *log)
+static int hook(void *data)
 {
+	struct log *log = data;
+
 	if (log->export)
 		return register_ftrace_export(log->export);
 	for (; log->nr_probes < MAX_PROBES && log->hooks[log->nr_probes].symbol; log->nr_probes++) {
@@ -240,7 +245,7 @@ static int hook(struct log *log)
 static int attach_log(struct evring_class *class)
 {
 	struct log *log = class->feed_data;
-	int error = log->nr_attached ? 0 : hook(log);
+	int error = log->nr_attached ? 0 : evring_in_worker(hook, log);
 
 	log->nr_attached += !error;
 	return error;
@@ -251,7 +256,7 @@ static void detach_log(struct evring_class *class)
 	struct log *log = class->feed_data;
 
 	if (!--log->nr_attached)
-		unhook(log);
+		evring_in_worker(unhook, log);
 }
 
 static int add_class(struct log *log, u8 level)

@@ -7,6 +7,7 @@
 #include "feeds/calls/callee.h"
 #include "feeds/calls/feed.h"
 #include "feeds/table.h"
+#include "feeds/worker.h"
 
 #if defined(CONFIG_KRETPROBES) && defined(CONFIG_DYNAMIC_FTRACE)
 #define BATCH 512	/* probes that share the grace period of their removal */
@@ -141,30 +142,44 @@ static void free_function(struct function *function)
 	kfree(function);
 }
 
+struct batch {
+	struct kretprobe *probes[BATCH];
+	int count;
+};
+
+static int disarm(void *data)
+{
+	struct batch *batch = data;
+
+	unregister_kretprobes(batch->probes, batch->count);
+	return 0;
+}
+
 static void remove_functions(bool (*is_going)(const struct function *function, void *data),
 			     void *data)
 {
-	static struct kretprobe *batch[BATCH];	/* under functions_lock */
+	static struct batch batch;		/* under functions_lock */
 	struct function *function, *next;
-	int count, i;
+	int i;
 
 	mutex_lock(&functions_lock);
 	do {
-		count = 0;
+		batch.count = 0;
 		mutex_lock(&evring_lock);
 		list_for_each_entry_safe(function, next, &functions, link) {
-			if (count == BATCH || !is_going(function, data))
+			if (batch.count == BATCH || !is_going(function, data))
 				continue;
 			collect_function(function);
 			evring_callee_remove(&function->callee);
 			list_del(&function->link);
-			batch[count++] = &function->probe;
+			batch.probes[batch.count++] = &function->probe;
 		}
 		mutex_unlock(&evring_lock);
-		unregister_kretprobes(batch, count);
-		for (i = 0; i < count; i++)
-			free_function(container_of(batch[i], struct function, probe));
-	} while (count == BATCH);
+		if (batch.count)
+			evring_in_worker(disarm, &batch);
+		for (i = 0; i < batch.count; i++)
+			free_function(container_of(batch.probes[i], struct function, probe));
+	} while (batch.count == BATCH);
 	mutex_unlock(&functions_lock);
 }
 
@@ -247,9 +262,11 @@ static int check_room(const struct function *candidate)
 }
 
 /* Only registering a probe finds a symbol's address, so it is checked before it is enabled. */
-static int arm(struct function *function, unsigned long address)
+static int arm(void *data)
 {
+	struct function *function = data;
 	struct kretprobe *probe = &function->probe;
+	unsigned long address = (unsigned long)probe->kp.addr;
 	int error = address ? check_name(address, function->callee.target) : 0;
 
 	/* Taking a probe back costs a grace period. */
@@ -257,7 +274,6 @@ static int arm(struct function *function, unsigned long address)
 		error = check_traceable(address);
 	if (error)
 		return error;
-	probe->kp.addr = (void *)address;
 	probe->kp.symbol_name = address ? NULL : function->callee.target;
 	probe->kp.flags = KPROBE_FLAG_DISABLED;
 	error = register_kretprobe(probe);
@@ -281,6 +297,7 @@ int evring_function_add(struct evring_session *session, const struct evring_ioc_
 	if (!function)
 		return -ENOMEM;
 	function->session = session->id;
+	function->probe.kp.addr = (void *)(unsigned long)request->address;
 	function->probe.entry_handler = on_entry;
 	function->probe.handler = on_return;
 	function->probe.data_size = sizeof(struct frame);
@@ -289,7 +306,7 @@ int evring_function_add(struct evring_session *session, const struct evring_ioc_
 
 	mutex_lock(&functions_lock);
 	if (!error)
-		error = arm(function, request->address);
+		error = evring_in_worker(arm, function);
 	if (!error) {
 		mutex_lock(&evring_lock);
 		collect_function(function);

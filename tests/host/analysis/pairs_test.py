@@ -24,6 +24,15 @@ class Pairs(StoryCase):
             self.assertEqual(self.durations(*options), {"block_rq_issue": [501, 15]})
         self.assertEqual(self.report()["block_rq_issue"]["repeated_starts"], 1)
 
+    def test_being_issued_again_can_be_the_cause(self):
+        for number in range(1, 501):
+            self.block(1000 * number, "issue", number % 7)
+            if number % 25 == 0:
+                self.block(1000 * number + 500, "issue", number % 7)
+            self.block(1000 * number + (50 if number % 25 else 550), "complete", number % 7)
+        self.assertEqual([cause["name"] for cause in self.report()["block_rq_issue"]["causes"]],
+                         ["started_again"])
+
     def test_a_flush_is_not_a_request_for_sector_0(self):
         self.block(10, "issue", 0, size=0)
         self.block(30, "complete", NO_SECTOR, size=0)

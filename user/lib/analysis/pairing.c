@@ -246,6 +246,7 @@ static struct evring_activity *new_activity(struct evring_pairing *pairing, stru
 	activity->end = INT64_MAX;
 	activity->date = evring_event_date(event, event->time);
 	activity->is_open = true;
+	activity->has_started_again = false;
 	activity->parent = NULL;
 	activity->nr_children = 0;
 	activity->children_ns = 0;
@@ -476,6 +477,7 @@ static int play_role(struct evring_pairing *pairing, const struct span_role *rol
 	if (open && flags & SPAN_KEEPS_FIRST &&
 	    !evring_gaps_touch(open->kind->gaps, open->begin, pairing->now)) {
 		result = is_selected(pairing, open->kind, class, event, class, event);
+		open->has_started_again = true;
 		open->kind->unpaired[UNPAIRED_REPEATED] += result > 0;
 		return MIN(result, 0);
 	}

@@ -59,7 +59,7 @@ struct evring_activity {
 	int64_t begin, end;			/* steady times */
 	int64_t date;				/* of @begin, with any steps of the wall clock */
 	bool is_selected;			/* known once it ends */
-	bool is_open;
+	bool is_open, has_started_again;
 
 	struct evring_activity *parent;		/* the one that it is related to, or NULL */
 	unsigned int nr_children;		/* that are open */

@@ -56,6 +56,14 @@ static void add_trait(struct sampler *sampler, struct trait trait, size_t start)
 	evring_buffer_put(&sampler->traits, &trait, sizeof(trait));
 }
 
+static void add_worded(struct sampler *sampler, struct trait trait, const char *text)
+{
+	size_t start = sampler->texts.size;
+
+	evring_buffer_put(&sampler->texts, text, strlen(text));
+	add_trait(sampler, trait, start);
+}
+
 static void add_column(struct sampler *sampler, enum trait_type type, const char *name,
 		       struct evring_row *row, const struct evring_column *column)
 {
@@ -136,21 +144,17 @@ static void add_states(struct sampler *sampler, const struct breakdown *breakdow
 		struct trait trait = { .name = evring_state_names[state], .type = types[state] };
 		const struct culprit *culprit;
 		char text[EVRING_SPELL_ROOM];
-		size_t start;
 
 		if (state == STATE_UNKNOWN || !is_much(breakdown->ns[state], duration))
 			continue;
 		trait.is_measured = true;
-		add_trait(sampler, trait, sampler->texts.size);
+		add_worded(sampler, trait, "");
 		culprit = state < NR_BLAMED_STATES ? &breakdown->culprits[state] : NULL;
 		if (!culprit || !culprit->name)
 			continue;
 		trait.is_measured = false;
-		start = sampler->texts.size;
 		snprintf(text, sizeof(text), "thread %" PRId64, culprit->tid);
-		evring_buffer_put(&sampler->texts, *culprit->name ? culprit->name : text,
-				  strlen(*culprit->name ? culprit->name : text));
-		add_trait(sampler, trait, start);
+		add_worded(sampler, trait, *culprit->name ? culprit->name : text);
 	}
 }
 
@@ -159,13 +163,11 @@ static void add_children(struct sampler *sampler, const struct child_time *child
 {
 	for (unsigned int i = 0; i < MAX_CHILD_KINDS && children[i].kind; i++) {
 		struct trait trait = { .name = children[i].kind->label, .type = TRAIT_CHILD };
-		size_t start = sampler->texts.size;
 
-		evring_buffer_put(&sampler->texts, "present", strlen("present"));
-		add_trait(sampler, trait, start);
+		add_worded(sampler, trait, "present");
 		trait.is_measured = true;
 		if (is_much(children[i].ns, duration))
-			add_trait(sampler, trait, sampler->texts.size);
+			add_worded(sampler, trait, "");
 	}
 }
 
@@ -191,8 +193,9 @@ int evring_sample_take(struct sampler *sampler, struct sample **place,
 	    add_fields(sampler, source->stop, source->stop_fields))
 		return -errno;
 	add_context(sampler, &activity->start);
-	if (source->breakdown)
-		add_states(sampler, source->breakdown, duration);
+	if (activity->has_started_again)
+		add_worded(sampler, (struct trait){ "started_again", .type = TRAIT_FIELD }, "true");
+	add_states(sampler, source->breakdown, duration);
 	add_children(sampler, source->children, duration);
 
 	head_size = offsetof(struct sample, traits) + traits->size;

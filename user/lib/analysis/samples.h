@@ -65,7 +65,7 @@ struct sample_source {
 	const struct evring_activity *activity;
 	const struct evring_event *stop;
 	const struct evring_named_column *start_fields, *stop_fields;
-	const struct breakdown *breakdown;	/* or NULL */
+	const struct breakdown *breakdown;
 	const struct child_time *children;	/* MAX_CHILD_KINDS */
 };
 
