@@ -129,6 +129,16 @@ class Pairs(StoryCase):
             self.assertEqual(self.durations(*options), {"Request": durations}, options)
             self.assertEqual(self.report(*options)["Request"]["cut_by_ends"], 0)
 
+    def test_rules_also_choose_the_events_that_are_listed(self):
+        self.story.pair(10, 90, 1, queue=1)
+        for time in range(20, 30):
+            self.story.add(time, "Poll", values={"n": time})
+            self.story.add(time, "Tick")
+        options = "-e", "Request", "-e", "Poll", "--filter", "n == 25"
+        meanwhile = self.report(*options)["Request"]["slowest"][0]["meanwhile"]
+        self.assertEqual(([event["offset_ns"] for event in meanwhile["events"]], meanwhile["also"],
+                          self.answer("report", *options)["recorded"]), ([0, 15, 80], [], 2))
+
     def test_by_splits_on_either_end(self):
         self.requests()
         groups = self.report("--by", "queue", "--by", "status")["Request"]["groups"]

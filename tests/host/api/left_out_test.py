@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(os.environ["EVRING_SOURCE"])
 TRACE = SOURCE / "tests/data/version-2-recorded/plain"
-OPTIONAL = "libelf libkdumpfile babeltrace2 libprotobuf-c"
+OPTIONAL = "libelf libkdumpfile babeltrace2 libprotobuf-c sqlite3"
 
 
 def make(folder, *variables):
@@ -54,6 +54,7 @@ class LeftOut(unittest.TestCase):
         self.assertIn("without libelf", self.refusal("recover", "elf"))
         self.assertIn("without libkdumpfile", self.refusal("recover", "kdump"))
         self.assertIn("without libbabeltrace2", self.refusal("print", "lttng"))
+        self.assertIn("without libsqlite3", self.refusal("query", "SELECT 1", TRACE))
         self.assertIn("without libprotobuf-c", self.refusal("convert", TRACE, "out.pftrace"))
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()),
                          ["build", "elf", "kdump", "lttng"])

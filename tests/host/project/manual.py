@@ -12,6 +12,7 @@ from pathlib import Path
 SOURCE = Path(os.environ["EVRING_SOURCE"])
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 TUTORIAL = SOURCE / "docs/tutorial.md"
+NULL_BLK_PAGES = [SOURCE / "docs/driver.md", SOURCE / "docs/questions.md"]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 
 Block = namedtuple("Block", "name language text")

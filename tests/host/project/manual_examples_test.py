@@ -5,11 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from manual import PAGES, SOURCE, TUTORIAL, ExampleCase, blocks
+from manual import NULL_BLK_PAGES, PAGES, SOURCE, TUTORIAL, ExampleCase, blocks
 
 BUILD = Path(os.environ["EVRING_BUILD"])
-# The tutorial has a test of its own, and the benchmarks are not tests.
-EXAMPLES = sorted(blocks(*set(PAGES) - {TUTORIAL, SOURCE / "docs/performance.md"}))
+# These have tests of their own, and the benchmarks are not tests.
+EXAMPLES = sorted(blocks(*set(PAGES) - {TUTORIAL, *NULL_BLK_PAGES, SOURCE / "docs/performance.md"}))
 PREAMBLE = re.compile(r"^(?:#include|EVRING_PROVIDER).*\n", re.M)
 
 # The driver that the examples speak of. Its thread runs the call-site examples.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include "args/plan.h"
 #include "run/loss_report.h"
@@ -43,7 +44,8 @@ static void explain_cause(enum evring_loss cause, const struct cli_plan *plan)
 		break;
 	case EVRING_LOSS_CONTEXT:
 		fputs("came where RCU was not watching, nested too deep, or were missed by a "
-		      "probe; move the call site, or raise a kretprobe's maxactive", stderr);
+		      "probe; move the call site, trace fewer functions, or raise a kretprobe's "
+		      "maxactive", stderr);
 		break;
 	case EVRING_LOSS_FROZEN:
 		fputs("came while a snapshot was being saved; try a faster --output", stderr);
@@ -61,26 +63,36 @@ static void explain_cause(enum evring_loss cause, const struct cli_plan *plan)
 	}
 }
 
+/* All classes of one name, such as a function's calls and its returns. */
 struct loser {
-	unsigned int index;
+	const struct evring_class *class;
 	uint64_t lost;
+	unsigned int causes;		/* a bit for each */
 };
+
+static int by_name(const void *left, const void *right)
+{
+	const struct loser *a = left, *b = right;
+
+	return strcmp(evring_class_provider(a->class), evring_class_provider(b->class)) ?:
+	       strcmp(evring_class_name(a->class), evring_class_name(b->class));
+}
 
 static int by_loss(const void *left, const void *right)
 {
 	const struct loser *a = left, *b = right;
 
-	return a->lost != b->lost ? (a->lost < b->lost) * 2 - 1 : (a->index > b->index) * 2 - 1;
+	return a->lost != b->lost ? (a->lost < b->lost) * 2 - 1 : by_name(a, b);
 }
 
-static void show_loser(const struct evring_recorder *recorder, const struct loser *loser)
+static void show_loser(const struct loser *loser)
 {
 	const char *separator = " (";
 
 	fprintf(stderr, "  %13s  ", cli_count(loser->lost).text);
-	cli_put_class(evring_recorder_class(recorder, loser->index), stderr);
+	cli_put_class(loser->class, stderr);
 	for (enum evring_loss cause = 0; evring_loss_name(cause); cause++) {
-		if (evring_recorder_class_lost(recorder, loser->index, cause)) {
+		if (loser->causes >> cause & 1) {
 			fprintf(stderr, "%s%s", separator, evring_loss_name(cause));
 			separator = ", ";
 		}
@@ -88,29 +100,50 @@ static void show_loser(const struct evring_recorder *recorder, const struct lose
 	fputs(")\n", stderr);
 }
 
-static void explain_classes(const struct evring_recorder *recorder)
+/* @losers has room for each class. Return how many there are, the worst first. */
+static unsigned int find_losers(const struct evring_recorder *recorder, struct loser *losers,
+				unsigned int nr_classes)
 {
-	/* The worst so far, and a place for the next candidate. */
-	struct loser worst[MAX_CLASSES_SHOWN + 1];
 	unsigned int count = 0;
 
-	for (unsigned int i = 0; evring_recorder_class(recorder, i); i++) {
-		struct loser loser = { i, 0 };
+	for (unsigned int i = 0; i < nr_classes; i++) {
+		losers[i].class = evring_recorder_class(recorder, i);
+		for (enum evring_loss cause = 0; evring_loss_name(cause); cause++) {
+			uint64_t lost = evring_recorder_class_lost(recorder, i, cause);
 
-		for (enum evring_loss cause = 0; evring_loss_name(cause); cause++)
-			loser.lost += evring_recorder_class_lost(recorder, i, cause);
-		if (!loser.lost)
-			continue;
-		worst[MIN(count, MAX_CLASSES_SHOWN)] = loser;
-		count++;
-		qsort(worst, MIN(count, ARRAY_SIZE(worst)), sizeof(loser), by_loss);
+			losers[i].lost += lost;
+			losers[i].causes |= !!lost << cause;
+		}
 	}
+	qsort(losers, nr_classes, sizeof(*losers), by_name);
+	for (unsigned int i = 0; i < nr_classes; i++) {
+		if (count && !by_name(&losers[count - 1], &losers[i])) {
+			losers[count - 1].lost += losers[i].lost;
+			losers[count - 1].causes |= losers[i].causes;
+		} else if (losers[i].lost) {
+			losers[count++] = losers[i];
+		}
+	}
+	qsort(losers, count, sizeof(*losers), by_loss);
+	return count;
+}
+
+static void explain_classes(const struct evring_recorder *recorder)
+{
+	unsigned int nr_classes = 0, count;
+	struct loser *losers;
+
+	while (evring_recorder_class(recorder, nr_classes))
+		nr_classes++;
+	losers = calloc(nr_classes + 1, sizeof(*losers));
+	count = losers ? find_losers(recorder, losers, nr_classes) : 0;
 	if (count)
 		cli_note("lost, by event:");
 	for (unsigned int i = 0; i < MIN(count, MAX_CLASSES_SHOWN); i++)
-		show_loser(recorder, &worst[i]);
+		show_loser(&losers[i]);
 	if (count > MAX_CLASSES_SHOWN)
 		fprintf(stderr, "  and %u more kinds\n", count - MAX_CLASSES_SHOWN);
+	free(losers);
 }
 
 void cli_explain_loss(const struct evring_recorder *recorder, const struct cli_plan *plan)

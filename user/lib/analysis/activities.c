@@ -3,7 +3,7 @@
 #include "analysis/activities.h"
 #include "base/array.h"
 
-static int init(void *state, const struct evring_report_context *context)
+static int init(void *state, struct evring_report_context *context)
 {
 	const struct evring_question *question = &context->question;
 	struct activities *report = state;
@@ -53,6 +53,9 @@ int add_class(struct activities *report, struct evring_pairing_class *paired)
 	class->paired = paired;
 	class->result = evring_result_field(paired->class);
 	report->names_tasks |= evring_scheduler_names_tasks(paired->class);
+	class->eval = evring_filter_eval_new(report->context->question.rules, paired->class);
+	if (!class->eval)
+		return evring_no_memory();
 	if (evring_states_class(&class->states, paired->class))
 		return -ENOMEM;
 	return evring_group_columns(&class->group_columns, &report->groups, paired->class);
@@ -84,7 +87,10 @@ static int add(void *state, const struct evring_event *event)
 	class = paired->owner;
 	if (report->pass == PASS_EXPLAIN)
 		return evring_explain_event(report, class, event);
-	class->name->events += report->pass == PASS_PAIR;
+	if (report->pass == PASS_PAIR && report_selects(report, class, event))
+		class->name->events++;
+	else if (report->pass == PASS_PAIR)
+		report->context->unselected++;
 	if (class->states.tells == TELLS_SWITCH && report->pass == PASS_PAIR)
 		report->needed_until = report_time(event);
 	if (class->states.tells &&

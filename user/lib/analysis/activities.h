@@ -68,6 +68,7 @@ struct report_name {
 struct report_class {
 	struct report_name *name;
 	const struct evring_pairing_class *paired;
+	struct evring_filter_eval *eval;	/* of its events by themselves */
 	struct state_class states;
 	struct evring_field_ref result;
 	struct group_columns group_columns;
@@ -129,7 +130,7 @@ struct explainer {
 enum report_pass { PASS_PAIR, PASS_PAIR_AGAIN, PASS_EXPLAIN };
 
 struct activities {
-	const struct evring_report_context *context;
+	struct evring_report_context *context;
 	enum report_pass pass;
 	int64_t needed_until;			/* the time of the last loss or switch */
 	bool names_tasks;			/* some event does, so none can be skipped */
@@ -156,6 +157,12 @@ static inline uint64_t activity_duration(const struct slow_activity *activity)
 static inline int64_t report_time(const struct evring_event *event)
 {
 	return evring_event_steady_time(event, event->time);
+}
+
+static inline bool report_selects(struct activities *report, const struct report_class *class,
+				  const struct evring_event *event)
+{
+	return evring_filter_eval_passes(class->eval, event, &report->pairing.keys_seen);
 }
 
 /* measure.c */

@@ -15,6 +15,7 @@ struct evring_report_context {
 
 	/* From the first pass; so far, while that lasts */
 	uint64_t recorded, lost;
+	uint64_t unselected;		/* of those recorded; an analysis that applies rules counts them */
 	bool has_loss;			/* even if of unknown size */
 	bool is_incomplete, is_encrypted;
 	bool has_times;
@@ -32,7 +33,7 @@ struct evring_analysis {
 	unsigned int purposes;		/* a bit for each enum evring_purpose that needs it */
 	size_t size;			/* of its state, which starts zeroed */
 	/* @context lasts as long as @state. After a failure too, clear() is called. */
-	int (*init)(void *state, const struct evring_report_context *context);
+	int (*init)(void *state, struct evring_report_context *context);
 	/* Take an event or a report of loss. Return 0, 1 to skip the pass's rest, or an error. */
 	int (*add)(void *state, const struct evring_event *event);
 	/* Return 1 for another pass, 0, or an error. This pass's classes are then freed. */

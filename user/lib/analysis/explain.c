@@ -142,7 +142,8 @@ static bool is_own(const struct slow_activity *activity, const struct report_cla
 }
 
 static int note_event(struct explainer *explainer, const struct slow_activity *activity,
-		      const struct report_class *class, const struct evring_event *event)
+		      const struct report_class *class, const struct evring_event *event,
+		      bool is_selected)
 {
 	struct explanation *explanation = activity->explanation;
 	bool boundary = is_boundary(activity, class, event);
@@ -154,6 +155,8 @@ static int note_event(struct explainer *explainer, const struct slow_activity *a
 	struct event_count *count;
 	uint64_t alike;
 
+	if (!is_selected && !line.own)
+		return 0;
 	/* A trace that is still being recorded has grown since the first pass. */
 	if (class->name->index >= explanation->nr_counts)
 		return 0;
@@ -260,7 +263,8 @@ int evring_explain_event(struct activities *report, const struct report_class *c
 	else if (class->states.tells == TELLS_SWITCH)
 		error = evring_cpus_switch(explainer, class, event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
-		error = note_event(explainer, explainer->activities[i], class, event);
+		error = note_event(explainer, explainer->activities[i], class, event,
+				   report_selects(report, class, event));
 	if (error)
 		return error;
 	return explainer->nr_ended == explainer->count && time > report->needed_until;

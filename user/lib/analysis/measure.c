@@ -206,6 +206,7 @@ static void give_up(void *user, struct evring_activity *activity, enum unpaired 
 static void release_class(void *class)
 {
 	evring_columns_free(((struct report_class *)class)->fields);
+	free(((struct report_class *)class)->eval);
 	free(class);
 }
 

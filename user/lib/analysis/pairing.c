@@ -102,6 +102,14 @@ static int list_class(const struct evring_class ***list, size_t *count,
 	return 0;
 }
 
+static int note_selected(struct evring_pairing *pairing, struct evring_pairing_class *class)
+{
+	if (class->is_in_selected)
+		return 0;
+	class->is_in_selected = true;
+	return list_class(&pairing->selected, &pairing->nr_selected, class->class);
+}
+
 struct evring_pairing_class *evring_pairing_add_class(struct evring_pairing *pairing,
 						      const struct evring_event *event)
 {
@@ -119,7 +127,9 @@ struct evring_pairing_class *evring_pairing_add_class(struct evring_pairing *pai
 	class->class = event->class;
 	class->name = evring_spans_name(&pairing->spans, event->class);
 	if (class->name && !find_roles(pairing, class) &&
-	    !list_class(&pairing->seen, &pairing->nr_seen, event->class))
+	    !list_class(&pairing->seen, &pairing->nr_seen, event->class) &&
+	    (!pairing->selection || !evring_rules_select(pairing->selection, event->class) ||
+	     !note_selected(pairing, class)))
 		return class;
 	free_class(class);
 	return NULL;
@@ -128,14 +138,6 @@ struct evring_pairing_class *evring_pairing_add_class(struct evring_pairing *pai
 /*
  * Selection
  */
-
-static int note_selected(struct evring_pairing *pairing, struct evring_pairing_class *class)
-{
-	if (class->is_in_selected)
-		return 0;
-	class->is_in_selected = true;
-	return list_class(&pairing->selected, &pairing->nr_selected, class->class);
-}
 
 static const struct selector *find_selector(struct evring_pairing *pairing,
 					    struct evring_pairing_class *start,

@@ -7,7 +7,7 @@ struct rate_class {
 	struct evring_filter_eval *eval;
 };
 
-static int init(void *state, const struct evring_report_context *context)
+static int init(void *state, struct evring_report_context *context)
 {
 	((struct rates *)state)->context = context;
 	return 0;

@@ -201,14 +201,15 @@ const struct evring_report_context *evring_report_context(const struct evring_re
 void evring_report_describe_input(const struct evring_report_context *context,
 				  struct evring_result *result)
 {
+	uint64_t recorded = context->recorded - context->unselected;
 	bool is_complete = !context->is_incomplete && !context->has_loss;
 
-	evring_result_number(result, RESULT_COUNT, "recorded", context->recorded);
+	evring_result_number(result, RESULT_COUNT, "recorded", recorded);
 	evring_result_number(result, RESULT_COUNT, "lost", context->lost);
 	evring_result_number(result, RESULT_BOOL, "may_lack_events", !is_complete);
 	evring_result_number(result, context->has_times ? RESULT_DURATION : RESULT_NULL, "length_ns",
 			     evring_report_offset(context, context->last));
-	evring_result_note(result, context->recorded == 1 ? "{recorded} event" : "{recorded} events");
+	evring_result_note(result, recorded == 1 ? "{recorded} event" : "{recorded} events");
 	evring_result_note(result, context->has_loss && !context->lost ? ", an unknown number lost" :
 									  ", {lost} lost");
 	evring_result_note(result, context->is_incomplete ? ", and the trace is incomplete\n" : "\n");

@@ -37,7 +37,7 @@ struct top {
 	struct top_row **sorted;
 };
 
-static int init(void *state, const struct evring_report_context *context)
+static int init(void *state, struct evring_report_context *context)
 {
 	struct top *top = state;
 
