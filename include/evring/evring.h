@@ -1300,7 +1300,8 @@ struct evring_sink *evring_sink_tree(FILE *file, unsigned int flags,
  *
  * If no activity has that id, evring_sink_finish() gives -ENOMSG.
  *
- * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for a malformed id or span.
+ * Return: The sink, for evring_sink_free(), or NULL with errno set: EINVAL for a malformed id or
+ * span.
  */
 struct evring_sink *evring_sink_activity(struct evring_sink *next, const char *id,
 					 const struct evring_span_spec *spans);
@@ -1508,7 +1509,7 @@ enum evring_purpose {
 /* As in --expect 'Acme:Request p99 < 5ms'. A list of them ends with a NULL @kind. */
 struct evring_bound {
 	const char *kind;		/* a rule, which each kind's start is matched with */
-	const char *statistic;		/* "min", "mean", "max", "count", "p50", "p99.9" and so on */
+	const char *statistic;		/* "min", "mean", "max", "count", or one like "p99.9" */
 	const char *comparison;		/* "<", "<=", ">" or ">="; for a count also "==" */
 	uint64_t value;			/* nanoseconds, or the count */
 };
@@ -1530,8 +1531,8 @@ struct evring_question {
  * @report: a report that has had no event yet
  * @question: the question; what it points to must live as long as the report
  *
- * Return: 0, or a negative errno value: -EINVAL for a malformed span, bound or list of fields, after
- * which the report can only be freed; -EBUSY if it is too late.
+ * Return: 0, or a negative errno value: -EINVAL for a malformed span, bound or list of fields,
+ * after which the report can only be freed; -EBUSY if it is too late.
  */
 int evring_report_ask(struct evring_report *report, const struct evring_question *question);
 
@@ -1598,7 +1599,7 @@ int evring_report_write_diff(const struct evring_report *before, const struct ev
 
 struct evring_query_options {
 	const char *sql;		/* one statement, in SQLite's dialect */
-	unsigned int flags;		/* EVRING_PRINT_JSON or EVRING_PRINT_CSV; or 0 for a table */
+	unsigned int flags;		/* EVRING_PRINT_JSON or _CSV; or 0 for a table */
 	const struct evring_rules *rules;	/* select events, and whole activities; or NULL */
 	const struct evring_span_spec *spans;	/* or NULL */
 	/*
@@ -1618,8 +1619,8 @@ struct evring_query_options {
  * @options: the question, and where the events come from
  * @file: where to write the rows; it is flushed, and stays open
  *
- * Return: 0, or a negative errno value: -EINVAL for a mistake in the SQL; -ENOPKG if the library was
- * built without SQLite; or the error of reading or writing.
+ * Return: 0, or a negative errno value: -EINVAL for a mistake in the SQL; -ENOPKG if the library
+ * was built without SQLite; or the error of reading or writing.
  */
 int evring_query(const struct evring_query_options *options, FILE *file);
 

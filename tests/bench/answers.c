@@ -17,7 +17,8 @@ static struct evring_class *make_end(const char *metadata, size_t size, uint8_t 
 /* Each event starts a request, or completes one of those in flight. */
 static void write_requests(const char *path, uint64_t count)
 {
-	static const char start[] = "Request\0queue\0\4bytes\0\4sector\0\5", stop[] = "Complete\0status\0\4";
+	static const char start[] = "Request\0queue\0\4bytes\0\4sector\0\5";
+	static const char stop[] = "Complete\0status\0\4";
 	struct evring_class *classes[] = {
 		make_end(start, sizeof(start), EVENTHEADER_OPCODE_START),
 		make_end(stop, sizeof(stop), EVENTHEADER_OPCODE_STOP),
@@ -33,7 +34,8 @@ static void write_requests(const char *path, uint64_t count)
 		unsigned long dice = random();
 		uint64_t *slot = &open[dice % IN_FLIGHT], id[2] = { 0, *slot ?: i + 1 };
 		bool stops = *slot;
-		uint32_t payload[4] = { stops ? 0 : (dice >> 12) % 16, 512 << (dice >> 16) % 8, dice };
+		uint32_t payload[4] = { stops ? 0 : (dice >> 12) % 16, 512 << (dice >> 16) % 8,
+					dice };
 		struct evring_event event = {
 			.class = classes[stops], .class_index = stops, .source = &source,
 			.has = EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL |
@@ -99,6 +101,7 @@ int main(int argc, char **argv)
 	measure_trace("full", "tenth",
 		      "SELECT queue, count(*), sum(bytes) FROM \"Acme_Nic:RxDone\" GROUP BY queue");
 	measure_trace("requests", "few-requests",
-		      "SELECT queue, count(*), sum(bytes) FROM \"Acme_Disk:Request\" GROUP BY queue");
+		      "SELECT queue, count(*), sum(bytes) FROM \"Acme_Disk:Request\" GROUP BY "
+		      "queue");
 	return 0;
 }

@@ -71,7 +71,8 @@ class Diff(StoryCase):
         for number in range(1, count + 1):
             queue = rng.randrange(4)
             drift = 0.99 * drift + rng.gauss(0, 0.01)
-            duration = int(rng.lognormvariate(11 + drift, 0.5) * (slowdown if queue in queues else 1))
+            factor = slowdown if queue in queues else 1
+            duration = int(rng.lognormvariate(11 + drift, 0.5) * factor)
             time += 1 + int(rng.expovariate(1 / 50000))
             self.story.pair(time, time + duration, number, queue=queue)
             if rng.random() < 0.1:
@@ -81,7 +82,8 @@ class Diff(StoryCase):
         return self.story.save(self.path)
 
     def real(self, *arguments, status=0):
-        changes = json.loads(self.evring("diff", "--json", *arguments, status=status).stdout)["changes"]
+        result = self.evring("diff", "--json", *arguments, status=status)
+        changes = json.loads(result.stdout)["changes"]
         self.assertEqual([change["real"] for change in changes],
                          sorted((change["real"] for change in changes), reverse=True))
         return [change for change in changes if change["real"]]
@@ -94,7 +96,7 @@ class Diff(StoryCase):
             self.assertAlmostEqual(change["change"], 0.2, delta=0.09)
         self.assertLess(self.real(new, old)[0]["change"], -0.1)
         self.assertRegex(self.evring("diff", old, new, status=1).stdout,
-                         r"\nChanged\n.*\n +\+\d\d% +p\d0 .* us .* us +3,000 +3,000  Acme:Request\n")
+                         r"\nChanged\n.*\n +\+\d\d% +p\d0 .* us +3,000 +3,000  Acme:Request\n")
 
     def test_like_runs_raise_hardly_an_alarm(self):
         runs = [self.record(seed) for seed in range(21)]

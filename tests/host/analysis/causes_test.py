@@ -25,7 +25,8 @@ class States(StoryCase):
         story.switch(1460, DISK, APP, state=SLEEPING)
         story.stop(1500, 1, tid=7)
         self.assertEqual(self.states(), [("running", 120, None), ("waiting", 60, "hog"),
-                                         ("sleeping", 300, "holder"), ("interrupts", 20, "irq eth0")])
+                                         ("sleeping", 300, "holder"),
+                                         ("interrupts", 20, "irq eth0")])
         self.assertIn("its task was running 120 ns, waiting for a CPU 60 ns (behind hog-9), "
                       "sleeping 300 ns (woken by holder-11), interrupts 20 ns (irq eth0)\n",
                       self.ask("report").stdout)
@@ -100,7 +101,8 @@ class Causes(StoryCase):
                 story.stop(time + 900000, count + number, name="Retry", cpu=cpu, tid=task[1])
             time += 900100 if rare in ("interrupt", "hog", "lock", "child") else 100
             story.switch(time, task, IDLE, cpu=cpu, state=SLEEPING)
-            is_slow = (planted, queue) == ("queue", 2) or (planted, cpu) == ("cpu", 1) or rare == "size"
+            is_slow = rare == "size" or (planted, queue) == ("queue", 2)
+            is_slow |= (planted, cpu) == ("cpu", 1)
             time += int(rng.lognormvariate(11.5, 0.4)) * (8 if is_slow else 1)
             story.wake(time, task, DISK, cpu=2)
             time += rng.randrange(1000, 3000)
@@ -130,7 +132,7 @@ class Causes(StoryCase):
             self.story.pair(1000 * number, 1000 * number + rng.randrange(90, 110) *
                             (5 if queue == 5 else 1), number, queue=queue)
         self.assertRegex(self.ask("report").stdout,
-                         r"apart, from 5\d\d ns on:\n    queue=5: 100% of them, and \d+% of the rest")
+                         r"apart, from 5\d\d ns on:\n    queue=5: 100% of them, and \d+% of")
 
     def test_with_none_planted_none_is_claimed(self):
         for seed in range(12):

@@ -82,9 +82,9 @@ class NullBlk(TraceCase):
     def check_spans(self):
         text = (self.folder / "ftrace").read_text()
         theirs = pair_by_ftrace(text)
-        ours = self.json_lines("query", "--json", "SELECT fields ->> 'sector' AS sector, duration_ns "
-                               "FROM spans WHERE kind = 'block:block_rq_issue' ORDER BY 1, start_ns",
-                               self.folder / "requests")
+        ours = self.json_lines("query", "--json", "SELECT fields ->> 'sector' AS sector, "
+                               "duration_ns FROM spans WHERE kind = 'block:block_rq_issue' "
+                               "ORDER BY 1, start_ns", self.folder / "requests")
         self.assertGreater(text.count("block_rq_requeue"), 20)
         self.assertEqual([row["sector"] for row in ours], [sector for sector, _ in theirs])
         # The two tracers read the clock at different moments, between which the host may pause.

@@ -57,7 +57,7 @@ class Pairs(StoryCase):
                  ("workqueue:workqueue_execute_start", "workqueue:workqueue_execute_end",
                   {"work": pointer(5)}),
                  ("timer:timer_expire_entry", "timer:timer_expire_exit", {"timer": pointer(6)}),
-                 ("timer:hrtimer_expire_entry", "timer:hrtimer_expire_exit", {"hrtimer": pointer(7)}),
+                 ("timer:hrtimer_expire_entry", "timer:hrtimer_expire_exit", {"hrtimer": 7}),
                  ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit", {"id": 0}),
                  ("syscalls:sys_enter_read", "syscalls:sys_exit_read", {"__syscall_nr": 0})]
         for number, (start, stop, values) in enumerate(pairs, 1):
@@ -164,7 +164,8 @@ class Pairs(StoryCase):
         for slow in self.report("-n", "4")["Request"]["slowest"]:
             meanwhile = slow["meanwhile"]
             self.assertIn("Rare", [event["event"] for event in meanwhile["events"]])
-            self.assertEqual(len(meanwhile["events"]) + sum(n["count"] for n in meanwhile["also"]), 30)
+            unlisted = sum(name["count"] for name in meanwhile["also"])
+            self.assertEqual(len(meanwhile["events"]) + unlisted, 30)
 
     def test_any_format_gives_the_same(self):
         self.block(100, "issue", 8)

@@ -27,8 +27,8 @@ class Rows(StoryCase):
     def setUp(self):
         super().setUp()
         rng = random.Random(1)
-        self.rows = [(time, rng.randrange(3), rng.randrange(4), rng.randrange(9000), f"eth{time % 2}")
-                     for time in range(100, 50100, 100)]
+        self.rows = [(time, rng.randrange(3), rng.randrange(4), rng.randrange(9000),
+                      f"eth{time // 100 % 2}") for time in range(100, 50100, 100)]
         for time, cpu, queue, size, dev in self.rows:
             self.story.add(time, "Rx", cpu=cpu, values={"dev": dev, "queue": queue, "bytes": size})
         for time, number, code in (1, 0, 0), (2, 1, 5), (3, 9, -110), (4, 1, 0), (5, 4, 0):
@@ -140,12 +140,14 @@ class Query(Rows):
 
     def test_percentiles_are_exact(self):
         sizes = sorted(row[3] for row in self.rows)
-        self.assertEqual(self.query("SELECT percentile(bytes, 99), median(bytes), percentile(bytes, 0), "
-                                    'percentile(time_ns, 100), median(NULL) FROM "Acme:Rx"'),
+        self.assertEqual(self.query("SELECT percentile(bytes, 99), median(bytes), "
+                                    "percentile(bytes, 0), percentile(time_ns, 100), "
+                                    'median(NULL) FROM "Acme:Rx"'),
                          [[sizes[494], sizes[249], sizes[0], EPOCH + 50000, None]])
         many = sorted(n * 7919 % 1000003 - 500000.5 for n in range(1, 300001))
-        self.assertEqual(self.query("WITH n(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n LIMIT 300000) "
-                                    "SELECT percentile(n * 7919 % 1000003 - 500000.5, 12.34) FROM n"),
+        self.assertEqual(self.query("WITH n(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n "
+                                    "LIMIT 300000) SELECT percentile(n * 7919 % 1000003 - "
+                                    "500000.5, 12.34) FROM n"),
                          [[many[math.ceil(300000 * 1234 / 10000) - 1]]])
 
     def test_spans_and_loss(self):
@@ -161,17 +163,21 @@ class Query(Rows):
                                     "fields ->> 'size' FROM spans"),
                          [["func:copy", 100, 100, "app", None, 0, None],
                           ["func:read", 900, 800, "app", "EIO", 400, 512]])
-        self.assertEqual(self.query("SELECT c.kind FROM spans c JOIN spans p ON c.parent = p.activity "
-                                    "WHERE p.error = EIO"), [["func:copy"]])
+        self.assertEqual(self.query("SELECT c.kind FROM spans c JOIN spans p ON c.parent = "
+                                    "p.activity WHERE p.error = EIO"), [["func:copy"]])
         self.assertEqual(self.query("SELECT count(*) FROM spans", "--filter", "ret < 0"), [[1]])
-        self.assertEqual(self.query("SELECT duration_ns FROM spans", "--span", "Link..Link"), [[1]] * 4)
-        result = self.ask("query", "--csv", f"SELECT cpu, since_ns - {EPOCH}, count, full FROM loss")
+        self.assertEqual(self.query("SELECT duration_ns FROM spans", "--span", "Link..Link"),
+                         [[1]] * 4)
+        result = self.ask("query", "--csv",
+                          f"SELECT cpu, since_ns - {EPOCH}, count, full FROM loss")
         self.assertEqual((result.stdout.splitlines()[1:], result.stderr), (["5,80000,2,2"], ""))
-        self.assertIn("may have changed this answer", self.ask("query", "SELECT 1 FROM events").stderr)
+        self.assertIn("may have changed this answer",
+                      self.ask("query", "SELECT 1 FROM events").stderr)
 
     def test_a_table_lines_up(self):
-        self.assertEqual(self.ask("query", 'SELECT dev, count(*) AS n, 0.5 FROM "Acme:Rx" GROUP BY 1 '
-                                  "UNION ALL SELECT 'a\"\\\033', NULL, 2").stdout,
+        sql = ('SELECT min(dev) AS dev, count(*) AS n, 0.5 FROM "Acme:Rx" '
+               "UNION ALL SELECT 'a\"\\\033', NULL, 2")
+        self.assertEqual(self.ask("query", sql).stdout,
                          'dev          n  0.5\neth0       500  0.5\na"\\\\u001b         2\n')
 
     def test_hostile_names_stay_text(self):
@@ -184,8 +190,8 @@ class Query(Rows):
         self.story.save(self.path)
         self.evring("convert", self.path, self.folder / "perf.data")
         sql = 'SELECT sum(bytes), (SELECT count(*) FROM events) FROM "Acme:Rx"'
-        result = subprocess.run(["evring", "query", "--csv", sql, "-"], capture_output=True, check=True,
-                                input=(self.folder / "perf.data").read_bytes())
+        result = subprocess.run(["evring", "query", "--csv", sql, "-"], capture_output=True,
+                                check=True, input=(self.folder / "perf.data").read_bytes())
         self.assertEqual(result.stdout.split()[-1], b"%d,505" % sum(row[3] for row in self.rows))
 
     def test_mistakes_are_named(self):

@@ -43,8 +43,8 @@ static char *trim(char *text)
 static const char *take_comparison(char *at, char **rest)
 {
 	static const char *const signs[][2] = {
-		{ "<=", "<=" }, { ">=", ">=" }, { "==", "==" }, { "<", "<" }, { ">", ">" }, { "=", "==" },
-		{ "\u2264", "<=" }, { "\u2265", ">=" },
+		{ "<=", "<=" }, { ">=", ">=" }, { "==", "==" },	    { "<", "<" },
+		{ ">", ">" },	{ "=", "==" },	{ "\u2264", "<=" }, { "\u2265", ">=" },
 	};
 
 	for (; *at; at++) {
@@ -72,7 +72,8 @@ static void add_bound(struct cli_question *question, char *text)
 	for (statistic = strchr(kind, '\0'); statistic > kind && !strchr(SPACES, statistic[-1]);)
 		statistic--;
 	if (!bound->comparison || statistic == kind)
-		cli_usage_error("--expect is like 'Acme:Request p99 < 5ms', in quotes; not '%s'", given);
+		cli_usage_error("--expect is like 'Acme:Request p99 < 5ms', in quotes; not '%s'",
+				given);
 	statistic[-1] = '\0';
 	bound->kind = trim(kind);
 	bound->statistic = statistic;
@@ -103,7 +104,8 @@ bool cli_question_option(struct cli_question *question, int option, char *argume
 struct evring_question cli_question_finish(const struct cli_question *question)
 {
 	if (question->spans->key && !question->nr_spans)
-		cli_usage_error("--key belongs to a --span; for an encrypted trace, give --key-file");
+		cli_usage_error("--key belongs to a --span; for an encrypted trace, give "
+				"--key-file");
 	return (struct evring_question){
 		.spans = question->spans,
 		.bounds = question->bounds,

@@ -48,7 +48,8 @@ static struct evring_sink *open_sink(unsigned int flags, bool as_tree, const cha
 	struct evring_sink *sink;
 
 	if (as_tree && flags & EVRING_PRINT_JSON)
-		cli_usage_error("--tree shapes text; in JSON, related_activity gives each call's caller");
+		cli_usage_error("--tree shapes text; in JSON, related_activity gives each call's "
+				"caller");
 	if (spans->events && !as_tree && !activity)
 		cli_usage_error("--span is for --tree and --activity; to select events, use -e");
 	sink = as_tree ? evring_sink_tree(stdout, flags, spans) : evring_sink_print(stdout, flags);
@@ -88,7 +89,8 @@ int cli_print(int argc, char **argv)
 			 !cli_question_option(&asked, option, optarg))
 			cli_selection_option(&selection, option, optarg);
 	}
-	sink = open_sink(cli_form_flags(&form), as_tree, activity, cli_question_finish(&asked).spans);
+	sink = open_sink(cli_form_flags(&form), as_tree, activity,
+			 cli_question_finish(&asked).spans);
 	if (!sink)
 		status = cli_fail();
 	else if (optind < argc)

@@ -72,7 +72,8 @@ int cli_query(int argc, char **argv)
 
 	while ((option = cli_getopt(argc, argv, CLI_RULE_SHORTS, options, help)) != -1) {
 		if (option == CLI_OPTION_JSON || option == CLI_OPTION_OWN)
-			query.flags |= option == CLI_OPTION_JSON ? EVRING_PRINT_JSON : EVRING_PRINT_CSV;
+			query.flags |= option == CLI_OPTION_JSON ? EVRING_PRINT_JSON :
+								   EVRING_PRINT_CSV;
 		else if (!cli_question_option(&asked, option, optarg))
 			cli_selection_option(&job.selection, option, optarg);
 	}

@@ -44,7 +44,8 @@ static int run(struct evring_report *report, struct cli_selection *selection,
 	if (unmet < 0)
 		return cli_fail();
 	if (unmet)
-		return cli_error(unmet == 1 ? "%d bound is not met" : "%d bounds are not met", unmet);
+		return cli_error(unmet == 1 ? "%d bound is not met" : "%d bounds are not met",
+				 unmet);
 	return selection->errors ? CLI_FAILED : CLI_DONE;
 }
 

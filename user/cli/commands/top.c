@@ -43,7 +43,8 @@ int cli_top(int argc, char **argv)
 		if (option == 'n')
 			nr_rows = cli_parse_number("--rows", optarg, 0, UINT32_MAX);
 		else if (option == CLI_OPTION_OWN && sum)
-			cli_usage_error("give --sum only once; 'evring query' can add up several fields");
+			cli_usage_error("give --sum only once; 'evring query' can add up several "
+					"fields");
 		else if (option == CLI_OPTION_OWN)
 			sum = optarg;
 		else if (!cli_form_option(&form, option, optarg) &&

@@ -7,6 +7,9 @@
 #define MAX_DETAILED	8
 #define MAX_GROUPS	20
 
+#define GROUPS_HEADING	"\n      count      p50      p90      p99      max     mean\n"
+#define SUMMARY_HEADING	"\n      count    total     self      p50      p99      max  failed\n"
+
 static void add_percentiles(struct evring_result *result, const struct histogram *histogram)
 {
 	enum evring_result_type type = histogram->count ? RESULT_DURATION : RESULT_NULL;
@@ -31,7 +34,8 @@ static void add_histogram(struct evring_result *result, const struct histogram *
 	for (unsigned int bar = evring_histogram_bar(histogram->min);
 	     histogram->count && bar <= evring_histogram_bar(histogram->max); bar++) {
 		evring_result_mark(result, RESULT_ROW, NULL);
-		evring_result_number(result, RESULT_DURATION, "from_ns", evring_histogram_edge(bar));
+		evring_result_number(result, RESULT_DURATION, "from_ns",
+				     evring_histogram_edge(bar));
 		evring_result_number(result, RESULT_DURATION, "below_ns",
 				     evring_histogram_edge(bar + 1));
 		evring_result_number(result, RESULT_COUNT, "count", histogram->bars[bar]);
@@ -53,20 +57,20 @@ static void add_groups(struct evring_result *result, const struct activities *re
 		if ((*at)->group.owner != kind->kind)
 			continue;
 		if (!count)
-			evring_result_note(result, "\n      count      p50      p90      p99      max"
-					   "     mean\n");
+			evring_result_note(result, GROUPS_HEADING);
 		result->is_quiet |= ++count > MAX_GROUPS;
 		evring_result_mark(result, RESULT_ROW, NULL);
 		evring_result_group(result, &(*at)->group);
 		evring_result_number(result, RESULT_COUNT, "count", (*at)->times.histogram.count);
 		add_percentiles(result, &(*at)->times.histogram);
-		evring_result_note(result, "  {count:9} {p50_ns:8} {p90_ns:8} {p99_ns:8} {max_ns:8} "
-				   "{mean_ns:8}  {_by}\n");
+		evring_result_note(result, "  {count:9} {p50_ns:8} {p90_ns:8} {p99_ns:8} "
+				   "{max_ns:8} {mean_ns:8}  {_by}\n");
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}
 	result->is_quiet = was_quiet;
 	evring_result_mark(result, RESULT_LIST_END, NULL);
-	evring_result_if_any(result, RESULT_COUNT, "_rest", count > MAX_GROUPS ? count - MAX_GROUPS : 0,
+	evring_result_if_any(result, RESULT_COUNT, "_rest",
+			     count > MAX_GROUPS ? count - MAX_GROUPS : 0,
 			     "  and {_rest} faster ones, which --json lists\n");
 }
 
@@ -118,7 +122,8 @@ static void add_unpaired(struct evring_result *result, const struct evring_kind 
 	evring_result_if_any(result, RESULT_COUNT, "never_stopped",
 			     kind->unpaired[UNPAIRED_ABANDONED], ", {never_stopped} never stopped");
 	evring_result_if_any(result, RESULT_COUNT, "repeated_starts",
-			     kind->unpaired[UNPAIRED_REPEATED], ", {repeated_starts} started again");
+			     kind->unpaired[UNPAIRED_REPEATED],
+			     ", {repeated_starts} started again");
 }
 
 static void add_totals(struct evring_result *result, const struct kind_report *kind)
@@ -147,8 +152,10 @@ static void add_kind(struct evring_result *result, const struct activities *repo
 						 "  {count} complete");
 	add_unpaired(result, kind);
 	evring_result_number(result, RESULT_BOOL, "may_lack_activities", may_lack);
-	evring_result_note(result, may_lack ? "\n  Some may be lost, and long ones are likelier to be, "
-			   "so these figures may be too low.\n" : "\n");
+	evring_result_note(result, "\n");
+	if (may_lack)
+		evring_result_note(result, "  Some may be lost, and long ones are likelier to be, "
+				   "so these figures may be too low.\n");
 	add_histogram(result, &own->times.histogram);
 	add_groups(result, report, own);
 	if (own->causes.outcome != CAUSES_TOO_FEW || report->states.has_switches)
@@ -181,14 +188,15 @@ static int add_summary(struct evring_result *result, const struct activities *re
 		return evring_no_memory();
 	qsort(memcpy(kinds, report->kinds, size), count, sizeof(void *), most_self_time_first);
 	evring_result_mark(result, RESULT_LIST, "_summary");
-	evring_result_note(result, "\n      count    total     self      p50      p99      max  failed\n");
+	evring_result_note(result, SUMMARY_HEADING);
 	for (size_t i = 0; i < count && i < MAX_SUMMARY; i++) {
 		add_totals(result, kinds[i]);
 		add_percentiles(result, &kinds[i]->times.histogram);
-		evring_result_note(result, "  {count:9} {total_ns:8} {self_ns:8} {p50_ns:8} {p99_ns:8} "
-				   "{max_ns:8} {failed:7}  {kind}\n");
+		evring_result_note(result, "  {count:9} {total_ns:8} {self_ns:8} {p50_ns:8} "
+				   "{p99_ns:8} {max_ns:8} {failed:7}  {kind}\n");
 	}
-	evring_result_if_any(result, RESULT_COUNT, "rest", count > MAX_SUMMARY ? count - MAX_SUMMARY : 0,
+	evring_result_if_any(result, RESULT_COUNT, "rest",
+			     count > MAX_SUMMARY ? count - MAX_SUMMARY : 0,
 			     "  and {rest} kinds with less time, which --json lists\n");
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 	free(kinds);
@@ -214,10 +222,12 @@ static void add_lacks(struct evring_result *result, const struct activities *rep
 	bool is_first = true;
 
 	evring_result_mark(result, RESULT_LIST, "lacking");
-	for (const struct span_rule *rule = rules->rule; rule < rules->rule + rules->count; rule++) {
+	for (const struct span_rule *rule = rules->rule; rule < rules->rule + rules->count;
+	     rule++) {
 		char what[EVRING_MAX_PATTERN + 32];
 
-		if (rule->head != rule || !rule->ends[SPAN_START].is_seen || rule->ends[SPAN_STOP].is_seen)
+		if (rule->head != rule || !rule->ends[SPAN_START].is_seen ||
+		    rule->ends[SPAN_STOP].is_seen)
 			continue;
 		snprintf(what, sizeof(what), "the time from %s on",
 			 rule->ends[SPAN_START].events->rule->pattern);
@@ -252,10 +262,12 @@ static int add_bounds(struct evring_result *result, const struct activities *rep
 			subject.kind = kind->kind;
 			subject.histogram = &kind->times.histogram;
 			subject.counts = &kind->bound_counts[i];
-			failed += !evring_bound_describe(&report->bounds.bound[i], &subject, result);
+			failed += !evring_bound_describe(&report->bounds.bound[i], &subject,
+							 result);
 		}
 		if (!subject.kind)
-			failed += !evring_bound_describe(&report->bounds.bound[i], &subject, result);
+			failed += !evring_bound_describe(&report->bounds.bound[i], &subject,
+							 result);
 	}
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 	return failed;
@@ -271,9 +283,9 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 	if (!report->pairing.untimed && !report->nr_kinds)
 		evring_result_note(result, report->context->question.rules ?
 				   "No activities are selected.\n" :
-				   "No activities. Record calls with -e func:NAME or -e syscall, or "
-				   "name two events with --span A..B.\nIn a driver, mark them with "
-				   "EVRING_START and EVRING_STOP.\n");
+				   "No activities. Record calls with -e func:NAME or -e syscall, "
+				   "or name two events with --span A..B.\n"
+				   "In a driver, mark them with EVRING_START and EVRING_STOP.\n");
 	if (add_summary(result, report) || evring_failures_describe(&report->failures, result))
 		return -ENOMEM;
 	evring_result_mark(result, RESULT_LIST, "kinds");

@@ -15,7 +15,7 @@ struct evring_report_context {
 
 	/* From the first pass; so far, while that lasts */
 	uint64_t recorded, lost;
-	uint64_t unselected;		/* of those recorded; an analysis that applies rules counts them */
+	uint64_t unselected;		/* of those; counted by whatever applies the rules */
 	bool has_loss;			/* even if of unknown size */
 	bool is_incomplete, is_encrypted;
 	bool has_times;
@@ -28,7 +28,7 @@ static inline uint64_t evring_report_offset(const struct evring_report_context *
 	return time > context->first ? (uint64_t)time - context->first : 0;
 }
 
-/* Only add() is required. */
+/* Only init() and add() are required. */
 struct evring_analysis {
 	unsigned int purposes;		/* a bit for each enum evring_purpose that needs it */
 	size_t size;			/* of its state, which starts zeroed */

@@ -38,7 +38,8 @@ static bool parse_statistic(struct bound *bound, const char *text)
 	else if (!strcasecmp(text, "max"))
 		bound->millionths = 1000000;
 	else if (strcasecmp(text, "min") != 0)
-		return (*text == 'p' || *text == 'P') && parse_percentile(text + 1, &bound->millionths);
+		return (*text == 'p' || *text == 'P') &&
+		       parse_percentile(text + 1, &bound->millionths);
 	return true;
 }
 
@@ -122,7 +123,7 @@ static enum outcome judge(const struct bound *bound, const struct bound_subject 
 {
 	uint64_t count = subject->histogram->count, most = evring_add_capped(count, unknown);
 	uint64_t below = subject->counts->below, rank = evring_rank(most, bound->millionths);
-	bool at_least, at_most;		/* whether it is below, with the least and the most it can be */
+	bool at_least, at_most;		/* whether it is below, at its least and at its most */
 
 	if (bound->is_equality && (bound->given->value < count || bound->given->value > most))
 		return MISSED;
@@ -167,7 +168,8 @@ bool evring_bound_describe(const struct bound *bound, const struct bound_subject
 			   struct evring_result *result)
 {
 	static const char *const outcomes[] = { "met", "missed", "undecided", "absent" };
-	enum evring_result_type type = bound->statistic == BOUND_COUNT ? RESULT_COUNT : RESULT_DURATION;
+	enum evring_result_type type = bound->statistic == BOUND_COUNT ? RESULT_COUNT :
+									 RESULT_DURATION;
 	uint64_t value = 0, lost = 0, overdue = 0;
 	enum outcome outcome = ABSENT;
 	bool has_value = false;
@@ -180,7 +182,8 @@ bool evring_bound_describe(const struct bound *bound, const struct bound_subject
 		outcome = judge(bound, subject, evring_add_capped(lost, overdue), value);
 	}
 	evring_result_mark(result, RESULT_ROW, NULL);
-	evring_result_text(result, "kind", subject->kind ? subject->kind->label : bound->given->kind);
+	evring_result_text(result, "kind",
+			   subject->kind ? subject->kind->label : bound->given->kind);
 	evring_result_text(result, "statistic", bound->given->statistic);
 	evring_result_text(result, "comparison", bound->given->comparison);
 	evring_result_number(result, type, "bound", bound->given->value);

@@ -64,7 +64,8 @@ static double effective_size(struct sample *const *samples, size_t count, double
 static int by_end(const void *left, const void *right)
 {
 	const struct sample *a = *(void *const *)left, *b = *(void *const *)right;
-	int64_t a_end = (int64_t)(a->begin + a->duration), b_end = (int64_t)(b->begin + b->duration);
+	int64_t a_end = (int64_t)(a->begin + a->duration);
+	int64_t b_end = (int64_t)(b->begin + b->duration);
 
 	return (a_end > b_end) - (a_end < b_end);
 }
@@ -100,7 +101,8 @@ static void consider(struct contrast *contrast, struct cause cause)
 	for (unsigned int i = 0; i < contrast->nr_candidates; i++) {
 		const struct cause *known = &contrast->candidates[i];
 
-		if (known->trait.name == cause.trait.name && known->is_minimum == cause.is_minimum &&
+		if (known->trait.name == cause.trait.name &&
+		    known->is_minimum == cause.is_minimum &&
 		    known->trait.is_measured == cause.trait.is_measured &&
 		    known->trait.value == cause.trait.value)
 			return;
@@ -112,7 +114,8 @@ static void consider(struct contrast *contrast, struct cause cause)
 	    contrast->nr_candidates == MAX_CANDIDATES)
 		return;
 	cause.rest_share = weigh(contrast->samples + contrast->nr_slow,
-				 contrast->count - contrast->nr_slow, &cause) / contrast->rest_weight;
+				 contrast->count - contrast->nr_slow, &cause) /
+			   contrast->rest_weight;
 	if (cause.slow_share - cause.rest_share >= MIN_DIFFERENCE)
 		contrast->candidates[contrast->nr_candidates++] = cause;
 }
@@ -156,7 +159,8 @@ static bool is_beyond_chance(const struct contrast *contrast, const struct cause
 /* Whether @cause names who is behind most of a state that is a cause itself. */
 static bool names_culprit(const struct contrast *contrast, const struct cause *cause)
 {
-	for (unsigned int i = 0; cause->trait.type != TRAIT_CHILD && i < contrast->nr_candidates; i++) {
+	for (unsigned int i = 0; cause->trait.type != TRAIT_CHILD && i < contrast->nr_candidates;
+	     i++) {
 		const struct cause *state = &contrast->candidates[i];
 
 		if (state->trait.is_measured && state != cause && is_same_subject(state, cause))
@@ -222,7 +226,8 @@ static int compare(struct contrast *contrast, size_t nr_slow, uint64_t median, b
 	if (!episodes)
 		return evring_no_memory();
 	contrast->nr_slow = nr_slow;
-	contrast->nr_episodes = MIN(episodes, effective_size(samples, nr_slow, &contrast->slow_weight));
+	contrast->nr_episodes = MIN(episodes,
+				    effective_size(samples, nr_slow, &contrast->slow_weight));
 	contrast->nr_rest = effective_size(samples + nr_slow, contrast->count - nr_slow,
 					   &contrast->rest_weight);
 	for (size_t i = 0; i < nr_slow; i++)
@@ -284,7 +289,8 @@ static void describe_cause(const struct cause *cause, struct evring_result *resu
 	static const struct {
 		const char *type, *plain, *with_value;
 	} words[NR_TRAIT_TYPES] = {
-		[TRAIT_WAITING] = { "state", "waiting for a CPU", "waiting for a CPU, behind {value}" },
+		[TRAIT_WAITING] = { "state", "waiting for a CPU",
+				    "waiting for a CPU, behind {value}" },
 		[TRAIT_INTERRUPTED] = { "state", "interrupted", "interrupted by {value}" },
 		[TRAIT_SLEEPING] = { "state", "sleeping", "sleeping, until woken by {value}" },
 		[TRAIT_RUNNING] = { "state", "running", NULL },
@@ -321,7 +327,8 @@ void evring_causes_describe(const struct causes *causes, struct evring_result *r
 		evring_result_note(result, "  What sets the slowest {_share} apart, from "
 				   "{slow_from_ns} on:\n");
 	else if (causes->outcome == CAUSES_SOUGHT)
-		evring_result_note(result, "  Nothing in the trace sets the slowest {_share} apart.\n");
+		evring_result_note(result, "  Nothing in the trace sets the slowest {_share} "
+					   "apart.\n");
 	else if (is_known)
 		evring_result_note(result, "  Nothing sets the slowest {_share} apart: they take "
 				   "little longer than the rest.\n");

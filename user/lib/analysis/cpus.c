@@ -21,8 +21,8 @@ static uint64_t cpu_key(uint32_t host, uint32_t cpu)
 	return (uint64_t)host << 32 | cpu;
 }
 
-static int credit(const struct slow_activity *activity, struct cpu_use *use, const struct turn *turn,
-		  bool known)
+static int credit(const struct slow_activity *activity, struct cpu_use *use,
+		  const struct turn *turn, bool known)
 {
 	int64_t begin = MAX(turn->begin, activity->begin), end = MIN(turn->end, activity->end);
 	struct task_time *time;

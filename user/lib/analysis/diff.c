@@ -78,13 +78,15 @@ static int add_times(struct diff *diff, int side, const struct evring_kind *kind
 
 static int add_side(struct diff *diff, int side, const struct evring_report *report)
 {
-	const struct activities *activities = evring_report_state(report, &evring_activities_analysis);
+	const struct activities *activities = evring_report_state(report,
+								  &evring_activities_analysis);
 	const struct rates *rates = evring_report_state(report, &evring_rates_analysis);
 	const struct event_rate *rate;
 	int error = 0;
 
 	if (!activities || !rates)
-		return evring_fail(EINVAL, "a diff takes complete reports with EVRING_PURPOSE_DIFF");
+		return evring_fail(EINVAL, "a diff takes complete reports with "
+					   "EVRING_PURPOSE_DIFF");
 	for (unsigned int i = 0; i < activities->nr_kinds && !error; i++)
 		error = add_times(diff, side, activities->kinds[i]->kind, NULL,
 				  &activities->kinds[i]->times);
@@ -137,9 +139,10 @@ static void compare_rates(const struct diff *diff, struct change *change, double
 		const struct event_rate *rate = change->rates[side];
 
 		comparison->estimates[side] = evring_estimate_rate(rate ? &rate->timeline : NULL,
-								   length_of(diff->contexts[side]), z);
+								   length_of(diff->contexts[side]),
+								   z);
 	}
-	/* An event that one run lacks need only be too common in the other for that to be chance. */
+	/* If one run lacks an event, it need only be too common in the other for chance. */
 	for (int side = OLD; side <= NEW; side++)
 		if (!change->rates[!side])
 			comparison->estimates[side].low = comparison->estimates[side].value *
@@ -154,6 +157,13 @@ static bool is_greater(const struct comparison *a, const struct comparison *b)
 	return a->is_real != b->is_real ? a->is_real : a->size > b->size;
 }
 
+static struct estimate estimate(const struct distribution *times, size_t index, double z)
+{
+	if (!times)
+		return (struct estimate){ NAN, NAN, NAN };
+	return evring_estimate_percentile(times, percentiles[index].per_mille, z);
+}
+
 static void compare_times(struct change *change, double z)
 {
 	change->main = change->comparisons;
@@ -162,14 +172,13 @@ static void compare_times(struct change *change, double z)
 
 		comparison->statistic = percentiles[i].name;
 		for (int side = OLD; side <= NEW; side++)
-			comparison->estimates[side] = change->times[side] ?
-				evring_estimate_percentile(change->times[side], percentiles[i].per_mille, z) :
-				(struct estimate){ NAN, NAN, NAN };
+			comparison->estimates[side] = estimate(change->times[side], i, z);
 		if (change->times[OLD] && change->times[NEW])
 			judge(comparison);
 		/* The median speaks for all, unless the tail has changed clearly more. */
-		if (comparison->is_real && (!change->main->is_real ||
-					    comparison->size > change->main->size + log(MIN_CHANGE)))
+		if (comparison->is_real &&
+		    (!change->main->is_real ||
+		     comparison->size > change->main->size + log(MIN_CHANGE)))
 			change->main = comparison;
 	}
 }
@@ -207,7 +216,8 @@ static void add_comparison(struct evring_result *result, const struct change *ch
 			evring_result_number(result, RESULT_DURATION, keys[side],
 					     (uint64_t)estimates[side].value);
 	}
-	evring_result_real(result, RESULT_SHARE, "change", estimates[NEW].value / estimates[OLD].value - 1);
+	evring_result_real(result, RESULT_SHARE, "change",
+			   estimates[NEW].value / estimates[OLD].value - 1);
 	evring_result_number(result, RESULT_BOOL, "real", comparison->is_real);
 }
 

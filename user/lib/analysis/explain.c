@@ -110,10 +110,12 @@ static bool is_boundary(const struct slow_activity *activity, const struct repor
 			const struct evring_event *event)
 {
 	const struct evring_span_name *name = class->name->names;
-	int64_t time = report_time(event), cpu = event->has & EVRING_HAS_CPU ? (int64_t)event->cpu : -1;
+	int64_t cpu = event->has & EVRING_HAS_CPU ? (int64_t)event->cpu : -1;
+	int64_t time = report_time(event);
 	bool as_start = time == activity->begin && name == activity->names[0] &&
 			cpu == activity->cpus[0];
-	bool as_stop = time == activity->end && name == activity->names[1] && cpu == activity->cpus[1];
+	bool as_stop = time == activity->end && name == activity->names[1] &&
+		       cpu == activity->cpus[1];
 	struct evring_span_key key;
 
 	if ((!as_start && !as_stop) || class->paired->host != activity->key.host)

@@ -10,7 +10,7 @@ struct failure {
 	struct failure *callee;
 	int code;
 	unsigned int depth;
-	uint64_t count;		/* of selected calls, less those whose selected caller passed it on */
+	uint64_t count;		/* of selected calls, less those that a selected one passed on */
 	size_t index;
 };
 
@@ -125,7 +125,8 @@ int evring_failures_describe(const struct evring_table *failures, struct evring_
 	}
 	result->is_quiet = false;
 	evring_result_mark(result, RESULT_LIST_END, NULL);
-	evring_result_if_any(result, RESULT_COUNT, "_rest", listed > MAX_LISTED ? listed - MAX_LISTED : 0,
+	evring_result_if_any(result, RESULT_COUNT, "_rest",
+			     listed > MAX_LISTED ? listed - MAX_LISTED : 0,
 			     "  and {_rest} more, which --json lists\n");
 	free(sorted);
 	return 0;

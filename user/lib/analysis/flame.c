@@ -12,7 +12,8 @@ static struct flame_frame *find_frame(struct flame *flame, struct evring_table *
 		return caller;
 	evring_buffer_put(&flame->key, &caller, sizeof(caller));
 	evring_buffer_put(&flame->key, name, size);
-	frame = evring_table_get_built(tree, &flame->key, sizeof(*frame) + size, "different stacks");
+	frame = evring_table_get_built(tree, &flame->key, sizeof(*frame) + size,
+				       "different stacks");
 	if (frame && !frame->depth) {
 		frame->caller = caller;
 		frame->depth = caller ? caller->depth + 1 : 1;

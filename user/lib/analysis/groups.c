@@ -19,7 +19,8 @@ static void spell_field(struct groups *groups, unsigned int index, struct evring
 	const char *name = groups->fields.names[index];
 	struct evring_buffer *json = &groups->json, *text = &groups->text;
 	/* These two say what they are. */
-	bool is_named = column->source != EVRING_COLUMN_EVENT && column->source != EVRING_COLUMN_STACK;
+	bool is_named = column->source != EVRING_COLUMN_EVENT &&
+			column->source != EVRING_COLUMN_STACK;
 	size_t start;
 
 	evring_buffer_put(json, index ? "," : "{", 1);
@@ -50,7 +51,8 @@ static struct group *get_group(struct groups *groups, const void *owner)
 	if (group)
 		return group;
 	if (groups->limit && groups->all.count >= groups->limit) {
-		group = evring_table_get(&groups->all, &owner, sizeof(owner), groups->size, "values");
+		group = evring_table_get(&groups->all, &owner, sizeof(owner), groups->size,
+					 "values");
 		if (group)
 			*group = (struct group){ owner, NULL, "(other values)" };
 		return group;
@@ -126,7 +128,8 @@ int evring_groups_end_pass(struct groups *groups, const char *problem,
 	evring_table_clear(&groups->known, NULL);
 	for (unsigned int i = 0; count && i < groups->fields.count; i++)
 		if (!(groups->found >> i & 1))
-			return evring_fail_no_column(problem, groups->fields.names[i], classes, count);
+			return evring_fail_no_column(problem, groups->fields.names[i], classes,
+						     count);
 	return 0;
 }
 

@@ -39,8 +39,8 @@ struct group_source {
 int evring_group_columns(struct group_columns *columns, const struct groups *groups,
 			 const struct evring_class *class);
 /*
- * Set *@group to that of @owner for these values, or to NULL. A field of @first counts before one of
- * @second, and that before the context of @first.
+ * Set *@group to that of @owner for these values, or to NULL. A field of @first counts before one
+ * of @second, and that before the context of @first.
  */
 int evring_groups_find(struct groups *groups, const void *owner, struct group_source first,
 		       struct group_source second, struct group **group);

@@ -36,12 +36,14 @@ struct kind_report *evring_kind_report(struct activities *report, struct evring_
 static int start(void *user, struct evring_activity *activity)
 {
 	struct activities *report = user;
-	struct kind_report *kind = activity->kind->owner ?: evring_kind_report(report, activity->kind);
+	struct kind_report *kind = activity->kind->owner;
 
+	kind = kind ?: evring_kind_report(report, activity->kind);
 	if (!kind)
 		return -ENOMEM;
 	if (!kind->bound_counts)
-		kind->bound_counts = evring_bound_counts_new(&report->bounds, activity->start.class);
+		kind->bound_counts = evring_bound_counts_new(&report->bounds,
+							     activity->start.class);
 	if (!kind->bound_counts)
 		return evring_no_memory();
 	return evring_states_mark(&report->states, &measures_of(activity)->mark, activity);
@@ -151,7 +153,8 @@ static int add_to_group(struct activities *report, const struct evring_activity 
 	int error = evring_groups_find(&report->groups, activity->kind,
 				       (struct group_source){ &start_class->group_columns,
 							      &activity->start },
-				       (struct group_source){ &stop_class->group_columns, stop }, &group);
+				       (struct group_source){ &stop_class->group_columns, stop },
+				       &group);
 
 	return error ?: add_time(report, &((struct kind_group *)group)->times, activity);
 }

@@ -69,9 +69,11 @@ struct estimate evring_estimate_percentile(const struct distribution *times, uns
 	}
 	margin = fmax(margin_of_ratio(below, all, z), z * sqrt(share * (1 - share) / count));
 	if (share - margin > 0)
-		estimate.low = (double)evring_histogram_at(histogram, ceil((share - margin) * count));
+		estimate.low = (double)evring_histogram_at(histogram,
+							   ceil((share - margin) * count));
 	if (share + margin < 1)
-		estimate.high = (double)evring_histogram_at(histogram, ceil((share + margin) * count));
+		estimate.high = (double)evring_histogram_at(histogram,
+							    ceil((share + margin) * count));
 	return estimate;
 }
 

@@ -201,8 +201,8 @@ static int parse_id(struct selector *selector, const char *given)
 	selector->number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	if (isdigit((unsigned char)*text) && !*end && !errno)
 		return 0;
-	return evring_fail(EINVAL, "'%s' is no activity's id; give a UUID, a number, or '#x3fa29c' as "
-			   "in a brief line", text);
+	return evring_fail(EINVAL, "'%s' is no activity's id; give a UUID, a number, or "
+			   "'#x3fa29c' as in a brief line", text);
 }
 
 struct evring_sink *evring_sink_activity(struct evring_sink *next, const char *id,

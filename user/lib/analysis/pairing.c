@@ -57,7 +57,8 @@ static int find_roles(struct evring_pairing *pairing, struct evring_pairing_clas
 	for (enum span_end end = 0; end < NR_SPAN_ENDS; end++) {
 		for (unsigned int i = 0; i < pairing->rules.count; i++) {
 			struct span_role role;
-			int got = evring_span_role(&role, &pairing->rules.rule[i], end, class->class);
+			int got = evring_span_role(&role, &pairing->rules.rule[i], end,
+						   class->class);
 
 			if (got < 0)
 				return got;
@@ -114,7 +115,8 @@ struct evring_pairing_class *evring_pairing_add_class(struct evring_pairing *pai
 						      const struct evring_event *event)
 {
 	const char *name = event->source->host ?: "";
-	uint32_t *host = evring_table_get(&pairing->hosts, name, strlen(name), sizeof(*host), "hosts");
+	uint32_t *host = evring_table_get(&pairing->hosts, name, strlen(name), sizeof(*host),
+					  "hosts");
 	struct evring_pairing_class *class = host ? calloc(1, sizeof(*class)) : NULL;
 
 	if (!class) {
@@ -169,7 +171,8 @@ static const struct selector *find_selector(struct evring_pairing *pairing,
 static inline int is_selected(struct evring_pairing *pairing, struct evring_kind *kind,
 			      struct evring_pairing_class *start_class,
 			      const struct evring_event *start,
-			      struct evring_pairing_class *stop_class, const struct evring_event *stop)
+			      struct evring_pairing_class *stop_class,
+			      const struct evring_event *stop)
 {
 	const struct selector *selector = start_class->selectors;
 
@@ -226,7 +229,8 @@ static void deallocate(struct evring_pairing *pairing, struct evring_activity *a
 	pairing->nr_spare++;
 }
 
-static struct evring_activity *new_activity(struct evring_pairing *pairing, struct evring_kind *kind,
+static struct evring_activity *new_activity(struct evring_pairing *pairing,
+					    struct evring_kind *kind,
 					    struct evring_pairing_class *class,
 					    const struct evring_event *event)
 {
@@ -313,10 +317,11 @@ static int give_up(struct evring_pairing *pairing, struct evring_activity *activ
 		   enum unpaired why)
 {
 	struct evring_kind *kind = activity->kind;
-	int selected = why == NR_UNPAIRED ? 0 :
-		       is_selected(pairing, kind, activity->class, &activity->start, activity->class,
-				   &activity->start);
+	int selected = 0;
 
+	if (why != NR_UNPAIRED)
+		selected = is_selected(pairing, kind, activity->class, &activity->start,
+				       activity->class, &activity->start);
 	if (evring_gaps_touch(kind->gaps, activity->begin, time))
 		why = UNPAIRED_LOSS;
 	activity->is_selected = selected > 0;
@@ -334,7 +339,8 @@ static int start(struct evring_pairing *pairing, struct evring_kind *kind,
 		 const struct evring_span_key *key, struct evring_pairing_class *class,
 		 const struct evring_event *event)
 {
-	struct evring_activity *activity = new_activity(pairing, kind, class, event), *outer, *excess;
+	struct evring_activity *activity = new_activity(pairing, kind, class, event);
+	struct evring_activity *outer, *excess;
 	int error;
 
 	if (!activity)

@@ -69,7 +69,7 @@ int evring_report_ask(struct evring_report *report, const struct evring_question
 		report->states[i] = calloc(1, analyses[i]->size);
 		if (!report->states[i])
 			return evring_no_memory();
-		error = analyses[i]->init ? analyses[i]->init(report->states[i], &report->context) : 0;
+		error = analyses[i]->init(report->states[i], &report->context);
 		if (error)
 			return error;
 		report->unfinished |= 1U << i;
@@ -207,12 +207,13 @@ void evring_report_describe_input(const struct evring_report_context *context,
 	evring_result_number(result, RESULT_COUNT, "recorded", recorded);
 	evring_result_number(result, RESULT_COUNT, "lost", context->lost);
 	evring_result_number(result, RESULT_BOOL, "may_lack_events", !is_complete);
-	evring_result_number(result, context->has_times ? RESULT_DURATION : RESULT_NULL, "length_ns",
-			     evring_report_offset(context, context->last));
+	evring_result_number(result, context->has_times ? RESULT_DURATION : RESULT_NULL,
+			     "length_ns", evring_report_offset(context, context->last));
 	evring_result_note(result, recorded == 1 ? "{recorded} event" : "{recorded} events");
-	evring_result_note(result, context->has_loss && !context->lost ? ", an unknown number lost" :
-									  ", {lost} lost");
-	evring_result_note(result, context->is_incomplete ? ", and the trace is incomplete\n" : "\n");
+	evring_result_note(result, context->has_loss && !context->lost ?
+			   ", an unknown number lost" : ", {lost} lost");
+	evring_result_note(result,
+			   context->is_incomplete ? ", and the trace is incomplete\n" : "\n");
 }
 
 static int write_text(const struct evring_result *result, unsigned int flags, FILE *file)

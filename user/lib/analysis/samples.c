@@ -133,7 +133,8 @@ static bool is_much(uint64_t ns, uint64_t duration)
 	return ns && ns >= duration / 3;
 }
 
-static void add_states(struct sampler *sampler, const struct breakdown *breakdown, uint64_t duration)
+static void add_states(struct sampler *sampler, const struct breakdown *breakdown,
+		       uint64_t duration)
 {
 	static const uint8_t types[NR_STATES] = {
 		[STATE_WAITING] = TRAIT_WAITING, [STATE_SLEEPING] = TRAIT_SLEEPING,

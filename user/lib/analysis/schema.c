@@ -38,7 +38,8 @@ static struct schema_column *add_column(struct schema *schema, const char *key, 
 	int is_free;
 
 	if (schema->count == schema->limit) {
-		evring_fail(E2BIG, "a table would have more than %u columns; select fewer events with -e",
+		evring_fail(E2BIG,
+			    "a table would have more than %u columns; select fewer events with -e",
 			    schema->limit);
 		return NULL;
 	}
@@ -51,8 +52,8 @@ static struct schema_column *add_column(struct schema *schema, const char *key, 
 	}
 	if (is_free < 0 || evring_array_grow(&schema->columns, schema->count, sizeof(column)))
 		return NULL;
-	column = evring_table_get(&schema->by_field, key, key_size, sizeof(*column) + strlen(name) + 1,
-				  "columns");
+	column = evring_table_get(&schema->by_field, key, key_size,
+				  sizeof(*column) + strlen(name) + 1, "columns");
 	if (!column)
 		return NULL;
 	column->index = schema->count;
@@ -63,7 +64,8 @@ static struct schema_column *add_column(struct schema *schema, const char *key, 
 }
 
 /* Its key has no NUL, and so is no field's. */
-struct schema_column *evring_schema_add(struct schema *schema, const char *name, enum cell_type type)
+struct schema_column *evring_schema_add(struct schema *schema, const char *name,
+					enum cell_type type)
 {
 	return add_column(schema, name, strlen(name), name, type);
 }
@@ -106,8 +108,8 @@ static enum cell_type type_of(const struct evring_class *class, const struct evr
 	return evring_field_is_signed(field) ? CELL_SIGNED : CELL_UNSIGNED;
 }
 
-static int place(struct schema *schema, struct schema_map *map, const struct evring_named_column *field,
-		 enum cell_type type)
+static int place(struct schema *schema, struct schema_map *map,
+		 const struct evring_named_column *field, enum cell_type type)
 {
 	size_t size = strlen(field->name), kept = MIN(size, MAX_NAME);
 	char *key = malloc(size + 2), name[MAX_NAME + 8];
@@ -140,7 +142,8 @@ static int by_index(const void *left, const void *right)
 struct schema_map *evring_schema_map(struct schema *schema, const struct evring_class *class)
 {
 	struct evring_named_column *fields = evring_class_columns(class);
-	struct schema_map *map = calloc(1, sizeof(*map) + 2UL * class->nr_fields * sizeof(*map->places));
+	struct schema_map *map =
+		calloc(1, sizeof(*map) + 2UL * class->nr_fields * sizeof(*map->places));
 	int error = fields && map ? 0 : evring_no_memory();
 
 	for (const struct evring_named_column *field = fields; !error && field->name; field++) {

@@ -52,7 +52,8 @@ int evring_schema_add_context(struct schema *schema, enum evring_column_source s
 /* Add the columns that @class needs. Past the limit, this fails with E2BIG. */
 struct schema_map *evring_schema_map(struct schema *schema, const struct evring_class *class);
 /* A column that the caller fills by itself. */
-struct schema_column *evring_schema_add(struct schema *schema, const char *name, enum cell_type type);
+struct schema_column *evring_schema_add(struct schema *schema, const char *name,
+					enum cell_type type);
 void evring_schema_clear(struct schema *schema);
 
 struct cell {

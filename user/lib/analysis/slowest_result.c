@@ -93,8 +93,9 @@ static void add_explanation(struct evring_result *result, const struct slow_acti
 			add_cpu(result, &explanation->cpus[i]);
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 	evring_result_if_any(result, RESULT_COUNT, "lost", explanation->lost,
-			     explanation->lost == 1 ? "    lost: up to {lost} event of this time\n" :
-						      "    lost: up to {lost} events of this time\n");
+			     explanation->lost == 1 ?
+			     "    lost: up to {lost} event of this time\n" :
+			     "    lost: up to {lost} events of this time\n");
 	evring_result_mark(result, RESULT_ROW_END, NULL);
 }
 

@@ -75,7 +75,8 @@ int evring_span_rows_add(struct span_rows *rows, const struct evring_event *even
 	if (!paired || (!paired->owner && add_class(paired)))
 		return -errno;
 	class = paired->owner;
-	if (class->states.tells && evring_states_add(&rows->states, &class->states, paired->host, event))
+	if (class->states.tells &&
+	    evring_states_add(&rows->states, &class->states, paired->host, event))
 		return -errno;
 	return evring_pairing_pair(&rows->pairing, paired, event);
 }
@@ -132,9 +133,9 @@ int evring_schema_of_loss(struct schema *schema)
 
 static bool give_number(struct cell *cell, int64_t number)
 {
-	*cell = (struct cell){ .number = {
-		.type = EVRING_ITEM_SIGNED, .format = EVENTHEADER_FORMAT_SIGNED, .s = number, .size = 8,
-	} };
+	*cell = (struct cell){ .number.s = number, .number.size = sizeof(number) };
+	cell->number.type = EVRING_ITEM_SIGNED;
+	cell->number.format = EVENTHEADER_FORMAT_SIGNED;
 	return true;
 }
 
@@ -153,8 +154,8 @@ static bool give_context(struct cell *cell, const struct evring_event *event,
 	struct evring_row row;
 
 	evring_row_init(&row, event);
-	return evring_cell_read(cell, evring_column_is_integer(&column) ? CELL_SIGNED : CELL_TEXT, &row,
-				&column, text);
+	return evring_cell_read(cell, evring_column_is_integer(&column) ? CELL_SIGNED : CELL_TEXT,
+				&row, &column, text);
 }
 
 static bool has_field(const struct evring_named_column *fields, const char *name)
@@ -211,7 +212,8 @@ bool evring_span_cell(struct cell *cell, const struct span_row *row, enum span_c
 	case SPAN_DURATION_NS:
 		return give_number(cell, evring_activity_duration(activity));
 	case SPAN_HOST ... SPAN_COMM:
-		return give_context(cell, &activity->start, EVRING_COLUMN_HOST + column - SPAN_HOST, text);
+		return give_context(cell, &activity->start, EVRING_COLUMN_HOST + column - SPAN_HOST,
+				    text);
 	case SPAN_ACTIVITY:
 		evring_activity_id(activity, id);
 		*evring_spell_uuid(spelled, id) = '\0';
@@ -220,7 +222,8 @@ bool evring_span_cell(struct cell *cell, const struct span_row *row, enum span_c
 		return !activity->kind->rule &&
 		       give_context(cell, &activity->start, EVRING_COLUMN_RELATED, text);
 	case SPAN_SELF_NS:
-		return give_number(cell, evring_activity_duration(activity) - activity->children_ns);
+		return give_number(cell,
+				   evring_activity_duration(activity) - activity->children_ns);
 	case SPAN_ERROR:
 		code = evring_call_errno(&stop->result, row->stop);
 		*evring_spell_unsigned(spelled, code) = '\0';
@@ -242,6 +245,7 @@ bool evring_loss_cell(struct cell *cell, const struct evring_event *loss,
 		return loss->has & EVRING_HAS_TIME &&
 		       give_number(cell, evring_event_date(loss, loss->lost_since));
 	if (column->index == LOSS_COUNT)
-		return evring_event_total_lost(loss) && give_number(cell, evring_event_total_lost(loss));
+		return evring_event_total_lost(loss) &&
+		       give_number(cell, evring_event_total_lost(loss));
 	return give_number(cell, loss->lost[column->index - LOSS_FIRST_CAUSE]);
 }

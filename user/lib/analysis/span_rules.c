@@ -145,7 +145,8 @@ static int add_asked(struct span_rules *rules, const struct evring_span_spec *sp
 		asked.start = evring_trim(start);
 		asked.stop = evring_trim(stop + 2);
 	}
-	if (!stop || !*asked.start || !*asked.stop || *asked.stop == '.' || strstr(asked.stop, ".."))
+	if (!stop || !*asked.start || !*asked.stop || *asked.stop == '.' ||
+	    strstr(asked.stop, ".."))
 		return evring_fail(EINVAL, "a span is two events with '..' between them, such as "
 				   "'Acme:Submit..Acme:Done', not '%.100s'", spec->events);
 	for (const struct span_text *text = kernel_spans; text->start; text++) {
@@ -156,7 +157,8 @@ static int add_asked(struct span_rules *rules, const struct evring_span_spec *sp
 		    !names_event(asked.stop, text->provider, text->stop))
 			continue;
 		error = add_rule(rules, text, false);
-		return error || !is_special_case(text + 1) ? error : add_rule(rules, text + 1, true);
+		return error || !is_special_case(text + 1) ? error :
+							     add_rule(rules, text + 1, true);
 	}
 	return add_rule(rules, &asked, false);
 }
@@ -176,7 +178,8 @@ int evring_span_rules_init(struct span_rules *rules, const struct evring_span_sp
 		return evring_no_memory();
 	for (size_t i = 0; i < nr_specs && !error; i++)
 		error = add_asked(rules, &specs[i]);
-	for (const struct span_text *text = kernel_spans; !nr_specs && text->start && !error; text++)
+	for (const struct span_text *text = kernel_spans; !nr_specs && text->start && !error;
+	     text++)
 		error = add_rule(rules, text, is_special_case(text));
 	return error;
 }

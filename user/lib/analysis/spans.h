@@ -58,7 +58,8 @@ struct evring_span_name *evring_spans_name(struct evring_spans *spans,
 /* Each CPU has a thread 0, which is also all that is known where no thread is given. */
 static inline int64_t evring_thread_of(const struct evring_event *event)
 {
-	return event->has & EVRING_CONTEXT_TID && event->tid ? event->tid : -1 - (int64_t)event->cpu;
+	return event->has & EVRING_CONTEXT_TID && event->tid ? event->tid :
+							       -1 - (int64_t)event->cpu;
 }
 
 /* @host is any number that tells the event's host from the others. */

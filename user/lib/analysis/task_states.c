@@ -53,8 +53,8 @@ static void add_stretch(struct longest *longest, int64_t begin, int64_t end, str
 {
 	struct stretch *all = longest->stretches;
 
-	while (longest->count &&
-	       length(all[longest->count - 1].begin, all[longest->count - 1].end) <= length(begin, end))
+	while (longest->count && length(all[longest->count - 1].begin,
+					all[longest->count - 1].end) <= length(begin, end))
 		longest->count--;
 	if (longest->count == MAX_LONGEST)
 		memmove(all, all + 1, --longest->count * sizeof(*all));
@@ -243,8 +243,9 @@ static int switch_in(struct task_states *states, struct cpu *cpu, uint32_t host,
 	return 0;
 }
 
-static int switch_tasks(struct task_states *states, struct cpu *cpu, const struct state_class *class,
-			uint32_t host, const struct evring_event *event, int64_t time)
+static int switch_tasks(struct task_states *states, struct cpu *cpu,
+			const struct state_class *class, uint32_t host,
+			const struct evring_event *event, int64_t time)
 {
 	struct culprit leaving = {};
 	struct evring_task tasks[2];
@@ -371,7 +372,8 @@ int evring_states_class(struct state_class *class, const struct evring_class *of
 	evring_scheduler_fields(&class->tasks, of);
 	class->state = evring_field_ref(of, "prev_state");
 	class->woken = evring_field_ref(of, "pid");
-	return evring_column_find(&class->name, of, evring_field_ref(of, "vec").field ? "vec" : "name");
+	return evring_column_find(&class->name, of,
+				  evring_field_ref(of, "vec").field ? "vec" : "name");
 }
 
 static bool tells_anything(const struct evring_class *class, const void *unused)
@@ -395,7 +397,8 @@ int evring_states_mark(struct task_states *states, struct state_mark *mark,
 	struct context *context;
 	const struct cpu *cpu;
 
-	mark->key = (struct context_key){ start->has & EVRING_CONTEXT_TID ? start->tid : 0, host, 0 };
+	mark->key = (struct context_key){ start->has & EVRING_CONTEXT_TID ? start->tid : 0, host,
+					  0 };
 	if (!states->cpus.count)
 		return 0;
 	cpu = get_cpu(states, host, start->cpu);
@@ -451,7 +454,8 @@ void evring_states_split(struct task_states *states, const struct state_mark *ma
 			continue;
 		ns = goes_on ? length(MAX(context->since, activity->begin), activity->end) : 0;
 		breakdown->culprits[state] = blame(&context->longest[state], activity->begin,
-						   goes_on ? context->culprit : (struct culprit){}, ns);
+						   goes_on ? context->culprit : (struct culprit){},
+						   ns);
 	}
 	breakdown->ns[STATE_RUNNING] = left;
 }

@@ -43,7 +43,14 @@ struct state_mark {
 	uint64_t ns[STATE_RUNNING];
 };
 
-enum state_event { TELLS_NOTHING, TELLS_SWITCH, TELLS_WAKING, TELLS_WOKEN, TELLS_ENTRY, TELLS_EXIT };
+enum state_event {
+	TELLS_NOTHING,
+	TELLS_SWITCH,
+	TELLS_WAKING,
+	TELLS_WOKEN,
+	TELLS_ENTRY,
+	TELLS_EXIT
+};
 
 struct state_class {
 	enum state_event tells;
@@ -75,7 +82,7 @@ int evring_states_add(struct task_states *states, const struct state_class *clas
 int evring_states_note_loss(struct task_states *states, const struct evring_event *loss);
 /* Tell the observer of the stretches that are under way at @time. */
 void evring_states_flush(struct task_states *states, int64_t time);
-/* Whether the pass met loss, or interrupts whose exits are not recorded. A second one allows for it. */
+/* Whether the pass met loss, or interrupts with no recorded exits. A second allows for that. */
 bool evring_states_were_misled(const struct task_states *states);
 /* Forget the tasks, to go through the same events again. The culprits' names stay. */
 void evring_states_rewind(struct task_states *states);

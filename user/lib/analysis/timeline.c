@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
+#include <string.h>
 #include "analysis/timeline.h"
 #include "base/error.h"
 
@@ -7,9 +8,11 @@ unsigned int evring_timeline_fit(struct timeline *timeline, uint64_t offset)
 {
 	uint64_t *counts = timeline->counts;
 
-	for (; offset >> timeline->shift >= TIMELINE_COLUMNS; timeline->shift++)
-		for (unsigned int i = 0; i < TIMELINE_COLUMNS; i++)
-			counts[i] = i < TIMELINE_COLUMNS / 2 ? counts[2 * i] + counts[2 * i + 1] : 0;
+	for (; offset >> timeline->shift >= TIMELINE_COLUMNS; timeline->shift++) {
+		for (size_t i = 0; i < TIMELINE_COLUMNS / 2; i++)
+			counts[i] = counts[2 * i] + counts[2 * i + 1];
+		memset(counts + TIMELINE_COLUMNS / 2, 0, sizeof(timeline->counts) / 2);
+	}
 	return offset >> timeline->shift;
 }
 

@@ -44,7 +44,8 @@ static int init(void *state, struct evring_report_context *context)
 	top->context = context;
 	top->groups.size = sizeof(struct top_row);
 	top->groups.needs_values = true;
-	return evring_column_list_parse(&top->groups.fields, context->question.by ?: "event", "--by");
+	return evring_column_list_parse(&top->groups.fields, context->question.by ?: "event",
+					"--by");
 }
 
 static __attribute__((noinline))
@@ -168,7 +169,8 @@ static int end_pass(void *state)
 static void add_sum(struct evring_result *result, const struct top *top, const struct top_row *row)
 {
 	char text[EVRING_SPELL_ROOM], *at = text + sizeof(text) - 1;
-	unsigned __int128 size = row->sum < 0 ? -(unsigned __int128)row->sum : (unsigned __int128)row->sum;
+	unsigned __int128 size = row->sum < 0 ? -(unsigned __int128)row->sum :
+						(unsigned __int128)row->sum;
 
 	if (top->has_floats) {
 		*evring_spell_float(text, sum_of(row), false) = '\0';
@@ -196,10 +198,11 @@ static int describe(const void *state, struct evring_result *result)
 	double total = 0;
 
 	for (size_t i = 0; i < count; i++)
-		total += question->sum ? fabs(sum_of(top->sorted[i])) : (double)top->sorted[i]->count;
+		total += question->sum ? fabs(sum_of(top->sorted[i])) :
+					 (double)top->sorted[i]->count;
 	if (top->context->has_loss || top->context->is_incomplete)
-		evring_result_note(result, "What is missing is not counted, so these figures may be "
-				   "too low.\n");
+		evring_result_note(result, "What is missing is not counted, so these figures may "
+				   "be too low.\n");
 	evring_result_if_any(result, RESULT_COUNT, "without_fields", top->left_out,
 			     "Events that lack the fields, and are left out: {without_fields}\n");
 	if (count)
@@ -216,9 +219,11 @@ static int describe(const void *state, struct evring_result *result)
 		if (question->sum)
 			add_sum(result, top, row);
 		evring_result_real(result, RESULT_SHARE, "share",
-				   (question->sum ? fabs(sum_of(row)) : (double)row->count) / total);
+				   (question->sum ? fabs(sum_of(row)) : (double)row->count) /
+					   total);
 		evring_result_real(result, RESULT_REAL, "per_second", (double)row->count / seconds);
-		evring_result_note(result, question->sum ? "  {sum:15} {share:6} {count:12}  {_by}\n" :
+		evring_result_note(result, question->sum ?
+				   "  {sum:15} {share:6} {count:12}  {_by}\n" :
 				   "  {count:11} {share:6} {per_second:10}  {_by}\n");
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}

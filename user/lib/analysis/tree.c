@@ -187,7 +187,10 @@ struct evring_sink *evring_sink_tree(FILE *file, unsigned int flags,
 		.data_size = sizeof(unsigned int), .start = start, .stop = stop, .give_up = give_up,
 	};
 	static const struct evring_sink_ops ops = {
-		.write = tree_write, .flush = tree_flush, .finish = tree_finish, .close = tree_close,
+		.write = tree_write,
+		.flush = tree_flush,
+		.finish = tree_finish,
+		.close = tree_close,
 	};
 	struct tree *tree = calloc(1, sizeof(*tree));
 

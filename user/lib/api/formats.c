@@ -64,8 +64,8 @@ struct evring_source *evring_source_open(const char *path)
 	struct evring_source *source = NULL;
 
 	if (format && !format->open_source)
-		evring_fail(EINVAL, "%s looks like %s, which evring only writes; give the trace that it "
-			    "was made from", input->path, format->name);
+		evring_fail(EINVAL, "%s looks like %s, which evring only writes; give the trace "
+			    "that it was made from", input->path, format->name);
 	else if (format)
 		source = format->open_source(input);
 	if (!source) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The header must name the fields of all classes, which are known only at the end. So the rows wait
- * in a temporary file, as cells with their column's index, and columns that stay empty are left out.
+ * in a temporary file, as cells with their column's index, and empty columns are left out.
  */
 #include "analysis/schema.h"
 #include "base/temporary.h"
@@ -146,14 +146,17 @@ static int csv_write(struct evring_sink *sink, const struct evring_event *event)
 	for (unsigned int i = 1; i < csv->nr_context; i++) {
 		const struct schema_column *column = csv->schema.columns[i];
 
-		if (column->source != EVRING_COLUMN_OPCODE || (event->class && event->class->header.opcode))
+		if (column->source != EVRING_COLUMN_OPCODE ||
+		    (event->class && event->class->header.opcode))
 			put_cell(csv, &row, &(struct schema_place){ i, column->type,
 								    { .source = column->source } });
 	}
 	if (!event->class) {
 		sink->dropped |= EVRING_DROPPED_LOSS_CAUSE;
-		put_plain(csv, csv->lost_index, text, evring_event_total_lost(event) ?
-			  evring_spell_unsigned(text, evring_event_total_lost(event)) : strchr(text, 0));
+		put_plain(csv, csv->lost_index, text,
+			  evring_event_total_lost(event) ?
+				  evring_spell_unsigned(text, evring_event_total_lost(event)) :
+				  strchr(text, 0));
 	} else if (put_fields(csv, &row)) {
 		return -errno;
 	}
@@ -184,13 +187,14 @@ static int write_header(struct csv_sink *csv, uint16_t *places)
 	for (unsigned int i = 0; i < csv->schema.count; i++) {
 		const struct schema_column *column = csv->schema.columns[i];
 
-		if (!csv->is_used[i] && (i == csv->lost_index || (column->source > EVRING_COLUMN_LEVEL)))
+		if (!csv->is_used[i] &&
+		    (i == csv->lost_index || (column->source > EVRING_COLUMN_LEVEL)))
 			continue;
 		evring_buffer_put(&csv->line, ",", count > 0);
 		put_text(csv, &csv->line, column->name, strlen(column->name));
 		places[i] = count++;
 	}
-	/* Excel takes a file for UTF-8 only with this, and other programs are better off without. */
+	/* Excel takes a file for UTF-8 only with this, but other programs are better without. */
 	if (!csv->is_ascii)
 		error = evring_output_write(&csv->output, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
 	return error ?: end_line(csv) ?: (int)count;
@@ -259,7 +263,8 @@ static int set_up(struct csv_sink *csv)
 	return csv->waiting ? 0 : -errno;
 }
 
-struct evring_sink *evring_csv_open_sink(const char *path, const struct evring_sink_options *options)
+struct evring_sink *evring_csv_open_sink(const char *path,
+					 const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
 		.write = csv_write, .finish = csv_finish, .close = csv_close,

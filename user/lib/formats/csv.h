@@ -6,6 +6,7 @@
 #include "model/format.h"
 
 bool evring_csv_probe(const struct evring_input *input);
-struct evring_sink *evring_csv_open_sink(const char *path, const struct evring_sink_options *options);
+struct evring_sink *evring_csv_open_sink(const char *path,
+					 const struct evring_sink_options *options);
 
 #endif

@@ -89,8 +89,8 @@ static int folded_finish(struct evring_sink *sink)
 		has_any = true;
 	}
 	if (!has_any)
-		return evring_fail(ENODATA, "there are no stacks or activities to fold; record with "
-				   "--context tid,stack, or with -e 'func:MODULE:*'");
+		return evring_fail(ENODATA, "there are no stacks or activities to fold; record "
+				   "with --context tid,stack, or with -e 'func:MODULE:*'");
 	return evring_output_commit(&folded->output);
 }
 

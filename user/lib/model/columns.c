@@ -42,7 +42,8 @@ static struct evring_column make_column(struct listing *listing, const struct ev
 	unsigned int size = column.ref.end ? evring_unit_size(field->encoding) : 0;
 
 	column.plain_format = size ? evring_value_format(field, size) : 0;
-	if (size && evring_column_is_integer(&column) && !evring_is_big_endian(&listing->class->header) &&
+	if (size && evring_column_is_integer(&column) &&
+	    !evring_is_big_endian(&listing->class->header) &&
 	    !evring_field_types[column.plain_format].network_order &&
 	    !evring_means_address(evring_meaning_of(listing->class, field)))
 		column.plain_size = size;
@@ -58,7 +59,8 @@ static bool list_fields(struct listing *listing, unsigned int first, unsigned in
 		char *name;
 		bool ok;
 
-		if (asprintf(&name, "%s%s%s", prefix ?: "", prefix ? "." : "", listing->keys[i]) < 0)
+		if (asprintf(&name, "%s%s%s", prefix ?: "", prefix ? "." : "",
+			     listing->keys[i]) < 0)
 			return false;
 		if (fields[i].encoding != EVENTHEADER_ENCODING_STRUCT || fields[i].array ||
 		    strlen(name) > MAX_PREFIX) {

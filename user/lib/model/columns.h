@@ -29,7 +29,7 @@ enum evring_column_source {
 struct evring_column {
 	enum evring_column_source source;
 	struct evring_field_ref ref;
-	/* Unless 0, the size and format of a little-endian integer that has one place in all events */
+	/* Unless 0, the size and format of a little-endian integer at one place in all events */
 	uint8_t plain_size, plain_format;
 };
 
@@ -86,8 +86,8 @@ bool evring_row_any_number(struct evring_row *row, const struct evring_column *c
 static inline uint64_t evring_plain_bits(const struct evring_column *column,
 					 const struct evring_event *event)
 {
-	return evring_load(event->payload + column->ref.end - column->plain_size, column->plain_size,
-			   false);
+	return evring_load(event->payload + column->ref.end - column->plain_size,
+			   column->plain_size, false);
 }
 
 /* Return false if the row has no such number. */

@@ -7,7 +7,8 @@
 static int offer(const struct evring_offers *offers, struct evring_callee *callee,
 		 const char *event)
 {
-	struct evring_ioc_call request = { .flags = EVRING_CALL_SYSCALL, .target = (uintptr_t)event };
+	struct evring_ioc_call request = { .flags = EVRING_CALL_SYSCALL,
+					   .target = (uintptr_t)event };
 	int error = evring_callee_request(callee, &request);
 
 	if (error)

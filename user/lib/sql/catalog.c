@@ -16,8 +16,8 @@ static struct sql_table *add_table(struct query *query, enum table_type type, co
 		sprintf(key, number > 1 ? "%s#%u" : "%s", name, number);
 		for (char *at = key; *at; at++)
 			*at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
-		table = evring_table_get(&query->tables, key, strlen(key), sizeof(*table) + size + 16,
-					 "kinds of events");
+		table = evring_table_get(&query->tables, key, strlen(key),
+					 sizeof(*table) + size + 16, "kinds of events");
 		if (!table || (table->query && !strncmp(table->name, name, size)))
 			break;
 		if (table->query)
@@ -25,7 +25,8 @@ static struct sql_table *add_table(struct query *query, enum table_type type, co
 		table->query = query;
 		table->type = type;
 		sprintf(table->name, number > 1 ? "%s#%u" : "%s", name, number);
-		if (sqlite3_create_module(query->db, table->name, &evring_sql_module, table) != SQLITE_OK)
+		if (sqlite3_create_module(query->db, table->name, &evring_sql_module, table) !=
+		    SQLITE_OK)
 			table = NULL;
 		break;
 	}
@@ -118,7 +119,8 @@ static int add_event_columns(struct sql_table *table)
 	struct schema *schema = &table->schema;
 	bool has_ids = false;
 	int error = add_context(schema, EVRING_COLUMN_TIME,
-				table->type == TABLE_KIND ? EVRING_COLUMN_COMM : EVRING_COLUMN_LEVEL);
+				table->type == TABLE_KIND ? EVRING_COLUMN_COMM :
+							    EVRING_COLUMN_LEVEL);
 
 	for (size_t i = 0; i < table->nr_classes && !error; i++) {
 		struct schema_map *map = evring_schema_map(schema, table->classes[i]);
@@ -155,7 +157,8 @@ int evring_sql_declare(struct sql_table *table)
 {
 	static const char *const types[] = {
 		[CELL_SIGNED] = "INTEGER", [CELL_UNSIGNED] = SQL_UNSIGNED, [CELL_HEX] = SQL_HEX,
-		[CELL_REAL] = "REAL", [CELL_NAME] = "TEXT", [CELL_TEXT] = "TEXT", [CELL_LABEL] = "TEXT",
+		[CELL_REAL] = "REAL",	   [CELL_NAME] = "TEXT",	   [CELL_TEXT] = "TEXT",
+		[CELL_LABEL] = "TEXT",
 	};
 	struct schema *schema = &table->schema;
 	int error;
@@ -181,9 +184,9 @@ int evring_sql_declare(struct sql_table *table)
 
 		if (column->type == CELL_NAME && add_collation(table, i, collation))
 			return -errno;
-		table->columns[i] = sqlite3_mprintf("\"%w\" %s%s COLLATE %s", column->name,
-						    types[column->type],
-						    i < table->nr_visible ? "" : " HIDDEN", collation);
+		table->columns[i] =
+			sqlite3_mprintf("\"%w\" %s%s COLLATE %s", column->name, types[column->type],
+					i < table->nr_visible ? "" : " HIDDEN", collation);
 		if (!table->columns[i])
 			return evring_no_memory();
 	}

@@ -62,13 +62,15 @@ int evring_sql_find_name(const struct evring_table *names, const char *name, siz
 	return 0;
 }
 
-static bool value_of(const struct evring_table *names, const char *text, size_t size, int64_t *value)
+static bool value_of(const struct evring_table *names, const char *text, size_t size,
+		     int64_t *value)
 {
 	char copy[24], *end;
 	int found = evring_sql_find_name(names, text, size, value);
 
 	/* A name with two numbers can only be compared as text. */
-	if (found || !size || size >= sizeof(copy) || (*text != '-' && !isdigit((unsigned char)*text)))
+	if (found || !size || size >= sizeof(copy) ||
+	    (*text != '-' && !isdigit((unsigned char)*text)))
 		return found > 0;
 	*(char *)mempcpy(copy, text, size) = '\0';
 	if (*copy == '-')

@@ -176,7 +176,9 @@ static int name_columns(struct output *output)
 		column->is_unsigned = !strncmp(type, SQL_UNSIGNED, strlen(SQL_UNSIGNED));
 		column->is_hex = !strncmp(type, SQL_HEX, strlen(SQL_HEX));
 		for (int number = 1; output->keys.count == count; number++) {
-			char *key = name ? sqlite3_mprintf(number > 1 ? "%s#%d" : "%s", name, number) : NULL;
+			char *key = name ? sqlite3_mprintf(number > 1 ? "%s#%d" : "%s", name,
+							   number) :
+					   NULL;
 
 			column->key = key ? evring_table_keep_text(&output->keys, key) : NULL;
 			sqlite3_free(key);

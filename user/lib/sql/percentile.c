@@ -43,7 +43,8 @@ static bool spill(struct percentile *state)
 	if (!state->file)
 		return false;
 	if (state->keys.size && !fwrite(state->keys.data, state->keys.size, 1, state->file)) {
-		evring_fail(errno, "cannot keep values in %s: %m; set TMPDIR", evring_temporary_folder());
+		evring_fail(errno, "cannot keep values in %s: %m; set TMPDIR",
+			    evring_temporary_folder());
 		return false;
 	}
 	state->keys.size = 0;
@@ -68,12 +69,14 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **value
 		sqlite3_result_error(context, "a percentile is of numbers, not of text", -1);
 		return;
 	}
-	if (!state->count++ && type == SQLITE_INTEGER && llabs(sqlite3_value_int64(values[0]) / 2) >> 52)
+	if (!state->count++ && type == SQLITE_INTEGER &&
+	    llabs(sqlite3_value_int64(values[0]) / 2) >> 52)
 		state->base = sqlite3_value_int64(values[0]);
 	state->percent = percent;
 	state->has_reals |= type == SQLITE_FLOAT;
-	number = type == SQLITE_FLOAT ? sqlite3_value_double(values[0]) - (double)state->base :
-					(double)((__int128)sqlite3_value_int64(values[0]) - state->base);
+	number = type == SQLITE_FLOAT ?
+			 sqlite3_value_double(values[0]) - (double)state->base :
+			 (double)((__int128)sqlite3_value_int64(values[0]) - state->base);
 	evring_buffer_put_le(&state->keys, to_key(number), sizeof(uint64_t));
 	if (state->keys.failed)
 		sqlite3_result_error_nomem(context);
@@ -91,7 +94,8 @@ static int by_key(const void *left, const void *right)
 /* Each pass over the file finds one more digit of the key with that @rank. */
 static bool select_in_file(struct percentile *state, uint64_t rank, uint64_t *key)
 {
-	uint64_t *counts = calloc(1 << DIGIT_BITS, sizeof(*counts)), *keys = (void *)state->keys.data;
+	uint64_t *counts = calloc(1 << DIGIT_BITS, sizeof(*counts));
+	uint64_t *keys = (void *)state->keys.data;
 	uint64_t known = 0, digit;
 	size_t got;
 

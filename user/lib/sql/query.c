@@ -16,7 +16,8 @@ static const char *hint(struct query *query, const char *message, struct evring_
 	const struct sql_table *table;
 
 	if (strstr(message, "unrecognized token") || strstr(message, "near \":"))
-		return "; a table of events is written in double quotes, like \"sched:sched_switch\"";
+		return "; a table of events is written in double quotes, like "
+		       "\"sched:sched_switch\"";
 	if (!is_table && strncmp(message, NO_COLUMN, strlen(NO_COLUMN)) != 0)
 		return "";
 	nearest->word = strchr(message, ':') + 2;
@@ -36,8 +37,8 @@ static int fail(struct query *query)
 
 	if (query->error)
 		return query->error;
-	return evring_fail(sqlite3_errcode(query->db) == SQLITE_ERROR ? EINVAL : EIO, "SQL: %s%s", message,
-			   hint(query, message, &nearest));
+	return evring_fail(sqlite3_errcode(query->db) == SQLITE_ERROR ? EINVAL : EIO, "SQL: %s%s",
+			   message, hint(query, message, &nearest));
 }
 
 /* If SQLite stumbled on the name of a value, such as NIC_UP, put its number there and return 1. */
@@ -53,8 +54,8 @@ static int replace_constant(struct query *query, char **sql)
 		return 0;
 	found = evring_sql_find_name(&query->constants, name, strlen(name), &value);
 	if (found < 0)
-		return evring_fail(EINVAL, "SQL: %s has different numbers in different fields; write "
-				   "it in single quotes, or as a number", name);
+		return evring_fail(EINVAL, "SQL: %s has different numbers in different fields; "
+				   "write it in single quotes, or as a number", name);
 	if (!found)
 		return 0;
 	if (asprintf(&longer, "%.*s(%" PRId64 ")%s", offset, *sql, value,
@@ -70,7 +71,8 @@ static int prepare(struct query *query, char **sql, sqlite3_stmt **statement)
 	sqlite3_stmt *second = NULL;
 	const char *rest;
 
-	for (int i = 0; sqlite3_prepare_v2(query->db, *sql, -1, statement, &rest) != SQLITE_OK; i++) {
+	for (int i = 0; sqlite3_prepare_v2(query->db, *sql, -1, statement, &rest) != SQLITE_OK;
+	     i++) {
 		int got = i < MAX_CONSTANTS && !query->error ? replace_constant(query, sql) : 0;
 
 		if (got <= 0)
@@ -95,7 +97,8 @@ static int count_scans(struct query *query, const char *sql)
 
 	if (explain && sqlite3_prepare_v2(query->db, explain, -1, &program, NULL) == SQLITE_OK)
 		while (sqlite3_step(program) == SQLITE_ROW)
-			count += !sqlite3_stricmp((const char *)sqlite3_column_text(program, 1), "VOpen");
+			count += !sqlite3_stricmp((const char *)sqlite3_column_text(program, 1),
+						  "VOpen");
 	sqlite3_finalize(program);
 	sqlite3_free(explain);
 	return count;
@@ -179,8 +182,8 @@ static void warn(const struct query *query)
 	evring_table_for_each(table, &query->tables)
 		reads_events |= table->columns && table->type != TABLE_LOSS;
 	if (query->has_loss && reads_events)
-		options->warn("events are missing from the trace, which may have changed this answer; "
-			      "the table 'loss' tells where", options->context);
+		options->warn("events are missing from the trace, which may have changed this "
+			      "answer; the table 'loss' tells where", options->context);
 }
 
 /* Editors put a byte order mark before what they save. */
@@ -196,7 +199,8 @@ int evring_query(const struct evring_query_options *options, FILE *file)
 	char *sql = NULL;
 	int error;
 
-	if (options->flags && options->flags != EVRING_PRINT_JSON && options->flags != EVRING_PRINT_CSV)
+	if (options->flags && options->flags != EVRING_PRINT_JSON &&
+	    options->flags != EVRING_PRINT_CSV)
 		return evring_fail(EINVAL, "a query takes EVRING_PRINT_JSON or EVRING_PRINT_CSV");
 	if (strlen(options->sql) > MAX_SQL)
 		return evring_fail(EINVAL, "the SQL is longer than %d MiB", MAX_SQL >> 20);

@@ -105,7 +105,8 @@ static char classify(const struct sql_table *table, sqlite3_index_info *info, in
 {
 	const struct sqlite3_index_constraint *condition = &info->aConstraint[index];
 	bool is_equality = condition->op == SQLITE_INDEX_CONSTRAINT_EQ;
-	bool is_name = is_equality && !sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY");
+	bool is_name = is_equality &&
+		       !sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY");
 	enum evring_column_source source;
 
 	if (!condition->usable || condition->iColumn < 0 || table->type == TABLE_LOSS)
@@ -117,9 +118,11 @@ static char classify(const struct sql_table *table, sqlite3_index_info *info, in
 		return source == EVRING_COLUMN_NAME ? 'n' : 'p';
 	if (source != EVRING_COLUMN_TIME)
 		return 0;
-	if (condition->op == SQLITE_INDEX_CONSTRAINT_GE || condition->op == SQLITE_INDEX_CONSTRAINT_GT)
+	if (condition->op == SQLITE_INDEX_CONSTRAINT_GE ||
+	    condition->op == SQLITE_INDEX_CONSTRAINT_GT)
 		return '>';
-	if (condition->op == SQLITE_INDEX_CONSTRAINT_LE || condition->op == SQLITE_INDEX_CONSTRAINT_LT)
+	if (condition->op == SQLITE_INDEX_CONSTRAINT_LE ||
+	    condition->op == SQLITE_INDEX_CONSTRAINT_LT)
 		return '<';
 	return is_equality ? '=' : 0;
 }
@@ -177,7 +180,7 @@ static int close_scan(sqlite3_vtab_cursor *cursor)
 	return SQLITE_OK;
 }
 
-/* A name that is not plain ASCII may be spelled differently in its column, and is left to SQLite. */
+/* A name that is not plain ASCII may be spelled otherwise in its column, so SQLite checks it. */
 static bool may_equal(sqlite3_value *wanted, const char *name)
 {
 	const char *text = wanted ? (const char *)sqlite3_value_text(wanted) : NULL;
@@ -190,7 +193,8 @@ static bool may_equal(sqlite3_value *wanted, const char *name)
 
 static bool is_of_table(const struct sql_table *table, const struct evring_class *class)
 {
-	const struct evring_names *names = table->type == TABLE_KIND ? &table->classes[0]->names : NULL;
+	const struct evring_names *names = table->type == TABLE_KIND ? &table->classes[0]->names :
+								       NULL;
 
 	return !names || (!strcmp(names->provider, class->names.provider) &&
 			  !strcmp(names->event, class->names.event));
@@ -272,7 +276,8 @@ static int take_span(void *user, const struct span_row *row)
 		if (!(scan->used >> i & 1) || !evring_span_cell(&cell, row, i, &scan->text))
 			waiting->cells[i].type = IS_NULL;
 		else if (cell.is_text)
-			waiting->cells[i] = (struct waiting_cell){ IS_TEXT, start, scan->text.size - start };
+			waiting->cells[i] = (struct waiting_cell){ IS_TEXT, start,
+								   scan->text.size - start };
 		else
 			waiting->cells[i] = (struct waiting_cell){ IS_NUMBER, cell.number.s, 0 };
 	}
@@ -289,7 +294,8 @@ static int next_span(struct scan *scan)
 	scan->nr_waiting = 0;
 	scan->nr_given = 0;
 	scan->text.size = 0;
-	while (!scan->nr_waiting && (got = evring_sql_read(scan->table->query, scan->reader, &event)) > 0)
+	while (!scan->nr_waiting &&
+	       (got = evring_sql_read(scan->table->query, scan->reader, &event)) > 0)
 		if (evring_span_rows_add(scan->spans, event))
 			return -errno;
 	return got ?: evring_span_rows_end_pass(scan->spans);
@@ -372,7 +378,8 @@ static int start_scan(sqlite3_vtab_cursor *cursor, int unused, const char *plan,
 		if ((letter == '<' || letter == '=') && type == SQLITE_INTEGER)
 			end = MIN(end, sqlite3_value_int64(values[i]));
 	}
-	error = scan->table->type == TABLE_SPANS ? start_spans(scan) : start_events(scan, begin, end);
+	error = scan->table->type == TABLE_SPANS ? start_spans(scan) :
+						   start_events(scan, begin, end);
 	return error ? to_status(scan->table->query, error) : next_row(cursor);
 }
 
@@ -408,8 +415,9 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
 	}
 	scan->text.size = 0;
 	if (scan->table->type == TABLE_LOSS ?
-	    !evring_loss_cell(&cell, scan->row.event, column, &scan->text) :
-	    !evring_cell_read(&cell, column->type, &scan->row, &scan->class->columns[index], &scan->text))
+		    !evring_loss_cell(&cell, scan->row.event, column, &scan->text) :
+		    !evring_cell_read(&cell, column->type, &scan->row, &scan->class->columns[index],
+				      &scan->text))
 		return SQLITE_OK;
 	if (cell.is_text)
 		give_text(result, &scan->text, 0, scan->text.size);

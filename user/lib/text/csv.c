@@ -4,7 +4,8 @@
 /* Spreadsheets skip white space, and some take the full-width signs as well. */
 static bool is_formula(const char *text, size_t size)
 {
-	static const char *const signs[] = { "=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20" };
+	static const char *const signs[] = { "=",      "+",	 "-",	   "@",
+					     "\uff1d", "\uff0b", "\uff0d", "\uff20" };
 
 	if (size && (*text == '\t' || *text == '\r'))
 		return true;

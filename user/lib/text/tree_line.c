@@ -19,8 +19,8 @@ static char *put_margin(struct printer *printer, char *out, const struct evring_
 	out = evring_put_brief_context(context, event);
 	if (line->stop)
 		evring_spell_duration(duration, line->duration);
-	out += sprintf(out, "%*s %7s |%*s", MAX(0, CONTEXT_WIDTH - (int)(out - context)), "", duration,
-		       2 * MIN(line->depth, MAX_INDENT), "");
+	out += sprintf(out, "%*s %7s |%*s", MAX(0, CONTEXT_WIDTH - (int)(out - context)), "",
+		       duration, 2 * MIN(line->depth, MAX_INDENT), "");
 	return line->depth > MAX_INDENT ? out + sprintf(out, " (%u)", line->depth) : out;
 }
 
@@ -62,11 +62,13 @@ int evring_print_tree_line(struct evring_sink *sink, const struct evring_tree_li
 	if (line->other)
 		out = evring_put_brief_body(printer, out, event, layout, NULL);
 	else
-		out = put_values(printer, stpcpy(out, line->start ? "" : " }"), event, layout, true);
+		out = put_values(printer, stpcpy(out, line->start ? "" : " }"), event, layout,
+				 true);
 	printer->out = out;
 	if (line->start && line->stop && !(line->stop->has & EVRING_HAS_DURATION) &&
 	    put_stop(printer, line))
 		return -ENOMEM;
-	printer->out = stpcpy(room(printer, printer->out, 0), line->stop || line->other ? "\n" : " {\n");
+	printer->out = stpcpy(room(printer, printer->out, 0),
+			      line->stop || line->other ? "\n" : " {\n");
 	return printer->error;
 }
