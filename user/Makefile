@@ -80,6 +80,7 @@ $(out)/schema/%.pb-c.c $(out)/schema/%.pb-c.h: lib/formats/perfetto/%.proto
 $(schema).o: $(schema).c $(out)/flags.mk
 	$(CC) $(EVRING_CFLAGS) -c -o $@ $<
 $(call objects,lib/formats/perfetto): $(schema).h
+$(out)/lib/formats/page/page.o: $(wildcard $(addprefix lib/formats/page/*.,html css js))
 
 # These change only when their text does, so new flags or a deleted source cause
 # a rebuild. Programs that link with the library include flags.mk.

@@ -1524,6 +1524,7 @@ struct evring_question {
 	const char *by;			/* fields to split the result by, with commas between */
 	const char *sum;		/* a field to sum up, beside counting */
 	unsigned int nr_rows;		/* of counts to list, or 0 for all */
+	bool for_page;			/* with EVRING_PRINT_JSON: for an HTML page too */
 };
 
 /**
@@ -1592,6 +1593,19 @@ int evring_report_write(const struct evring_report *report, FILE *file);
  */
 int evring_report_write_diff(const struct evring_report *before, const struct evring_report *after,
 			     FILE *file);
+
+/**
+ * evring_report_write_page() - write a report or a diff as one HTML file
+ * @before: for a diff, as for evring_report_write_diff(); or NULL
+ * @report: a complete report that was asked with @for_page
+ * @path: the file; "-" is stdout. One that is there is replaced only if it is such a page
+ * @flags: EVRING_SINK_DECRYPT, or 0
+ *
+ * Return: As evring_report_write() or evring_report_write_diff(). Also -EPERM for an encrypted
+ * trace without EVRING_SINK_DECRYPT, and -EEXIST if something else is at @path.
+ */
+int evring_report_write_page(const struct evring_report *before, const struct evring_report *report,
+			     const char *path, unsigned int flags);
 
 /*
  * SQL

@@ -96,6 +96,12 @@ bool cli_question_option(struct cli_question *question, int option, char *argume
 		add_by(question, argument);
 	else if (option == CLI_OPTION_EXPECT)
 		add_bound(question, argument);
+	else if (option == CLI_OPTION_HTML && (!*argument || (*argument == '-' && argument[1])))
+		cli_usage_error("--html needs a file's name, such as report.html");
+	else if (option == CLI_OPTION_HTML)
+		question->page = argument;
+	else if (option == CLI_OPTION_DECRYPT)
+		question->page_flags = EVRING_SINK_DECRYPT;
 	else
 		return false;
 	return true;
@@ -109,6 +115,7 @@ struct evring_question cli_question_finish(const struct cli_question *question)
 	return (struct evring_question){
 		.spans = question->spans,
 		.bounds = question->bounds,
+		.for_page = question->page,
 		.by = *question->by ? question->by : NULL,
 	};
 }
@@ -116,7 +123,8 @@ struct evring_question cli_question_finish(const struct cli_question *question)
 struct evring_report *cli_ask(unsigned int nr_slowest, unsigned int flags,
 			      const struct evring_question *question)
 {
-	struct evring_report *report = evring_report_new(nr_slowest, flags);
+	struct evring_report *report = evring_report_new(nr_slowest, question->for_page ?
+							 EVRING_PRINT_JSON : flags);
 	int error = report ? evring_report_ask(report, question) : -errno;
 
 	if (!error)
@@ -125,4 +133,21 @@ struct evring_report *cli_ask(unsigned int nr_slowest, unsigned int flags,
 	if (error == -ENOMEM)
 		exit(cli_fail());
 	cli_usage_error("%s", evring_error());
+}
+
+int cli_write_answer(const struct cli_question *question, const struct evring_report *before,
+		     const struct evring_report *report, bool as_json)
+{
+	if (question->page) {
+		int result = evring_report_write_page(before, report, question->page,
+						      question->page_flags);
+
+		if (result < 0 || !strcmp(question->page, "-"))
+			return result;
+		cli_note("wrote %s", question->page);
+		if (!as_json)
+			return result;
+	}
+	return before ? evring_report_write_diff(before, report, stdout) :
+			evring_report_write(report, stdout);
 }

@@ -14,20 +14,20 @@ static const char help[] =
 	CLI_SPAN_HELP
 	CLI_BY_HELP
 	"      --json           write one JSON object\n"
+	CLI_PAGE_HELP
 	CLI_SELECTION_HELP;
 
 static const struct option options[] = {
 	CLI_SPAN_OPTIONS,
 	CLI_BY_OPTION,
+	CLI_PAGE_OPTIONS,
 	{ "json", no_argument, NULL, CLI_OPTION_JSON },
 	CLI_SELECTION_OPTIONS,
 	{}
 };
 
-static int compare(struct evring_report *reports[2], struct cli_selection *selection, char **paths)
+static int read_both(struct evring_report **reports, struct cli_selection *selection, char **paths)
 {
-	int slower;
-
 	for (int side = 0; side < 2; side++) {
 		struct cli_traces traces = cli_repeatable_traces(&paths[side], 1);
 		int status = cli_run_report(reports[side], selection, &traces);
@@ -38,7 +38,11 @@ static int compare(struct evring_report *reports[2], struct cli_selection *selec
 		selection->reader = NULL;
 		selection->repeated = false;
 	}
-	slower = evring_report_write_diff(reports[0], reports[1], stdout);
+	return CLI_DONE;
+}
+
+static int conclude(int slower, const struct cli_selection *selection)
+{
 	if (slower < 0)
 		return cli_fail();
 	if (slower)
@@ -69,7 +73,10 @@ int cli_diff(int argc, char **argv)
 	question.rules = cli_selection_rules(&selection);
 	for (int side = 0; side < 2; side++)
 		reports[side] = cli_ask(0, cli_form_flags(&form), &question);
-	status = compare(reports, &selection, argv + optind);
+	status = read_both(reports, &selection, argv + optind);
+	if (!status)
+		status = conclude(cli_write_answer(&asked, reports[0], reports[1], form.json),
+				  &selection);
 	for (int side = 0; side < 2; side++)
 		evring_report_free(reports[side]);
 	cli_selection_close(&selection);

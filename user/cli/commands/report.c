@@ -7,6 +7,7 @@
 #include "run/passes.h"
 
 #define DEFAULT_SLOWEST	3
+#define SLOWEST_ON_PAGE	10
 
 static const char help[] =
 	"usage: evring report [OPTION...] [TRACE...]\n\n"
@@ -18,14 +19,16 @@ static const char help[] =
 	CLI_BY_HELP
 	"      --expect BOUND   exit with 1 unless BOUND is sure to hold, such as\n"
 	"                       'Acme:Request p99 < 5ms'; also min, mean, max and count\n"
-	"  -n, --slowest N      how many of each kind to show; default 3\n"
+	"  -n, --slowest N      how many of each kind to show; default 3, and 10 on a page\n"
 	CLI_LENGTH_HELP
 	"      --json           write one JSON object\n"
+	CLI_PAGE_HELP
 	CLI_SELECTION_HELP;
 
 static const struct option options[] = {
 	CLI_SPAN_OPTIONS,
 	CLI_BY_OPTION,
+	CLI_PAGE_OPTIONS,
 	{ "expect", required_argument, NULL, CLI_OPTION_EXPECT },
 	{ "slowest", required_argument, NULL, 'n' },
 	CLI_LENGTH_OPTIONS,
@@ -33,14 +36,8 @@ static const struct option options[] = {
 	{}
 };
 
-static int run(struct evring_report *report, struct cli_selection *selection,
-	       const struct cli_traces *traces)
+static int conclude(int unmet, const struct cli_selection *selection)
 {
-	int status = cli_run_report(report, selection, traces), unmet;
-
-	if (status)
-		return status;
-	unmet = evring_report_write(report, stdout);
 	if (unmet < 0)
 		return cli_fail();
 	if (unmet)
@@ -52,13 +49,12 @@ static int run(struct evring_report *report, struct cli_selection *selection,
 int cli_report(int argc, char **argv)
 {
 	struct cli_selection selection = { .name_tasks = true, .keeps_all = true, .goes_on = true };
-	unsigned int slowest = DEFAULT_SLOWEST;
 	struct evring_question question;
 	struct cli_question asked = {};
 	struct evring_report *report;
 	struct cli_form form = {};
 	struct cli_traces traces;
-	int option, status;
+	int option, status, slowest = -1;
 
 	while ((option = cli_getopt(argc, argv, CLI_RULE_SHORTS "n:", options, help)) != -1) {
 		if (option == 'n')
@@ -70,9 +66,13 @@ int cli_report(int argc, char **argv)
 	}
 	question = cli_question_finish(&asked);
 	question.rules = cli_selection_rules(&selection);
+	if (slowest < 0)
+		slowest = asked.page ? SLOWEST_ON_PAGE : DEFAULT_SLOWEST;
 	report = cli_ask(slowest, cli_form_flags(&form), &question);
 	traces = cli_repeatable_traces(argv + optind, argc - optind);
-	status = run(report, &selection, &traces);
+	status = cli_run_report(report, &selection, &traces);
+	if (!status)
+		status = conclude(cli_write_answer(&asked, NULL, report, form.json), &selection);
 	evring_report_free(report);
 	cli_selection_close(&selection);
 	return status;

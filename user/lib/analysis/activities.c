@@ -11,13 +11,16 @@ static int init(void *state, struct evring_report_context *context)
 
 	report->context = context;
 	report->needed_until = INT64_MIN;
-	report->groups.size = sizeof(struct kind_group);
-	report->groups.limit = REPORT_MAX_GROUPS;
+	report->nr_splits = 1;
+	for (unsigned int i = 0; i < REPORT_MAX_SPLITS; i++) {
+		report->splits[i].groups.size = sizeof(struct kind_group);
+		report->splits[i].groups.limit = REPORT_MAX_GROUPS;
+	}
 	error = evring_pairing_init(&report->pairing, &evring_measure_ops, report, question->rules,
 				    question->spans);
 	if (error)
 		return error;
-	error = evring_column_list_parse(&report->groups.fields, question->by, "--by");
+	error = evring_column_list_parse(&report->splits->groups.fields, question->by, "--by");
 	return error ?: evring_bounds_init(&report->bounds, question->bounds);
 }
 
@@ -32,7 +35,8 @@ static void clear(void *state)
 	evring_sampler_clear(&report->sampler);
 	evring_bounds_clear(&report->bounds);
 	evring_table_clear(&report->names, NULL);
-	free(report->sorted_groups);
+	for (unsigned int i = 0; i < report->nr_splits; i++)
+		free(report->splits[i].sorted);
 	free(report->kinds);
 }
 
@@ -54,11 +58,14 @@ int add_class(struct activities *report, struct evring_pairing_class *paired)
 	class->result = evring_result_field(paired->class);
 	report->names_tasks |= evring_scheduler_names_tasks(paired->class);
 	class->eval = evring_filter_eval_new(report->context->question.rules, paired->class);
-	if (!class->eval)
+	class->group_columns = calloc(report->nr_splits, sizeof(*class->group_columns));
+	if (!class->eval || !class->group_columns)
 		return evring_no_memory();
-	if (evring_states_class(&class->states, paired->class))
-		return -ENOMEM;
-	return evring_group_columns(&class->group_columns, &report->groups, paired->class);
+	for (unsigned int i = 0; i < report->nr_splits; i++)
+		if (evring_group_columns(&class->group_columns[i], &report->splits[i].groups,
+					 paired->class))
+			return -ENOMEM;
+	return evring_states_class(&class->states, paired->class);
 }
 
 static int add_loss(struct activities *report, const struct evring_event *loss)
@@ -153,48 +160,67 @@ static int conclude(struct activities *report)
 	}
 	if (report->nr_kinds)
 		qsort(report->kinds, report->nr_kinds, sizeof(void *), slowest_kind_first);
-	evring_table_for_each(group, &report->groups.all)
-		evring_heat_map_fit(group->times.heat_map, length);
-	report->sorted_groups = (void *)evring_table_sort(&report->groups.all, slowest_group_first);
-	return report->sorted_groups ? 0 : -ENOMEM;
+	for (unsigned int i = 0; i < report->nr_splits; i++) {
+		struct split *split = &report->splits[i];
+
+		evring_table_for_each(group, &split->groups.all)
+			evring_heat_map_fit(group->times.heat_map, length);
+		split->sorted = (void *)evring_table_sort(&split->groups.all, slowest_group_first);
+		if (!split->sorted)
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int end_pairing(struct activities *report)
 {
 	struct evring_pairing *pairing = &report->pairing;
+	struct groups *asked = &report->splits->groups;
 	int error = evring_pairing_finish(pairing, report->context->last);
 
 	if (!error)
-		error = evring_groups_end_pass(&report->groups, "no activity has the field",
-					       pairing->selected,
-					       report->groups.all.count ? pairing->nr_selected : 0);
+		error = evring_groups_end_pass(asked, "no activity has the field", pairing->selected,
+					       asked->all.count ? pairing->nr_selected : 0);
 	evring_pairing_end_pass(pairing);
 	return error;
+}
+
+/* Return 1 if the activities must be paired again, 0 if not, or an error. */
+static int needs_second_pass(struct activities *report)
+{
+	const struct evring_question *question = &report->context->question;
+	int splits = 0;
+
+	if (question->for_page && question->purpose == EVRING_PURPOSE_REPORT)
+		splits = evring_splits_choose(report);
+	if (splits)
+		return splits < 0 ? splits : 1;
+	return report->pairing.kinds.count && (evring_pairing_was_misled(&report->pairing) ||
+					       evring_states_were_misled(&report->states));
 }
 
 static int end_pass(void *state)
 {
 	struct activities *report = state;
-	int error;
+	int result;
 
 	if (report->pass == PASS_EXPLAIN) {
+		evring_explain_end_pass(report);
 		evring_pairing_end_pass(&report->pairing);
 		return evring_explain_finish(report);
 	}
-	error = end_pairing(report);
-	if (error)
-		return error;
-	if (report->pass == PASS_PAIR && report->pairing.kinds.count &&
-	    (evring_pairing_was_misled(&report->pairing) ||
-	     evring_states_were_misled(&report->states))) {
-		evring_measure_clear(report);
-		evring_pairing_rewind(&report->pairing);
-		evring_states_rewind(&report->states);
-		report->pass = PASS_PAIR_AGAIN;
-		return 1;
-	}
-	report->pass = PASS_EXPLAIN;
-	return conclude(report) ?: evring_explain_begin(report);
+	result = end_pairing(report);
+	if (!result && report->pass == PASS_PAIR)
+		result = needs_second_pass(report);
+	if (result < 0)
+		return result;
+	evring_states_rewind(&report->states);
+	report->pass = result ? PASS_PAIR_AGAIN : PASS_EXPLAIN;
+	if (!result)
+		return conclude(report) ?: evring_explain_begin(report);
+	evring_measure_clear(report);
+	evring_pairing_rewind(&report->pairing);
+	return 1;
 }
 
 const struct evring_analysis evring_activities_analysis = {

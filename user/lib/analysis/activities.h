@@ -3,7 +3,7 @@
  * The analysis of activities reads its input up to three times, and so keeps no events:
  *
  *  1. It pairs starts with stops, and notes when events were lost.
- *  2. If that loss may have misled it, it pairs them again.
+ *  2. If that loss may have misled it, or a page needs them split, it pairs them again.
  *  3. It collects what happened during the slowest.
  */
 #ifndef EVRING_LIB_ANALYSIS_ACTIVITIES_H
@@ -12,14 +12,18 @@
 #include "analysis/analysis.h"
 #include "analysis/bounds.h"
 #include "analysis/causes.h"
+#include "analysis/close_up.h"
 #include "analysis/failures.h"
 #include "analysis/groups.h"
 
 #define REPORT_MAX_LINES	24	/* events listed for one activity */
 #define REPORT_MAX_TASKS	8	/* listed for one of its CPUs */
 #define REPORT_MAX_GROUPS	4096
+/* The first is by --by. A page has more, each by one field that has few values. */
+#define REPORT_MAX_SPLITS	12
 /* Each event is shown to every explained activity that it falls in, so this bounds the time. */
 #define REPORT_MAX_EXPLAINED	256
+#define REPORT_MAX_CLOSE_UPS	64
 
 struct slow_activity {
 	struct evring_span_key key;
@@ -30,6 +34,7 @@ struct slow_activity {
 	const struct evring_span_name *names[2];	/* likewise */
 	bool wall_clock;
 	struct breakdown breakdown;
+	struct context_key task;
 	struct explanation *explanation;	/* or NULL */
 };
 
@@ -71,7 +76,7 @@ struct report_class {
 	struct evring_filter_eval *eval;	/* of its events by themselves */
 	struct state_class states;
 	struct evring_field_ref result;
-	struct group_columns group_columns;
+	struct group_columns *group_columns;	/* for each split */
 	struct evring_named_column *fields;	/* once a sample needs them */
 };
 
@@ -106,6 +111,8 @@ struct cpu_use {
 
 /* What happened during one activity. */
 struct explanation {
+	unsigned int place;			/* among all, by how much it tells */
+	struct close_up *close_up;		/* for a page */
 	struct listed_event lines[REPORT_MAX_LINES];
 	unsigned int nr_lines;
 	struct cpu_use cpus[2];
@@ -138,14 +145,17 @@ struct activities {
 	struct evring_pairing pairing;
 	struct task_states states;
 	struct sampler sampler;
-	struct groups groups;
+	struct split {
+		struct groups groups;
+		struct kind_group **sorted;	/* after pairing: the slowest first, then NULL */
+	} splits[REPORT_MAX_SPLITS];
+	unsigned int nr_splits;
 	struct bounds bounds;
 	struct evring_table names, failures;
 
 	/* After pairing */
 	struct kind_report **kinds;		/* the slowest first */
 	unsigned int nr_kinds;
-	struct kind_group **sorted_groups;	/* the slowest first, and then NULL */
 	struct explainer *explainer;
 };
 
@@ -176,6 +186,8 @@ int evring_explain_begin(struct activities *report);
 /* Return 1 once no later event matters. @class is NULL for a report of loss. */
 int evring_explain_event(struct activities *report, const struct report_class *class,
 			 const struct evring_event *event);
+/* While the classes live. */
+void evring_explain_end_pass(struct activities *report);
 int evring_explain_finish(struct activities *report);
 void evring_explanation_free(struct explanation *explanation);
 
@@ -187,6 +199,13 @@ int evring_cpus_finish(struct explainer *explainer, const struct slow_activity *
 
 /* activities_result.c */
 int evring_activities_describe(const void *state, struct evring_result *result);
+
+/* splits.c. After a first pass, choose what a page splits each kind by. Return how many are new. */
+int evring_splits_choose(struct activities *report);
+/* "groups", and for a page "splits". */
+void evring_splits_describe(const struct activities *report, const struct kind_report *kind,
+			    struct evring_result *result);
+void evring_percentiles_describe(const struct histogram *histogram, struct evring_result *result);
 
 /* slowest_result.c */
 void evring_slowest_describe(const struct activities *report, const struct kind_report *kind,

@@ -5,27 +5,17 @@
 /* In text */
 #define MAX_SUMMARY	40
 #define MAX_DETAILED	8
-#define MAX_GROUPS	20
 
-#define GROUPS_HEADING	"\n      count      p50      p90      p99      max     mean\n"
+/* On a page */
+#define MAX_KINDS	200
+#define MAX_DRAWN	32
+#define MAX_SAMPLES	8000
+
 #define SUMMARY_HEADING	"\n      count    total     self      p50      p99      max  failed\n"
-
-static void add_percentiles(struct evring_result *result, const struct histogram *histogram)
-{
-	enum evring_result_type type = histogram->count ? RESULT_DURATION : RESULT_NULL;
-
-	evring_result_number(result, type, "min_ns", histogram->min);
-	evring_result_number(result, type, "p50_ns", evring_histogram_rank(histogram, 500));
-	evring_result_number(result, type, "p90_ns", evring_histogram_rank(histogram, 900));
-	evring_result_number(result, type, "p99_ns", evring_histogram_rank(histogram, 990));
-	evring_result_number(result, type, "p999_ns", evring_histogram_rank(histogram, 999));
-	evring_result_number(result, type, "max_ns", histogram->max);
-	evring_result_number(result, type, "mean_ns", evring_histogram_mean(histogram));
-}
 
 static void add_histogram(struct evring_result *result, const struct histogram *histogram)
 {
-	add_percentiles(result, histogram);
+	evring_percentiles_describe(histogram, result);
 	if (histogram->count)
 		evring_result_note(result, "  min {min_ns}  p50 {p50_ns}  p90 {p90_ns}  "
 				   "p99 {p99_ns}  p99.9 {p999_ns}  max {max_ns}  "
@@ -42,36 +32,6 @@ static void add_histogram(struct evring_result *result, const struct histogram *
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}
 	evring_result_mark(result, RESULT_LIST_END, NULL);
-}
-
-static void add_groups(struct evring_result *result, const struct activities *report,
-		       const struct kind_report *kind)
-{
-	bool was_quiet = result->is_quiet;
-	uint64_t count = 0;
-
-	if (!report->groups.fields.count)
-		return;
-	evring_result_mark(result, RESULT_LIST, "groups");
-	for (struct kind_group **at = report->sorted_groups; *at; at++) {
-		if ((*at)->group.owner != kind->kind)
-			continue;
-		if (!count)
-			evring_result_note(result, GROUPS_HEADING);
-		result->is_quiet |= ++count > MAX_GROUPS;
-		evring_result_mark(result, RESULT_ROW, NULL);
-		evring_result_group(result, &(*at)->group);
-		evring_result_number(result, RESULT_COUNT, "count", (*at)->times.histogram.count);
-		add_percentiles(result, &(*at)->times.histogram);
-		evring_result_note(result, "  {count:9} {p50_ns:8} {p90_ns:8} {p99_ns:8} "
-				   "{max_ns:8} {mean_ns:8}  {_by}\n");
-		evring_result_mark(result, RESULT_ROW_END, NULL);
-	}
-	result->is_quiet = was_quiet;
-	evring_result_mark(result, RESULT_LIST_END, NULL);
-	evring_result_if_any(result, RESULT_COUNT, "_rest",
-			     count > MAX_GROUPS ? count - MAX_GROUPS : 0,
-			     "  and {_rest} faster ones, which --json lists\n");
 }
 
 static void add_states(struct evring_result *result, const struct activities *report,
@@ -135,8 +95,20 @@ static void add_totals(struct evring_result *result, const struct kind_report *k
 	evring_result_number(result, RESULT_COUNT, "failed", kind->failed);
 }
 
+static void add_drawings(struct evring_result *result, const struct activities *report,
+			 const struct kind_report *kind)
+{
+	const struct evring_report_context *context = report->context;
+	size_t nr_drawn = evring_result_room(result, report->nr_kinds, MAX_DRAWN);
+
+	evring_heat_map_describe(kind->times.heat_map, evring_report_offset(context, context->last),
+				 result);
+	evring_samples_describe(&kind->samples, context->first,
+				evring_result_room(result, SIZE_MAX, MAX_SAMPLES) / nr_drawn, result);
+}
+
 static void add_kind(struct evring_result *result, const struct activities *report,
-		     const struct kind_report *own)
+		     const struct kind_report *own, bool is_drawn)
 {
 	const struct evring_kind *kind = own->kind;
 	bool may_lack = kind->gaps->lost || kind->gaps->count || report->context->is_incomplete;
@@ -157,12 +129,14 @@ static void add_kind(struct evring_result *result, const struct activities *repo
 		evring_result_note(result, "  Some may be lost, and long ones are likelier to be, "
 				   "so these figures may be too low.\n");
 	add_histogram(result, &own->times.histogram);
-	add_groups(result, report, own);
+	evring_splits_describe(report, own, result);
 	if (own->causes.outcome != CAUSES_TOO_FEW || report->states.has_switches)
 		evring_result_note(result, own->times.histogram.count ? "\n" : "");
 	add_states(result, report, own);
 	evring_causes_describe(&own->causes, result);
 	evring_slowest_describe(report, own, result);
+	if (is_drawn)
+		add_drawings(result, report, own);
 	evring_result_mark(result, RESULT_ROW_END, NULL);
 }
 
@@ -191,7 +165,7 @@ static int add_summary(struct evring_result *result, const struct activities *re
 	evring_result_note(result, SUMMARY_HEADING);
 	for (size_t i = 0; i < count && i < MAX_SUMMARY; i++) {
 		add_totals(result, kinds[i]);
-		add_percentiles(result, &kinds[i]->times.histogram);
+		evring_percentiles_describe(&kinds[i]->times.histogram, result);
 		evring_result_note(result, "  {count:9} {total_ns:8} {self_ns:8} {p50_ns:8} "
 				   "{p99_ns:8} {max_ns:8} {failed:7}  {kind}\n");
 	}
@@ -277,6 +251,8 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 {
 	const struct activities *report = state;
 	unsigned int rest = report->nr_kinds > MAX_DETAILED ? report->nr_kinds - MAX_DETAILED : 0;
+	size_t nr_kinds = evring_result_room(result, report->nr_kinds, MAX_KINDS);
+	size_t nr_drawn = result->detail ? evring_result_room(result, nr_kinds, MAX_DRAWN) : 0;
 
 	evring_result_if_any(result, RESULT_COUNT, "untimed", report->pairing.untimed,
 			     "Starts and stops that have no time, and are left out: {untimed}\n");
@@ -289,12 +265,14 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 	if (add_summary(result, report) || evring_failures_describe(&report->failures, result))
 		return -ENOMEM;
 	evring_result_mark(result, RESULT_LIST, "kinds");
-	for (unsigned int i = 0; i < report->nr_kinds; i++) {
+	for (size_t i = 0; i < nr_kinds; i++) {
 		result->is_quiet = i >= MAX_DETAILED;
-		add_kind(result, report, report->kinds[i]);
+		add_kind(result, report, report->kinds[i], i < nr_drawn);
 	}
 	result->is_quiet = false;
 	evring_result_mark(result, RESULT_LIST_END, NULL);
+	if (result->detail)
+		evring_result_number(result, RESULT_COUNT, "more_kinds", report->nr_kinds - nr_kinds);
 	evring_result_if_any(result, RESULT_COUNT, "_rest", rest, "\nThe details of {_rest} faster "
 			     "kinds are left out. Name one with -e to see them.\n");
 	add_lacks(result, report);

@@ -31,6 +31,7 @@ static inline uint64_t evring_report_offset(const struct evring_report_context *
 /* Only init() and add() are required. */
 struct evring_analysis {
 	unsigned int purposes;		/* a bit for each enum evring_purpose that needs it */
+	unsigned int page_purposes;	/* and for each that needs it for a page */
 	size_t size;			/* of its state, which starts zeroed */
 	/* @context lasts as long as @state. After a failure too, clear() is called. */
 	int (*init)(void *state, struct evring_report_context *context);
@@ -45,7 +46,7 @@ struct evring_analysis {
 
 /* Each has a row in report.c. */
 extern const struct evring_analysis evring_activities_analysis, evring_rates_analysis,
-	evring_top_analysis;
+	evring_top_analysis, evring_flame_analysis, evring_inputs_analysis;
 
 /* Of a report that is complete. The state is NULL unless its purpose needs @analysis. */
 const void *evring_report_state(const struct evring_report *report,
@@ -54,8 +55,12 @@ const struct evring_report_context *evring_report_context(const struct evring_re
 /* "recorded", "lost" and so on, and a line that tells of them. */
 void evring_report_describe_input(const struct evring_report_context *context,
 				  struct evring_result *result);
-/* Render @result as the report's flags ask, and clear it. */
+/* Both return as evring_report_write() does. */
+int evring_report_describe(const struct evring_report *report, struct evring_result *result);
+int evring_diff_describe(const struct evring_report *before, const struct evring_report *after,
+			 struct evring_result *result);
+/* Render @result as the report's flags ask, unless @described is an error. Then clear it. */
 int evring_report_render(const struct evring_report_context *context, struct evring_result *result,
-			 FILE *file);
+			 int described, FILE *file);
 
 #endif

@@ -9,6 +9,7 @@
 /* Runs differ by less than this for reasons that neither run shows. */
 #define MIN_CHANGE	1.1
 #define MAX_LISTED	30	/* of the real changes, in text; and half as many others */
+#define MAX_ON_PAGE	400
 
 enum { OLD, NEW };
 
@@ -40,6 +41,7 @@ struct change {
 
 struct diff {
 	const struct evring_report_context *contexts[2];
+	const void *inputs[2];		/* for a page */
 	struct evring_table changes;
 	struct evring_buffer key;
 };
@@ -90,7 +92,7 @@ static int add_side(struct diff *diff, int side, const struct evring_report *rep
 	for (unsigned int i = 0; i < activities->nr_kinds && !error; i++)
 		error = add_times(diff, side, activities->kinds[i]->kind, NULL,
 				  &activities->kinds[i]->times);
-	for (struct kind_group **at = activities->sorted_groups; *at && !error; at++)
+	for (struct kind_group **at = activities->splits->sorted; *at && !error; at++)
 		error = add_times(diff, side, (*at)->group.owner, &(*at)->group, &(*at)->times);
 	if (error)
 		return error;
@@ -228,7 +230,21 @@ static uint64_t count_of(const struct change *change, int side)
 	return change->times[side] ? change->times[side]->histogram.count : 0;
 }
 
-static void add_change(struct evring_result *result, const struct change *change)
+static void add_drawing(struct evring_result *result, const struct diff *diff,
+			const struct change *change, int side)
+{
+	uint64_t length = length_of(diff->contexts[side]);
+
+	evring_result_mark(result, RESULT_ROW, side == OLD ? "old_drawing" : "new_drawing");
+	if (change->rates[side])
+		evring_timeline_describe(&change->rates[side]->timeline, length, result);
+	if (change->times[side])
+		evring_bands_describe(change->times[side]->heat_map, result);
+	evring_result_mark(result, RESULT_ROW_END, NULL);
+}
+
+static void add_change(struct evring_result *result, const struct diff *diff,
+		       const struct change *change)
 {
 	evring_result_mark(result, RESULT_ROW, NULL);
 	evring_result_text(result, "name", change->name);
@@ -253,6 +269,8 @@ static void add_change(struct evring_result *result, const struct change *change
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}
 	evring_result_mark(result, RESULT_LIST_END, NULL);
+	for (int side = OLD; result->detail && side <= NEW; side++)
+		add_drawing(result, diff, change, side);
 	evring_result_mark(result, RESULT_ROW_END, NULL);
 }
 
@@ -261,12 +279,15 @@ static void add_change(struct evring_result *result, const struct change *change
 static int describe(const struct diff *diff, struct change **sorted, struct evring_result *result)
 {
 	uint64_t counts[2] = {}, left_out = 0;
+	size_t room = evring_result_room(result, diff->changes.count, MAX_ON_PAGE);
 	int slower = 0;
 
 	for (int side = OLD; side <= NEW; side++) {
 		evring_result_mark(result, RESULT_ROW, side == OLD ? "old" : "new");
 		evring_result_note(result, side == OLD ? "Old: " : "New: ");
 		evring_report_describe_input(diff->contexts[side], result);
+		if (result->detail)
+			evring_inputs_analysis.describe(diff->inputs[side], result);
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}
 	if (!*sorted || !sorted[0]->main->is_real)
@@ -281,7 +302,8 @@ static int describe(const struct diff *diff, struct change **sorted, struct evri
 		if (!counts[is_real]++)
 			evring_result_note(result, is_real ? "\n[Changed]\n" HEADING :
 					   "\n[Within noise, or too few to tell]\n" HEADING);
-		add_change(result, change);
+		if (counts[0] + counts[1] <= room)
+			add_change(result, diff, change);
 		for (size_t i = 0; !change->is_rate && i < NR_PERCENTILES; i++)
 			any_slower |= is_slower(&change->comparisons[i]);
 		slower += any_slower;
@@ -291,12 +313,13 @@ static int describe(const struct diff *diff, struct change **sorted, struct evri
 	evring_result_if_any(result, RESULT_COUNT, "_rest", left_out,
 			     "\n--json lists {_rest} smaller ones too.\n");
 	evring_result_number(result, RESULT_COUNT, "slower", slower);
+	if (result->detail)
+		evring_result_number(result, RESULT_COUNT, "more_changes", diff->changes.count - room);
 	return slower;
 }
 
-static int write_diff(struct diff *diff, FILE *file)
+static int compare(struct diff *diff, struct evring_result *result)
 {
-	struct evring_result result = {};
 	struct change *change, **sorted;
 	double nr_tests = 0, z;
 	int slower;
@@ -314,24 +337,31 @@ static int write_diff(struct diff *diff, FILE *file)
 	sorted = (struct change **)evring_table_sort(&diff->changes, largest_first);
 	if (!sorted)
 		return -ENOMEM;
-	slower = describe(diff, sorted, &result);
+	slower = describe(diff, sorted, result);
 	free(sorted);
-	return evring_report_render(diff->contexts[NEW], &result, file) ?: slower;
+	return slower;
+}
+
+int evring_diff_describe(const struct evring_report *before, const struct evring_report *after,
+			 struct evring_result *result)
+{
+	struct diff diff = {
+		.contexts = { evring_report_context(before), evring_report_context(after) },
+		.inputs = { evring_report_state(before, &evring_inputs_analysis),
+			    evring_report_state(after, &evring_inputs_analysis) },
+	};
+	int got = add_side(&diff, OLD, before) ?: add_side(&diff, NEW, after) ?: compare(&diff, result);
+
+	evring_table_clear(&diff.changes, NULL);
+	free(diff.key.data);
+	return got;
 }
 
 int evring_report_write_diff(const struct evring_report *before, const struct evring_report *after,
 			     FILE *file)
 {
-	struct diff diff = {
-		.contexts = { evring_report_context(before), evring_report_context(after) },
-	};
-	int result = add_side(&diff, OLD, before);
+	struct evring_result result = {};
 
-	if (!result)
-		result = add_side(&diff, NEW, after);
-	if (!result)
-		result = write_diff(&diff, file);
-	evring_table_clear(&diff.changes, NULL);
-	free(diff.key.data);
-	return result;
+	return evring_report_render(evring_report_context(after), &result,
+				    evring_diff_describe(before, after, &result), file);
 }

@@ -18,6 +18,7 @@ void evring_explanation_free(struct explanation *explanation)
 		free(explanation->lines[i].text);
 	for (unsigned int i = 0; i < explanation->nr_cpus; i++)
 		evring_table_clear(&explanation->cpus[i].times, NULL);
+	evring_close_up_free(explanation->close_up);
 	free(explanation);
 }
 
@@ -30,6 +31,8 @@ static int by_begin(const void *left, const void *right)
 
 static int add_activity(struct activities *report, struct slow_activity *activity)
 {
+	const struct evring_question *question = &report->context->question;
+	struct explainer *explainer = report->explainer;
 	struct explanation *explanation = calloc(1, sizeof(*explanation) +
 						 report->names.count * sizeof(struct event_count));
 
@@ -40,8 +43,27 @@ static int add_activity(struct activities *report, struct slow_activity *activit
 		if (activity->cpus[i] >= 0 && (!i || activity->cpus[1] != activity->cpus[0]))
 			explanation->cpus[explanation->nr_cpus++].cpu = activity->cpus[i];
 	activity->explanation = explanation;
-	report->explainer->activities[report->explainer->count++] = activity;
-	return 0;
+	explanation->place = explainer->count;
+	explainer->activities[explainer->count++] = activity;
+	if (!question->for_page || explanation->place >= REPORT_MAX_CLOSE_UPS)
+		return 0;
+	explanation->close_up = evring_close_up_new(activity->id, activity->begin, activity->end,
+						    question->spans, explainer->printer);
+	return explanation->close_up ? 0 : -ENOMEM;
+}
+
+static void observe_state(void *observer, const struct context_key *key, enum task_state state,
+			  int64_t begin, int64_t end, struct culprit culprit)
+{
+	const struct explainer *explainer = observer;
+
+	for (unsigned int i = 0; state != STATE_RUNNING && i < explainer->nr_begun; i++) {
+		const struct slow_activity *activity = explainer->activities[i];
+
+		if (activity->explanation->close_up && !memcmp(&activity->task, key, sizeof(*key)))
+			evring_close_up_add_state(activity->explanation->close_up, state, begin, end,
+						  culprit);
+	}
 }
 
 int evring_explain_begin(struct activities *report)
@@ -51,6 +73,9 @@ int evring_explain_begin(struct activities *report)
 	if (!explainer)
 		return evring_no_memory();
 	report->explainer = explainer;
+	explainer->printer = evring_sink_print(NULL, report->context->flags);
+	if (!explainer->printer)
+		return -ENOMEM;
 	/* Each kind's slowest comes before any kind's second. */
 	for (unsigned int place = 0; place < report->context->nr_listed; place++) {
 		for (unsigned int i = 0; i < report->nr_kinds; i++) {
@@ -63,8 +88,9 @@ int evring_explain_begin(struct activities *report)
 	}
 	qsort(explainer->activities, explainer->count, sizeof(void *), by_begin);
 	explainer->several_hosts = report->pairing.hosts.count > 1;
-	explainer->printer = evring_sink_print(NULL, report->context->flags);
-	return explainer->printer ? explainer->count > 0 : -ENOMEM;
+	report->states.observe = observe_state;
+	report->states.observer = explainer;
+	return explainer->count > 0;
 }
 
 /*
@@ -157,6 +183,8 @@ static int note_event(struct explainer *explainer, const struct slow_activity *a
 	struct event_count *count;
 	uint64_t alike;
 
+	if (explanation->close_up && evring_close_up_add(explanation->close_up, event))
+		return -errno;
 	if (!is_selected && !line.own)
 		return 0;
 	/* A trace that is still being recorded has grown since the first pass. */
@@ -220,6 +248,7 @@ static void move_to(struct explainer *explainer, int64_t time)
 
 		if (activity->end >= time)
 			continue;
+		evring_close_up_end(activity->explanation->close_up);
 		activities[i] = activities[explainer->nr_ended];
 		activities[explainer->nr_ended++] = activity;
 	}
@@ -264,12 +293,21 @@ int evring_explain_event(struct activities *report, const struct report_class *c
 		note_loss(explainer, event);
 	else if (class->states.tells == TELLS_SWITCH)
 		error = evring_cpus_switch(explainer, class, event);
+	if (!error && class && class->states.tells && report->context->question.for_page)
+		error = evring_states_add(&report->states, &class->states, class->paired->host, event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
 		error = note_event(explainer, explainer->activities[i], class, event,
 				   report_selects(report, class, event));
 	if (error)
 		return error;
 	return explainer->nr_ended == explainer->count && time > report->needed_until;
+}
+
+void evring_explain_end_pass(struct activities *report)
+{
+	evring_states_flush(&report->states, report->context->last);
+	for (unsigned int i = 0; i < report->explainer->count; i++)
+		evring_close_up_end(report->explainer->activities[i]->explanation->close_up);
 }
 
 int evring_explain_finish(struct activities *report)

@@ -2,6 +2,7 @@
 #include "analysis/failures.h"
 
 #define MAX_LISTED	20	/* in text */
+#define MAX_ON_PAGE	200
 #define MAX_PATH	64	/* callers that are named */
 
 /* An errno on its way up: the call that returned it, and the callee that it came from. */
@@ -110,7 +111,7 @@ static void describe_failure(const struct failure *failure, struct evring_result
 int evring_failures_describe(const struct evring_table *failures, struct evring_result *result)
 {
 	struct failure **sorted = (struct failure **)evring_table_sort(failures, longest_first);
-	uint64_t listed = 0;
+	uint64_t listed = 0, more = 0;
 
 	if (!sorted)
 		return -ENOMEM;
@@ -118,6 +119,10 @@ int evring_failures_describe(const struct evring_table *failures, struct evring_
 	for (struct failure **at = sorted; *at; at++) {
 		if (!(*at)->count)
 			continue;
+		if (listed == evring_result_room(result, SIZE_MAX, MAX_ON_PAGE)) {
+			more++;
+			continue;
+		}
 		if (!listed)
 			evring_result_note(result, "\nCalls that failed\n");
 		result->is_quiet = ++listed > MAX_LISTED;
@@ -128,6 +133,8 @@ int evring_failures_describe(const struct evring_table *failures, struct evring_
 	evring_result_if_any(result, RESULT_COUNT, "_rest",
 			     listed > MAX_LISTED ? listed - MAX_LISTED : 0,
 			     "  and {_rest} more, which --json lists\n");
+	if (more)
+		evring_result_number(result, RESULT_COUNT, "more_failures", more);
 	free(sorted);
 	return 0;
 }

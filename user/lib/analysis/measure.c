@@ -77,11 +77,12 @@ static bool is_within_own_kind(const struct evring_activity *activity)
 }
 
 static int add_time(const struct activities *report, struct distribution *times,
-		    const struct evring_activity *activity)
+		    const struct evring_activity *activity, bool is_whole_kind)
 {
 	uint64_t ns = evring_activity_duration(activity);
 
-	if (report->context->question.purpose != EVRING_PURPOSE_REPORT) {
+	if (report->context->question.purpose == EVRING_PURPOSE_DIFF ||
+	    (report->context->question.for_page && is_whole_kind)) {
 		times->heat_map = times->heat_map ?: calloc(1, sizeof(*times->heat_map));
 		if (!times->heat_map ||
 		    evring_heat_map_add(times->heat_map,
@@ -118,6 +119,7 @@ static void rank(const struct activities *report, struct kind_report *kind,
 		.names = { activity->class->name, stop->name },
 		.wall_clock = source->stop->source->has_epoch,
 		.breakdown = *source->breakdown,
+		.task = ((const struct open_measures *)activity->data)->mark.key,
 	};
 	evring_activity_id(activity, kind->slowest[at].id);
 }
@@ -145,18 +147,25 @@ static int sample(struct activities *report, struct kind_report *kind, struct sa
 	return evring_sample_take(&report->sampler, place, source);
 }
 
-static int add_to_group(struct activities *report, const struct evring_activity *activity,
-			const struct report_class *stop_class, const struct evring_event *stop)
+static int add_to_groups(struct activities *report, const struct evring_activity *activity,
+			 const struct report_class *stop_class, const struct evring_event *stop)
 {
 	const struct report_class *start_class = activity->class->owner;
-	struct group *group;
-	int error = evring_groups_find(&report->groups, activity->kind,
-				       (struct group_source){ &start_class->group_columns,
-							      &activity->start },
-				       (struct group_source){ &stop_class->group_columns, stop },
-				       &group);
+	uint32_t splits = activity->kind->marks | !!report->splits->groups.fields.count;
+	int error = 0;
 
-	return error ?: add_time(report, &((struct kind_group *)group)->times, activity);
+	for (; splits && !error; splits &= splits - 1) {
+		int i = __builtin_ctz(splits);
+		struct group_source first = { &start_class->group_columns[i], &activity->start };
+		struct group_source second = { &stop_class->group_columns[i], stop };
+		struct group *group;
+
+		error = evring_groups_find(&report->splits[i].groups, activity->kind, first, second,
+					   &group);
+		if (!error)
+			error = add_time(report, &((struct kind_group *)group)->times, activity, false);
+	}
+	return error;
 }
 
 static int stop(void *user, struct evring_activity *activity,
@@ -191,9 +200,9 @@ static int stop(void *user, struct evring_activity *activity,
 	if (report->bounds.count)
 		evring_bounds_count(&report->bounds, kind->bound_counts, duration, true);
 	rank(report, kind, &source, paired);
-	if (add_time(report, &kind->times, activity) || sample(report, kind, &source, class))
+	if (add_time(report, &kind->times, activity, true) || sample(report, kind, &source, class))
 		return -errno;
-	return report->groups.fields.count ? add_to_group(report, activity, class, event) : 0;
+	return add_to_groups(report, activity, class, event);
 }
 
 static void give_up(void *user, struct evring_activity *activity, enum unpaired why)
@@ -210,6 +219,7 @@ static void release_class(void *class)
 {
 	evring_columns_free(((struct report_class *)class)->fields);
 	free(((struct report_class *)class)->eval);
+	free(((struct report_class *)class)->group_columns);
 	free(class);
 }
 
@@ -249,6 +259,7 @@ void evring_measure_clear(struct activities *report)
 		free(own);
 		kind->owner = NULL;
 	}
-	evring_groups_clear(&report->groups, clear_group);
+	for (unsigned int i = 0; i < report->nr_splits; i++)
+		evring_groups_clear(&report->splits[i].groups, clear_group);
 	evring_table_clear(&report->failures, NULL);
 }

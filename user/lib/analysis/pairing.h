@@ -29,7 +29,8 @@ struct evring_kind {
 	uint64_t unpaired[NR_UNPAIRED];
 	bool is_call;
 	bool is_selected;			/* a rule names it, whatever its filter says */
-	void *owner;				/* for the user */
+	void *owner;				/* for the user, as are these bits */
+	uint32_t marks;
 
 	/* Until a pass ends, the stops that had no start are counted under their own name. */
 	bool starts, has_partners;

@@ -2,6 +2,8 @@
 #include "analysis/rates.h"
 #include "select/filter.h"
 
+#define MAX_LISTED 64		/* on a page */
+
 struct rate_class {
 	struct event_rate *rate;
 	struct evring_filter_eval *eval;
@@ -76,6 +78,46 @@ static int end_pass(void *state)
 	return 0;
 }
 
+static int commonest_first(const void *left, const void *right)
+{
+	const struct event_rate *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return a->count != b->count ? (a->count < b->count) * 2 - 1 : strcmp(a->name, b->name);
+}
+
+static int describe(const void *state, struct evring_result *result)
+{
+	const struct rates *rates = state;
+	uint64_t length = evring_report_offset(rates->context, rates->context->last);
+	size_t count = 0, listed;
+	struct event_rate **sorted;
+	struct timeline all = {};
+
+	if (!result->detail)
+		return 0;
+	sorted = (struct event_rate **)evring_table_sort(&rates->names, commonest_first);
+	if (!sorted)
+		return -ENOMEM;
+	evring_timeline_fit(&all, length);
+	for (; sorted[count] && sorted[count]->count; count++)
+		for (unsigned int i = 0; i < TIMELINE_COLUMNS; i++)
+			all.counts[i] += sorted[count]->timeline.counts[i];
+	evring_timeline_describe(&all, length, result);
+	evring_result_mark(result, RESULT_LIST, "events");
+	listed = evring_result_room(result, count, MAX_LISTED);
+	for (size_t i = 0; i < listed; i++) {
+		evring_result_mark(result, RESULT_ROW, NULL);
+		evring_result_text(result, "name", sorted[i]->name);
+		evring_result_number(result, RESULT_COUNT, "count", sorted[i]->count);
+		evring_timeline_describe(&sorted[i]->timeline, length, result);
+		evring_result_mark(result, RESULT_ROW_END, NULL);
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_number(result, RESULT_COUNT, "more_events", count - listed);
+	free(sorted);
+	return 0;
+}
+
 static void clear(void *state)
 {
 	struct rates *rates = state;
@@ -86,9 +128,11 @@ static void clear(void *state)
 
 const struct evring_analysis evring_rates_analysis = {
 	.purposes = 1 << EVRING_PURPOSE_DIFF,
+	.page_purposes = 1 << EVRING_PURPOSE_REPORT,
 	.size = sizeof(struct rates),
 	.init = init,
 	.add = add,
 	.end_pass = end_pass,
+	.describe = describe,
 	.clear = clear,
 };

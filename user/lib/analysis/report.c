@@ -9,6 +9,8 @@ static const struct evring_analysis *const analyses[] = {
 	&evring_activities_analysis,
 	&evring_top_analysis,
 	&evring_rates_analysis,
+	&evring_flame_analysis,
+	&evring_inputs_analysis,
 };
 
 #define NR_ANALYSES (sizeof(analyses) / sizeof(analyses[0]))
@@ -59,12 +61,16 @@ int evring_report_ask(struct evring_report *report, const struct evring_question
 		return evring_fail(EBUSY, "a report is asked once, before its first event");
 	if (question->purpose > EVRING_PURPOSE_DIFF)
 		return evring_fail(EINVAL, "unknown purpose of a report: %d", question->purpose);
+	if (question->for_page && !(report->context.flags & EVRING_PRINT_JSON))
+		return evring_fail(EINVAL, "a report for a page is made with EVRING_PRINT_JSON");
 	report->is_asked = true;
 	report->context.question = *question;
 	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		unsigned int purposes = analyses[i]->purposes |
+					(question->for_page ? analyses[i]->page_purposes : 0);
 		int error;
 
-		if (!(analyses[i]->purposes >> question->purpose & 1))
+		if (!(purposes >> question->purpose & 1))
 			continue;
 		report->states[i] = calloc(1, analyses[i]->size);
 		if (!report->states[i])
@@ -169,7 +175,6 @@ int evring_report_end_pass(struct evring_report *report)
 		note_source(context, source);
 	report->is_first_pass = false;
 	report->usual_source = NULL;
-	context->reader = NULL;
 	for (size_t i = 0; i < NR_ANALYSES; i++) {
 		int again = 0;
 
@@ -180,6 +185,7 @@ int evring_report_end_pass(struct evring_report *report)
 		if (!again)
 			report->unfinished &= ~(1U << i);
 	}
+	context->reader = NULL;
 	report->reading = report->unfinished;
 	return !!report->unfinished;
 }
@@ -230,34 +236,42 @@ static int write_text(const struct evring_result *result, unsigned int flags, FI
 }
 
 int evring_report_render(const struct evring_report_context *context, struct evring_result *result,
-			 FILE *file)
+			 int described, FILE *file)
 {
-	int error = context->flags & EVRING_PRINT_JSON ? evring_result_write_json(result, file) :
-							 write_text(result, context->flags, file);
+	int error = MIN(described, 0);
 
+	if (!error)
+		error = context->flags & EVRING_PRINT_JSON ?
+			evring_result_write_json(result, file) :
+			write_text(result, context->flags, file);
 	evring_result_clear(result);
-	if (error)
-		return error;
-	return fflush(file) || ferror(file) ? evring_fail(errno, "cannot write the report: %m") : 0;
+	if (!error && (fflush(file) || ferror(file)))
+		return evring_fail(errno, "cannot write the report: %m");
+	return error ?: described;
+}
+
+int evring_report_describe(const struct evring_report *report, struct evring_result *result)
+{
+	int failed = 0;
+
+	if (report->unfinished || report->is_first_pass)
+		return evring_fail(EBUSY, "the report needs another pass over its events");
+	evring_report_describe_input(&report->context, result);
+	for (size_t i = 0; i < NR_ANALYSES; i++) {
+		int got = report->states[i] && analyses[i]->describe ?
+			  analyses[i]->describe(report->states[i], result) : 0;
+
+		if (got < 0)
+			return got;
+		failed += got;
+	}
+	return failed;
 }
 
 int evring_report_write(const struct evring_report *report, FILE *file)
 {
 	struct evring_result result = {};
-	int failed = 0;
 
-	if (report->unfinished || report->is_first_pass)
-		return evring_fail(EBUSY, "the report needs another pass over its events");
-	evring_report_describe_input(&report->context, &result);
-	for (size_t i = 0; i < NR_ANALYSES; i++) {
-		int got = report->states[i] && analyses[i]->describe ?
-			  analyses[i]->describe(report->states[i], &result) : 0;
-
-		if (got < 0) {
-			evring_result_clear(&result);
-			return got;
-		}
-		failed += got;
-	}
-	return evring_report_render(&report->context, &result, file) ?: failed;
+	return evring_report_render(&report->context, &result,
+				    evring_report_describe(report, &result), file);
 }

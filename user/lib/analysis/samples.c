@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
+#include <sys/param.h>
 #include "analysis/samples.h"
 
 #define MAX_FIELDS		32		/* of each end */
@@ -250,6 +251,50 @@ struct sample **evring_samples_list(const struct samples *samples, size_t *count
 	}
 	qsort(list, *count, sizeof(*list), slowest_first);
 	return list;
+}
+
+static void describe_sample(const struct sample *sample, int64_t origin,
+			    struct evring_result *result)
+{
+	char id[EVRING_SPELL_ROOM];
+
+	*evring_spell_uuid(id, sample->id) = '\0';
+	evring_result_mark(result, RESULT_ROW, NULL);
+	evring_result_number(result, RESULT_DURATION, "offset_ns",
+			     sample->begin > origin ? (uint64_t)sample->begin - origin : 0);
+	evring_result_number(result, RESULT_DURATION, "duration_ns", sample->duration);
+	evring_result_text(result, "activity", id);
+	evring_result_mark(result, RESULT_LIST, "values");
+	for (const struct trait *at = sample->traits; at < sample->traits + sample->nr_traits; at++) {
+		if (at->type != TRAIT_FIELD && at->type != TRAIT_CPU && strcmp(at->name, "task") != 0)
+			continue;
+		evring_result_text(result, NULL, at->name);
+		evring_result_text(result, NULL, evring_trait_text(sample, at));
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+	evring_result_mark(result, RESULT_ROW_END, NULL);
+}
+
+void evring_samples_describe(const struct samples *samples, int64_t origin, size_t limit,
+			     struct evring_result *result)
+{
+	size_t each = SAMPLES_PER_BAND + 1, total;
+
+	do {
+		each--;
+		total = 0;
+		for (unsigned int i = 0; i < NR_BANDS; i++)
+			total += samples->bands[i] ? MIN(samples->bands[i]->count, each) : 0;
+	} while (total > limit && each > 1);
+	evring_result_mark(result, RESULT_LIST, "samples");
+	for (unsigned int i = 0; i < NR_BANDS; i++) {
+		const struct sample_band *band = samples->bands[i];
+		size_t count = band ? MIN(band->count, each) : 0;
+
+		for (size_t j = 0; j < count; j++)
+			describe_sample(band->kept[j * band->count / count], origin, result);
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
 }
 
 void evring_samples_clear(struct sampler *sampler, struct samples *samples)

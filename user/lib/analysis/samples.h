@@ -76,6 +76,9 @@ int evring_sample_take(struct sampler *sampler, struct sample **place,
 		       const struct sample_source *source);
 /* The slowest first, and then NULL; for free(). */
 struct sample **evring_samples_list(const struct samples *samples, size_t *count);
+/* Add the list "samples": at most about @limit, evenly from each band, with times from @origin. */
+void evring_samples_describe(const struct samples *samples, int64_t origin, size_t limit,
+			     struct evring_result *result);
 void evring_samples_clear(struct sampler *sampler, struct samples *samples);
 void evring_sampler_clear(struct sampler *sampler);
 

@@ -4,6 +4,7 @@
 #include "base/spell.h"
 
 #define MAX_COUNTS	8	/* names of common events, in text */
+#define MAX_EVENT_ON_PAGE 8192	/* bytes */
 
 static void add_name(struct evring_result *result, const struct report_name *name)
 {
@@ -17,6 +18,8 @@ static void add_events(struct evring_result *result, const struct slow_activity 
 	for (unsigned int i = 0; i < activity->explanation->nr_lines; i++) {
 		const struct listed_event *event = &activity->explanation->lines[i];
 
+		if (result->detail && strlen(event->text) > MAX_EVENT_ON_PAGE)
+			continue;
 		evring_result_mark(result, RESULT_ROW, NULL);
 		evring_result_number(result, RESULT_DURATION, "offset_ns",
 				     (uint64_t)event->time - activity->begin);
@@ -168,6 +171,25 @@ static void add_breakdown(struct evring_result *result, const struct activities 
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 }
 
+static void add_details(struct evring_result *result, const struct activities *report,
+			const struct slow_activity *activity)
+{
+	const struct explanation *explanation = activity->explanation;
+
+	if (result->detail) {
+		evring_result_number(result, RESULT_DURATION, "offset_ns",
+				     evring_report_offset(report->context, activity->begin));
+		if (explanation &&
+		    explanation->place >= evring_result_room(result, SIZE_MAX, REPORT_MAX_CLOSE_UPS))
+			explanation = NULL;
+	}
+	evring_result_mark(result, explanation ? RESULT_ROW : RESULT_NULL, "meanwhile");
+	if (explanation)
+		add_explanation(result, activity);
+	if (explanation && result->detail)
+		evring_close_up_describe(explanation->close_up, result);
+}
+
 void evring_slowest_describe(const struct activities *report, const struct kind_report *kind,
 			     struct evring_result *result)
 {
@@ -186,10 +208,7 @@ void evring_slowest_describe(const struct activities *report, const struct kind_
 		evring_result_note(result, "\n  Slowest {_place}: {duration_ns} from {time}, "
 				   "activity {activity}\n");
 		add_breakdown(result, report, activity);
-		evring_result_mark(result, activity->explanation ? RESULT_ROW : RESULT_NULL,
-				   "meanwhile");
-		if (activity->explanation)
-			add_explanation(result, activity);
+		add_details(result, report, activity);
 		evring_result_mark(result, RESULT_ROW_END, NULL);
 	}
 	evring_result_mark(result, RESULT_LIST_END, NULL);

@@ -45,3 +45,43 @@ void evring_heat_map_free(struct heat_map *map)
 		free(map->bands[band]);
 	free(map);
 }
+
+void evring_timeline_describe(const struct timeline *timeline, uint64_t length,
+			      struct evring_result *result)
+{
+	evring_result_counts(result, "counts", timeline->counts, (length >> timeline->shift) + 1);
+}
+
+static void describe_bands(const struct heat_map *map, const uint64_t *length,
+			   struct evring_result *result)
+{
+	evring_result_mark(result, RESULT_LIST, "bands");
+	for (unsigned int band = 0; map && band < NR_BANDS; band++) {
+		const struct timeline *timeline = map->bands[band];
+		uint64_t sum = 0;
+
+		if (!timeline)
+			continue;
+		for (unsigned int i = 0; i < TIMELINE_COLUMNS; i++)
+			sum += timeline->counts[i];
+		evring_result_mark(result, RESULT_ROW, NULL);
+		evring_result_number(result, RESULT_COUNT, "band", band);
+		if (length)
+			evring_timeline_describe(timeline, *length, result);
+		else
+			evring_result_counts(result, "counts", &sum, 1);
+		evring_result_mark(result, RESULT_ROW_END, NULL);
+	}
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+}
+
+void evring_heat_map_describe(const struct heat_map *map, uint64_t length,
+			      struct evring_result *result)
+{
+	describe_bands(map, &length, result);
+}
+
+void evring_bands_describe(const struct heat_map *map, struct evring_result *result)
+{
+	describe_bands(map, NULL, result);
+}

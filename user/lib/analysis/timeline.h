@@ -3,7 +3,7 @@
 #ifndef EVRING_LIB_ANALYSIS_TIMELINE_H
 #define EVRING_LIB_ANALYSIS_TIMELINE_H
 
-#include <stdint.h>
+#include "text/result.h"
 
 #define TIMELINE_COLUMNS	128
 /* Durations fall into bands, four for each power of two. */
@@ -40,5 +40,13 @@ static inline uint64_t evring_band_edge(unsigned int band)
 int evring_heat_map_add(struct heat_map *map, uint64_t offset, uint64_t ns);
 void evring_heat_map_fit(struct heat_map *map, uint64_t offset);
 void evring_heat_map_free(struct heat_map *map);
+
+/* Both have been fitted to @length. The first adds the list "counts", and the second "bands". */
+void evring_timeline_describe(const struct timeline *timeline, uint64_t length,
+			      struct evring_result *result);
+void evring_heat_map_describe(const struct heat_map *map, uint64_t length,
+			      struct evring_result *result);
+/* "bands" with one column, for the whole trace. */
+void evring_bands_describe(const struct heat_map *map, struct evring_result *result);
 
 #endif

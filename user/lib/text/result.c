@@ -36,6 +36,15 @@ void evring_result_number(struct evring_result *result, enum evring_result_type 
 	add(result, (struct evring_result_item){ type, key, .number = number });
 }
 
+void evring_result_counts(struct evring_result *result, const char *key, const uint64_t *counts,
+			  size_t count)
+{
+	evring_result_mark(result, RESULT_LIST, key);
+	for (size_t i = 0; i < count; i++)
+		evring_result_number(result, RESULT_COUNT, NULL, counts[i]);
+	evring_result_mark(result, RESULT_LIST_END, NULL);
+}
+
 void evring_result_real(struct evring_result *result, enum evring_result_type type, const char *key,
 			double number)
 {

@@ -48,20 +48,35 @@ struct evring_result_item {
 	const char *text;
 };
 
+#define RESULT_FULL_DETAIL 64
+
 /* Starts zeroed, as an open row. Adding never fails: the renderers report a lack of memory. */
 struct evring_result {
 	struct evring_result_item *items;
 	size_t count;
 	struct evring_table texts;	/* copies of the items' */
 	bool failed;
+	/* Unless 0, it is for a page, and has what that draws: all of it at RESULT_FULL_DETAIL. */
+	unsigned int detail;
 	bool is_quiet;			/* what is added while this is set is not in the text */
 };
+
+/* How many of @count things to add, where a page with full detail has room for @most. */
+static inline size_t evring_result_room(const struct evring_result *result, size_t count,
+					size_t most)
+{
+	most = (most * result->detail + RESULT_FULL_DETAIL - 1) / RESULT_FULL_DETAIL;
+	return result->detail && most < count ? most : count;
+}
 
 /* A bracket or a null. @key is NULL for a row in a list, and for an end. */
 void evring_result_mark(struct evring_result *result, enum evring_result_type type,
 			const char *key);
 void evring_result_number(struct evring_result *result, enum evring_result_type type,
 			  const char *key, uint64_t number);
+/* A list of counts. */
+void evring_result_counts(struct evring_result *result, const char *key, const uint64_t *counts,
+			  size_t count);
 /* What is not finite gives a null. */
 void evring_result_real(struct evring_result *result, enum evring_result_type type, const char *key,
 			double number);
