@@ -1306,6 +1306,20 @@ struct evring_sink *evring_sink_tree(FILE *file, unsigned int flags,
 struct evring_sink *evring_sink_activity(struct evring_sink *next, const char *id,
 					 const struct evring_span_spec *spans);
 
+/**
+ * evring_reader_keep_whole() - have a reader's rules select whole activities
+ * @reader: a reader that has its rules, and has not been read from
+ * @scout: a reader of the same inputs and range, with no rules; this reads it to its end
+ * @spans: what makes an activity, or NULL for the usual
+ *
+ * @reader then gives both ends of each activity that a report would select, and neither of the
+ * others. That takes a bit of memory for each event.
+ *
+ * Return: 0, or a negative errno value: -ENOMSG for a filter or a span that does not fit the trace.
+ */
+int evring_reader_keep_whole(struct evring_reader *reader, struct evring_reader *scout,
+			     const struct evring_span_spec *spans);
+
 #define EVRING_SINK_FORCE	0x1	/* replace what is at the path */
 #define EVRING_SINK_DECRYPT	0x2	/* write an encrypted trace's events as plain text */
 
@@ -1517,8 +1531,7 @@ struct evring_bound {
 /* Any member may be 0 or NULL. */
 struct evring_question {
 	enum evring_purpose purpose;
-	/* Select whole activities by either end. For counting, give the rules to the reader. */
-	const struct evring_rules *rules;
+	const struct evring_rules *rules;	/* in place of the reader's */
 	const struct evring_span_spec *spans;
 	const struct evring_bound *bounds;
 	const char *by;			/* fields to split the result by, with commas between */

@@ -180,6 +180,28 @@ struct evring_comparison {
 	bool negative;
 };
 
+/* A pointer that a call returns is unsigned, but below 0 where it stands for an errno. */
+static inline bool evring_is_pointer_result(const struct evring_field *field, const __u8 *metadata)
+{
+	const char *meaning = evring_meaning_text((const char *)metadata + field->name);
+
+	return meaning && !strcmp(meaning, "result") && !evring_field_is_signed(field);
+}
+
+static inline void evring_compare_as_result(struct evring_comparison *to, unsigned int shift)
+{
+	bool tests_sign = !to->value && (to->op == EVRING_FILTER_LT || to->op == EVRING_FILTER_GE);
+
+	if (tests_sign) {
+		to->op = to->op == EVRING_FILTER_LT ? EVRING_FILTER_GE : EVRING_FILTER_LT;
+		to->value = -4095ULL;
+	}
+	if (tests_sign || to->op == EVRING_FILTER_EQ || to->op == EVRING_FILTER_NE) {
+		to->value = tests_sign || to->negative ? to->value << shift >> shift : to->value;
+		to->negative = false;
+	}
+}
+
 /*
  * @field may be NULL. Quoted text is taken for a label too, since some are not identifiers.
  * Return false if there is no such label.
@@ -198,6 +220,8 @@ static inline bool evring_filter_comparison(struct evring_comparison *to,
 		.op = text ? EVRING_FILTER_EQ + (test->op == EVRING_FILTER_NO_MATCH) : test->op,
 		.negative = test->flags & EVRING_FILTER_NEGATIVE,
 	};
+	if (field && evring_is_pointer_result(field, metadata))
+		evring_compare_as_result(to, shift);
 	if (!text && !(test->flags & EVRING_FILTER_LABEL))
 		return true;
 	if (!table)

@@ -102,4 +102,10 @@ CASE(only_selected_activities_are_timed_and_one_that_hangs_is_a_trigger)
 	require_words(printed("t/0001", "*"), "Job:Outer\nJob:Done\nJob:Start number=3\n");
 }
 
+CASE(the_kernels_own_events_cannot_be_timed)
+{
+	require_words(run_evring(2, "record", "--flight", "--trigger", "sched:sched_wak*",
+				 "--slower-than", "1ms")->err, "paired only when they are read");
+}
+
 TEST_HARNESS_MAIN

@@ -54,6 +54,19 @@ class Bounds(StoryCase):
         self.story.start(1, 5000)
         self.check(undecided=["Request max < 1ms"], met=["Request p99 < 1ms", "Request max < 1s"])
 
+    def test_nor_is_one_whose_id_is_used_again_or_whose_stop_would_select_it(self):
+        self.story.start(1, 900)
+        self.story.start(10**8 - 5, 6000)
+        self.story.stop(10**8, 6000, values={"status": 0})
+        for options in [], ["-e", "Complete"], ["--filter", "status == 0"]:
+            (row,) = self.answer("report", *options, "--expect", "Complete max < 1ms",
+                                 status=1)["expected"]
+            self.assertEqual((row["outcome"], row["overdue"]), ("undecided", 1), options)
+
+    def test_exit_is_not_expected_to_return(self):
+        self.story.start(1, 5000, name="syscall:exit_group")
+        self.check(met=["* max < 1ms"])
+
     def test_mistakes_are_named(self):
         for bound, words in (("Request p99", "is like 'Acme:Request p99 < 5ms'"),
                              ("p99 < 5ms", "is like"), ("Request p99 < 5", "needs the unit"),
@@ -64,7 +77,7 @@ class Bounds(StoryCase):
 
 
 class Diff(StoryCase):
-    def record(self, seed, slowdown=1.0, queues=range(4), extra=0, count=3000):
+    def record(self, seed, slowdown=1.0, queues=range(4), extra=0, count=3000, hung=0):
         """A run on a machine whose speed drifts."""
         self.begin_anew()
         rng, time, drift = random.Random(seed), 0, 0.0
@@ -74,6 +87,9 @@ class Diff(StoryCase):
             factor = slowdown if queue in queues else 1
             duration = int(rng.lognormvariate(11 + drift, 0.5) * factor)
             time += 1 + int(rng.expovariate(1 / 50000))
+            if number % 100 < hung:
+                self.story.start(time, number, values={"queue": queue})
+                continue
             self.story.pair(time, time + duration, number, queue=queue)
             if rng.random() < 0.1:
                 self.story.add(time, "Sometimes")
@@ -114,6 +130,19 @@ class Diff(StoryCase):
 
     def test_a_longer_run_is_no_change(self):
         self.assertEqual(self.real(self.record(1), self.record(2, count=9000)), [])
+
+    def test_activities_that_hang_are_a_change(self):
+        for hung in 5, 100:
+            changes = self.real(self.record(1), self.record(2, hung=hung), status=1)
+            self.assertIn("overdue", [change["statistic"] for change in changes[:2]])
+
+    def test_a_few_that_are_far_apart_are_enough(self):
+        (change, *_) = self.real(self.record(1, count=10), self.record(2, 100, count=10), status=1)
+        self.assertEqual(change["statistic"], "p50")
+
+    def test_nothing_to_compare_is_an_error(self):
+        run = self.record(1, count=10)
+        self.assertIn("nothing to compare", self.evring("diff", "-e", "x", run, run, status=1).stderr)
 
     def test_too_few_tell_nothing(self):
         self.assertEqual(self.real(self.record(1, count=4), self.record(2, 2, count=4)), [])

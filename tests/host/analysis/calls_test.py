@@ -4,7 +4,7 @@
 import errno
 import struct
 
-from story import IDLE, SLEEPING, StoryCase
+from story import IDLE, SLEEPING, StoryCase, pointer_result, result
 
 
 class Calls(StoryCase):
@@ -95,6 +95,29 @@ class Calls(StoryCase):
         self.assertCountEqual(self.failures(), [("ENODEV", "func:open", [], 1),
                                                 ("ENOENT", "func:find", [], 1)])
 
+    def test_a_pointer_that_stands_for_an_errno_is_below_0(self):
+        for number, value in enumerate([-errno.ENOENT, -errno.EIO, -4096, 0], 1):
+            self.story.start(100 * number, number, name="func:find")
+            self.story.stop(101 * number, number, name="func:find",
+                            values={"ret": pointer_result(value)})
+        for test, durations in (("ret < 0", [2, 1]), ("ret >= 0", [4, 3]), ("ret == -ENOENT", [1]),
+                                ("ret != -5", [4, 3, 1]), ("ret == 0", [4])):
+            self.assertEqual(self.durations("--filter", test), {"find": durations}, test)
+        self.assertIn("is a pointer", self.refusal("report", "--filter", "ret > -5"))
+
+    def test_a_return_fails_even_without_its_call(self):
+        self.story.stop(5, 1, name="func:open", values={"ret": result(-errno.EPERM)})
+        self.assertEqual((self.report()["open"]["failed"], self.failures()),
+                         (1, [("EPERM", "func:open", [], 1)]))
+
+    def test_a_filter_selects_whole_calls_in_a_tree_and_in_folded_stacks(self):
+        self.probe()
+        self.assertEqual(self.tree("--filter", "ret == -EIO && !register"), [
+            "| func:init {", "4 us|   func:reset -> ret=-EIO(-5)", "8 us| } func:init ret=-EIO(-5)"])
+        self.assertEqual(self.evring("convert", "-t", "folded", "--filter", "ret == -EIO", self.path,
+                                     "-").stdout,
+                         "init 4000\ninit;reset 1000\ninit;reset;read 3000\n")
+
     def test_calls_pair_across_loss(self):
         self.story.call(100, 900, "slow", 1)
         self.story.start(950, 2, name="func:slow")
@@ -162,6 +185,12 @@ class Calls(StoryCase):
         self.assertEqual([(row["by"]["stack"], row["count"])
                           for row in self.answer("top", "--by", "stack")["rows"]],
                          [("0x1 < 0x2", 2), ("0x2", 1), ("0x3 < 0x2", 1)])
+
+    def test_stacks_fold_under_their_task(self):
+        self.begin_anew("stack")
+        self.story.add(1, "sched:sched_waking", values={"comm": "fio", "pid": 1}, context=b"\0\0")
+        self.story.add(2, "Hit", context=struct.pack("<HQ", 1, 5))
+        self.assertEqual(self.folded(), "fio;0x5 1\n")
 
     def test_nothing_to_fold_is_said(self):
         self.story.add(1, "Plain")

@@ -8,21 +8,26 @@ BLOCK = "block:block_rq_issue..block:block_rq_complete"
 
 
 class Pairs(StoryCase):
-    def block(self, time, event, sector, size=8, dev=1):
-        self.story.add(time, f"block:block_rq_{event}", cpu=time % 2,
+    def block(self, time, event, sector, size=8, dev=1, tid=1):
+        self.story.add(time, f"block:block_rq_{event}", cpu=time % 2, tid=tid,
                        values={"dev": Typed(dev), "sector": sector, "nr_sector": Typed(size)})
 
     def test_a_request_that_is_issued_again_keeps_its_first_start(self):
         self.block(100, "issue", 8)
         self.block(110, "issue", 8, dev=2)
         self.block(125, "complete", 8, dev=2)
-        self.block(500, "issue", 8)
+        self.block(500, "issue", 8, tid=2)
         self.block(601, "complete", 8)
         for options in ([], ["--span", BLOCK, "--key", "dev,sector"],
                         ["--key", " sector, dev,", "--span", "block_rq_issue .. block_rq_complete"],
                         ["--span", BLOCK, "--key", "dev,sector,nr_sector"]):
             self.assertEqual(self.durations(*options), {"block_rq_issue": [501, 15]})
         self.assertEqual(self.report()["block_rq_issue"]["repeated_starts"], 1)
+        slowest = self.report()["block_rq_issue"]["slowest"][0]
+        self.assertEqual([event["offset_ns"] for event in slowest["meanwhile"]["events"]
+                          if event["own"]], [0, 400, 501])
+        self.assertIn(500, [event["time_ns"] % 1000 for event in
+                            self.printed("--activity", slowest["activity"], self.path)])
 
     def test_being_issued_again_can_be_the_cause(self):
         for number in range(1, 501):
@@ -137,7 +142,7 @@ class Pairs(StoryCase):
         options = "-e", "Request", "-e", "Poll", "--filter", "n == 25"
         meanwhile = self.report(*options)["Request"]["slowest"][0]["meanwhile"]
         self.assertEqual(([event["offset_ns"] for event in meanwhile["events"]], meanwhile["also"],
-                          self.answer("report", *options)["recorded"]), ([0, 15, 80], [], 2))
+                          self.answer("report", *options)["recorded"]), ([0, 15, 80], [], 3))
 
     def test_by_splits_on_either_end(self):
         self.requests()

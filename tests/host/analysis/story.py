@@ -24,6 +24,10 @@ def result(value):
     return Typed(value, meaning=";evring.result")
 
 
+def pointer_result(value):
+    return Typed(value, V64, HEX, ";evring.result")
+
+
 def errno(value):
     return Typed(value, form=ERRNO)
 

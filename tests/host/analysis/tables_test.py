@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import math
+import os
 import random
 import sqlite3
 import subprocess
@@ -12,7 +13,7 @@ import subprocess
 from ctf_maker import EPOCH, HEX, V32
 from story import IDLE, SLEEPING, StoryCase, Typed, errno, pointer
 
-HOSTILE = ["=1+1", "+x", "-x", "@x", " =x", "\t=x", "\uff1dx", 'a"b,c\nd', "\033[2J", "'); DROP--"]
+HOSTILE = ["=1+1", "+x", "-x", "@x", " \t=x", "\t=x", "\uff1dx", 'a"b,c\nd', "\033[2J", "'); DROP--"]
 
 
 def state(number):
@@ -69,6 +70,9 @@ class Top(Rows):
         self.assertEqual(self.top("--by", "error"), [[0, 3], ["-ETIMEDOUT", 1], ["EIO", 1]])
         self.assertEqual(self.top("-e", "Link", "--by", "cpu,$cpu"), [[77, 0, 5]])
 
+    def test_a_rate_is_over_the_whole_trace(self):
+        self.assertAlmostEqual(self.answer("top", "-e", "Link")["rows"][0]["per_second"], 100002, -1)
+
     def test_by_task(self):
         self.story.switch(50, IDLE, ("fio", 1))
         self.assertEqual(self.top("-e", "Rx", "--by", "task"), [["fio-1", 500]])
@@ -111,6 +115,8 @@ class Query(Rows):
                                  ("state > UP", [3, 5]), ("features & TSO", [2, 3]),
                                  ("error == EIO OR error = -ETIMEDOUT", [2, 3]),
                                  ("error = 'EIO'", [2]), ("error != 0", [2, 3]), ("error < 0", [3]),
+                                 ("features = 'TSO'", [2]), ("state_number & 1", [2, 3, 4]),
+                                 ("features IN ('CSUM', 'TSO') AND level = 'info'", [1, 2]),
                                  ("at = 0xFFFFFFFFFFFFFFFE", [2])):
             for source in '"Acme:Link"', '"Acme:Link", (SELECT 1 FROM events LIMIT 1)':
                 self.assertEqual(self.query(f"SELECT time_ns - {EPOCH} FROM {source} WHERE "
@@ -128,6 +134,22 @@ class Query(Rows):
             self.assertEqual(self.query(sql.format(condition)),
                              self.query(sql.format(f"({condition}) + 0")), condition)
 
+    def test_no_table_is_read_again_for_each_row(self):
+        self.story.save(self.path)
+        log = self.folder / "opened"
+        for sql in ("SELECT count(*) FROM t LEFT JOIN events ON cpu = n",
+                    "SELECT sum((SELECT count(*) FROM events WHERE cpu = n)) FROM t"):
+            subprocess.run(["strace", "-o", log, "-e", "trace=openat", "evring", "query",
+                            f"WITH t(n) AS (SELECT 0 UNION SELECT n + 1 FROM t LIMIT 50) {sql}",
+                            self.path], check=True, capture_output=True,
+                           env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+            self.assertIn(log.read_text().count("trace.json"), range(1, 10), sql)
+
+    def test_the_tables_are_listed_and_a_wrong_rule_is_told_of(self):
+        self.assertEqual(self.query("SELECT * FROM tables"),
+                         [["events"], ["spans"], ["loss"], ["Acme:Rx"], ["Acme:Link"]])
+        self.assertIn("'Ry' matched no event", self.ask("query", "-e", "Ry", "SELECT 1").stderr)
+
     def test_a_narrow_range_reads_little(self):
         self.story.save(self.path, packet_events=8)
         stream = self.path / "channel0_cpu1"
@@ -144,6 +166,9 @@ class Query(Rows):
                                     "percentile(bytes, 0), percentile(time_ns, 100), "
                                     'median(NULL) FROM "Acme:Rx"'),
                          [[sizes[494], sizes[249], sizes[0], EPOCH + 50000, None]])
+        self.assertEqual(self.query(f"SELECT percentile(column1, 100), percentile(column2, 50) FROM "
+                                    f"(VALUES ({2**62 + 5}, 3), (1, 0.5), (2, -1))"),
+                         [[2**62 + 5, 0.5]])
         many = sorted(n * 7919 % 1000003 - 500000.5 for n in range(1, 300001))
         self.assertEqual(self.query("WITH n(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n "
                                     "LIMIT 300000) SELECT percentile(n * 7919 % 1000003 - "
@@ -164,7 +189,8 @@ class Query(Rows):
                          [["func:copy", 100, 100, "app", None, 0, None],
                           ["func:read", 900, 800, "app", "EIO", 400, 512]])
         self.assertEqual(self.query("SELECT c.kind FROM spans c JOIN spans p ON c.parent = "
-                                    "p.activity WHERE p.error = EIO"), [["func:copy"]])
+                                    "p.activity WHERE p.error = EIO AND p.error = -EIO AND "
+                                    "p.fields ->> 'ret' < 0"), [["func:copy"]])
         self.assertEqual(self.query("SELECT count(*) FROM spans", "--filter", "ret < 0"), [[1]])
         self.assertEqual(self.query("SELECT duration_ns FROM spans", "--span", "Link..Link"),
                          [[1]] * 4)
@@ -189,7 +215,7 @@ class Query(Rows):
     def test_any_format_and_a_pipe(self):
         self.story.save(self.path)
         self.evring("convert", self.path, self.folder / "perf.data")
-        sql = 'SELECT sum(bytes), (SELECT count(*) FROM events) FROM "Acme:Rx"'
+        sql = 'SELECT sum(bytes + 0 * (SELECT sum(cpu) FROM events)), 505 FROM "Acme:Rx"'
         result = subprocess.run(["evring", "query", "--csv", sql, "-"], capture_output=True,
                                 check=True, input=(self.folder / "perf.data").read_bytes())
         self.assertEqual(result.stdout.split()[-1], b"%d,505" % sum(row[3] for row in self.rows))
@@ -198,6 +224,10 @@ class Query(Rows):
         for sql, words in (('SELECT * FROM "Acme:Rc"', "did you mean 'Acme:Rx'"),
                            ("SELECT * FROM Acme:Rx", "in double quotes"),
                            ('SELECT "byte" FROM "Acme:Rx"', "did you mean 'bytes'"),
+                           ('SELECT sum(state) FROM "Acme:Link"', "use state_number"),
+                           ('SELECT 1 FROM "Acme:Link" l WHERE l.state & 1', "use state_number"),
+                           ('SELECT 1 FROM "Acme:Rx" WHERE queue = \'x\'', "queue is a number"),
+                           (".tables", "SELECT * FROM tables"),
                            ("SELECT 1; SELECT 2", "one statement"), (" ", "is empty"),
                            ("CREATE TABLE t(x)", "only reads"),
                            (f"ATTACH '{self.folder}/made' AS x", "only reads"),

@@ -15,7 +15,7 @@ ANSWERS = {
     "--by dev,bytes": r" 300 .* dev=\d+:0 bytes=4096\n(.*\n)+.* cpu=\d\n",
     "--activity": r"block_rq_issue .* {\n(.*\n)*.*sched_switch(.*\n)+.*} block:block_rq_complete",
     "evring top": r"1,228,800 +100% +300  task=dd-\d+\n(.*\n)+.* < io_schedule",
-    "evring diff": r"\nChanged\n(.*\n)+.*% +p\d\d .*block:block_rq_issue\n(.*\n)*something",
+    "evring diff": r"\nChanged\n(.*\n)+.*% +p\d\d .*block:block_rq_issue\n(.*\n)*.* is 1",
     "--expect": r"p50 < 1 s: met",
     "GROUP BY vec": r"\nTIMER +\d+\n",
 }

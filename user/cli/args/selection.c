@@ -71,15 +71,21 @@ const struct evring_rules *cli_selection_rules(struct cli_selection *selection)
 	return selection->rules.list;
 }
 
-int cli_selection_open(struct cli_selection *selection, char *const *paths, int count)
+void cli_refuse_two_stdins(char *const *paths, int count)
 {
-	const struct evring_rules *rules = cli_selection_rules(selection);
 	int nr_stdins = 0;
 
 	for (int i = 0; i < count; i++)
 		nr_stdins += !strcmp(paths[i], "-");
 	if (nr_stdins > 1)
 		cli_usage_error("stdin holds one trace; give - only once");
+}
+
+int cli_selection_open(struct cli_selection *selection, char *const *paths, int count)
+{
+	const struct evring_rules *rules = cli_selection_rules(selection);
+
+	cli_refuse_two_stdins(paths, count);
 	selection->repeated |= !!selection->reader;
 	cli_raise_file_limit();
 	evring_reader_free(selection->reader);

@@ -43,6 +43,7 @@ struct cli_selection {
 bool cli_selection_option(struct cli_selection *selection, int option, const char *argument);
 /* After the options: the rules, or NULL. */
 const struct evring_rules *cli_selection_rules(struct cli_selection *selection);
+void cli_refuse_two_stdins(char *const *paths, int count);
 /* Set up @selection->reader, or a new one to read the same again. Return an exit status. */
 int cli_selection_open(struct cli_selection *selection, char *const *paths, int count);
 /* Count an error that the command goes on after, and show it unless there have been many. */

@@ -8,6 +8,7 @@
 #include "args/selection.h"
 #include "args/storage.h"
 #include "commands/commands.h"
+#include "run/passes.h"
 #include "ui/figures.h"
 #include "ui/message.h"
 #include "ui/progress.h"
@@ -149,6 +150,13 @@ static int convert(struct cli_selection *selection, const char *path, const char
 	return status;
 }
 
+static bool is_format(const char *name, const char *format, const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return !strcasecmp(format ?: dot ? dot + 1 : "", name);
+}
+
 int cli_convert(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -166,6 +174,7 @@ int cli_convert(int argc, char **argv)
 	const char *format = NULL;
 	unsigned int flags = 0;
 	int option, status;
+	bool is_folded;
 
 	while ((option = cli_getopt(argc, argv, "t:f" CLI_RULE_SHORTS, options, help)) != -1) {
 		if (option == 't')
@@ -187,7 +196,12 @@ int cli_convert(int argc, char **argv)
 		cli_usage_error("--decrypt writes plain text; %s",
 				"to change the key, give only --encrypt");
 
-	status = cli_selection_open(&selection, argv + optind, argc - optind - 1);
+	is_folded = is_format("folded", format, argv[argc - 1]);
+	selection.name_tasks = is_folded || is_format("csv", format, argv[argc - 1]);
+	if (is_folded)
+		status = cli_open_whole(&selection, argv + optind, argc - optind - 1, NULL);
+	else
+		status = cli_selection_open(&selection, argv + optind, argc - optind - 1);
 	if (!status)
 		status = convert(&selection, argv[argc - 1], format, flags, &storage);
 	cli_selection_close(&selection);

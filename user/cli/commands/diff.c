@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* evring diff */
-#include <string.h>
 #include "args/form.h"
 #include "args/question.h"
 #include "commands/commands.h"
@@ -66,8 +65,7 @@ int cli_diff(int argc, char **argv)
 			cli_selection_option(&selection, option, optarg);
 	if (argc - optind != 2)
 		cli_usage_error("diff takes two traces, the old and the new");
-	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
-		cli_usage_error("stdin holds one trace; give - only once");
+	cli_refuse_two_stdins(argv + optind, 2);
 	question = cli_question_finish(&asked);
 	question.purpose = EVRING_PURPOSE_DIFF;
 	question.rules = cli_selection_rules(&selection);

@@ -8,6 +8,7 @@
 #include "args/rules.h"
 #include "args/selection.h"
 #include "commands/commands.h"
+#include "run/passes.h"
 #include "ui/message.h"
 
 static const char help[] =
@@ -71,6 +72,7 @@ int cli_print(int argc, char **argv)
 		{}
 	};
 	struct cli_selection selection = { .name_tasks = true, .goes_on = true };
+	struct cli_traces traces = { (char *[]){ CLI_DEFAULT_TRACE }, 1 };
 	struct cli_question asked = {};
 	const char *activity = NULL;
 	struct cli_form form = {};
@@ -91,12 +93,14 @@ int cli_print(int argc, char **argv)
 	}
 	sink = open_sink(cli_form_flags(&form), as_tree, activity,
 			 cli_question_finish(&asked).spans);
+	if (optind < argc)
+		traces = (struct cli_traces){ argv + optind, argc - optind };
 	if (!sink)
 		status = cli_fail();
-	else if (optind < argc)
-		status = cli_selection_open(&selection, argv + optind, argc - optind);
+	else if (as_tree || activity)
+		status = cli_open_whole(&selection, traces.paths, traces.count, asked.spans);
 	else
-		status = cli_selection_open(&selection, (char *[]){ CLI_DEFAULT_TRACE }, 1);
+		status = cli_selection_open(&selection, traces.paths, traces.count);
 	if (!status)
 		status = print(&selection, sink);
 	evring_sink_free(sink);

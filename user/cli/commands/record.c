@@ -82,7 +82,7 @@ struct recording {
 	struct evring_recorder *recorder;
 	struct cli_run run;
 	struct cli_meter meter;
-	const struct cli_rules *triggers;	/* whose last rules were the last --trigger */
+	struct cli_rules *triggers;	/* whose last rules were the last --trigger */
 	unsigned int first_trigger;
 	uint64_t after;
 	unsigned int nr_announced;	/* snapshots */
@@ -110,7 +110,7 @@ static void add_trigger(struct recording *recording, const char *list)
 
 static void set_slower_than(struct recording *recording, const char *text)
 {
-	const struct cli_rules *rules = recording->triggers;
+	struct cli_rules *rules = recording->triggers;
 	uint64_t ns = cli_parse_duration("--slower-than", text);
 
 	if (!rules || rules->last != recording->first_trigger)
@@ -119,6 +119,8 @@ static void set_slower_than(struct recording *recording, const char *text)
 	for (unsigned int i = rules->last; i < rules->count; i++)
 		if (evring_rules_set_slower_than(rules->list, i, ns))
 			cli_usage_error("--slower-than '%s': %s", text, evring_error());
+	/* This has the rules checked against the events that there are. */
+	rules->filtered = true;
 }
 
 static bool take_storage_option(struct evring_storage_options *storage, int option)

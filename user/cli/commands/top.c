@@ -29,7 +29,7 @@ static const struct option options[] = {
 
 int cli_top(int argc, char **argv)
 {
-	struct cli_selection selection = { .name_tasks = true, .goes_on = true };
+	struct cli_selection selection = { .name_tasks = true, .keeps_all = true, .goes_on = true };
 	struct cli_traces traces = { (char *[]){ CLI_DEFAULT_TRACE }, 1 };
 	struct cli_form form = { .length = CLI_OPTION_LONG };
 	unsigned int nr_rows = DEFAULT_ROWS;
@@ -53,6 +53,7 @@ int cli_top(int argc, char **argv)
 	}
 	question = cli_question_finish(&asked);
 	question.purpose = EVRING_PURPOSE_TOP;
+	question.rules = cli_selection_rules(&selection);
 	question.sum = sum;
 	question.nr_rows = nr_rows;
 	report = cli_ask(0, cli_form_flags(&form), &question);

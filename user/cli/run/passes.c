@@ -39,6 +39,9 @@ static void make_repeatable(char **path)
 	if (is_stdin) {
 		if (!isatty(STDIN_FILENO) && lseek(STDIN_FILENO, 0, SEEK_CUR))
 			dup2(copy_to_temporary(STDIN_FILENO, "stdin"), STDIN_FILENO);
+		/* Readers that are open at once must not share a place in the file. */
+		if (!isatty(STDIN_FILENO) && !access("/dev/stdin", R_OK))
+			*path = "/dev/stdin";
 		return;
 	}
 	if (stat(*path, &status) || !S_ISFIFO(status.st_mode))
@@ -53,6 +56,7 @@ struct cli_traces cli_repeatable_traces(char **first, int count)
 {
 	static char *usual = CLI_DEFAULT_TRACE;
 
+	cli_refuse_two_stdins(first, count);
 	for (int i = 0; i < count; i++)
 		make_repeatable(&first[i]);
 	return (struct cli_traces){ count ? first : &usual, count ?: 1 };
@@ -64,6 +68,27 @@ int cli_open_pass(struct cli_selection *selection, const struct cli_traces *trac
 		if (!strcmp(traces->paths[i], "-"))
 			lseek(STDIN_FILENO, 0, SEEK_SET);
 	return cli_selection_open(selection, traces->paths, traces->count);
+}
+
+int cli_open_whole(struct cli_selection *selection, char **paths, int count,
+		   const struct evring_span_spec *spans)
+{
+	struct cli_selection scout = { .begin = selection->begin, .end = selection->end,
+				       .name_tasks = selection->name_tasks, .repeated = true,
+				       .goes_on = selection->goes_on };
+	struct cli_traces traces;
+	int status;
+
+	if (!cli_selection_rules(selection))
+		return cli_selection_open(selection, paths, count);
+	traces = cli_repeatable_traces(paths, count);
+	status = cli_open_pass(&scout, &traces);
+	if (!status)
+		status = cli_open_pass(selection, &traces);
+	if (!status && evring_reader_keep_whole(selection->reader, scout.reader, spans))
+		status = cli_fail();
+	cli_selection_close(&scout);
+	return status;
 }
 
 static int read_once(struct evring_report *report, struct cli_selection *selection)

@@ -14,6 +14,9 @@ struct cli_traces {
 struct cli_traces cli_repeatable_traces(char **first, int count);
 /* cli_selection_open(), from their start. */
 int cli_open_pass(struct cli_selection *selection, const struct cli_traces *traces);
+/* cli_selection_open(), with rules that select whole activities. */
+int cli_open_whole(struct cli_selection *selection, char **paths, int count,
+		   const struct evring_span_spec *spans);
 /* Give @report all the passes that it needs. Return an exit status. */
 int cli_run_report(struct evring_report *report, struct cli_selection *selection,
 		   const struct cli_traces *traces);

@@ -55,6 +55,8 @@ struct kind_report {
 	uint64_t total_ns;			/* with no call counted again in its caller's */
 	uint64_t self_ns;
 	uint64_t failed;
+	uint64_t overdue;			/* did not stop, in more time than any other took */
+	const struct evring_span_name *last_stop;
 	__uint128_t state_ns[NR_STATES];
 	struct samples samples;
 	struct causes causes;
@@ -131,6 +133,7 @@ struct explainer {
 	bool lacks_switches;
 
 	struct evring_sink *printer;
+	struct evring_buffer scratch;
 	bool several_hosts;
 };
 

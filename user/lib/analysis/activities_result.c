@@ -120,9 +120,11 @@ static void add_kind(struct evring_result *result, const struct activities *repo
 			   kind->rule ? kind->rule->ends[SPAN_STOP].events->rule->pattern : NULL);
 	add_totals(result, own);
 	evring_result_note(result, kind->rule ? "\n[{kind}..{until}]" : "\n[{kind}]");
-	evring_result_note(result, own->failed ? "  {count} complete, {failed} of them failed" :
+	evring_result_note(result, own->failed ? "  {count} complete, {failed} failed" :
 						 "  {count} complete");
 	add_unpaired(result, kind);
+	evring_result_if_any(result, RESULT_COUNT, "overdue", own->overdue,
+			     "\n  {overdue} had not stopped after longer than any other took");
 	evring_result_number(result, RESULT_BOOL, "may_lack_activities", may_lack);
 	evring_result_note(result, "\n");
 	if (may_lack)
@@ -231,7 +233,8 @@ static int add_bounds(struct evring_result *result, const struct activities *rep
 		for (unsigned int j = 0; j < report->nr_kinds; j++) {
 			const struct kind_report *kind = report->kinds[j];
 
-			if (!kind->bound_counts || !kind->bound_counts[i].applies)
+			if (!kind->bound_counts || !kind->bound_counts[i].applies ||
+			    kind->kind->never_stops)
 				continue;
 			subject.kind = kind->kind;
 			subject.histogram = &kind->times.histogram;

@@ -90,14 +90,11 @@ void evring_bounds_clear(struct bounds *bounds)
 	free(bounds->bound);
 }
 
-struct bound_counts *evring_bound_counts_new(const struct bounds *bounds,
-					     const struct evring_class *class)
+void evring_bounds_match(const struct bounds *bounds, struct bound_counts *counts,
+			 const struct evring_class *class)
 {
-	struct bound_counts *counts = calloc(bounds->count + 1, sizeof(*counts));
-
-	for (unsigned int i = 0; counts && i < bounds->count; i++)
-		counts[i].applies = evring_rules_select(bounds->bound[i].kinds, class);
-	return counts;
+	for (unsigned int i = 0; i < bounds->count; i++)
+		counts[i].applies |= evring_rules_select(bounds->bound[i].kinds, class);
 }
 
 static bool is_below(const struct bound *bound, uint64_t value)
@@ -196,8 +193,7 @@ bool evring_bound_describe(const struct bound *bound, const struct bound_subject
 	if (outcome == ABSENT)
 		evring_result_note(result, "; no such activity is complete in the trace");
 	if (outcome == UNDECIDED && overdue)
-		evring_result_note(result, "; {overdue} had passed the bound and not stopped when "
-				   "the trace ended");
+		evring_result_note(result, "; {overdue} had passed the bound, and never stopped");
 	if (outcome == UNDECIDED && lost)
 		evring_result_note(result, subject->is_incomplete ? "; the trace is incomplete" :
 				   "; what was lost could change that, so record with a larger "

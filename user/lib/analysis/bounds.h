@@ -24,15 +24,15 @@ struct bounds {
 struct bound_counts {
 	bool applies;
 	uint64_t below;			/* or at the bound, if that falls on the same side */
-	uint64_t overdue;		/* had not stopped by the end, and were already past it */
+	uint64_t overdue;		/* were past it, and never stopped */
 };
 
 /* After a failure too, call the next. */
 int evring_bounds_init(struct bounds *bounds, const struct evring_bound *given);
 void evring_bounds_clear(struct bounds *bounds);
-/* For a kind that @class starts. One for each bound, for free(); or NULL. */
-struct bound_counts *evring_bound_counts_new(const struct bounds *bounds,
-					     const struct evring_class *class);
+/* Note which bounds name @class, which is an end of the kind that has these @counts. */
+void evring_bounds_match(const struct bounds *bounds, struct bound_counts *counts,
+			 const struct evring_class *class);
 void evring_bounds_count(const struct bounds *bounds, struct bound_counts *counts, uint64_t ns,
 			 bool has_stopped);
 

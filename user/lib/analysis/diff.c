@@ -6,8 +6,9 @@
 #include "analysis/rates.h"
 
 #define FALSE_ALARMS	0.02	/* for a whole comparison, about */
-/* Runs differ by less than this for reasons that neither run shows. */
+/* Runs differ by this much for reasons that neither shows, and by more over few activities. */
 #define MIN_CHANGE	1.1
+#define FEW		16.0
 #define MAX_LISTED	30	/* of the real changes, in text; and half as many others */
 #define MAX_ON_PAGE	400
 
@@ -16,7 +17,7 @@ enum { OLD, NEW };
 static const struct {
 	const char *name;
 	unsigned int per_mille;
-} percentiles[] = { { "p50", 500 }, { "p90", 900 }, { "p99", 990 } };
+} percentiles[] = { { "p50", 500 }, { "p90", 900 }, { "p99", 990 }, { "p99.9", 999 } };
 
 #define NR_PERCENTILES (sizeof(percentiles) / sizeof(percentiles[0]))
 
@@ -33,7 +34,8 @@ struct change {
 	const struct group *group;
 	const struct distribution *times[2];
 	const struct event_rate *rates[2];
-	bool is_rate, may_lack;
+	uint64_t overdue[2], started[2];
+	bool is_rate, is_overdue, may_lack;
 	size_t index;
 	struct comparison comparisons[NR_PERCENTILES];
 	const struct comparison *main;
@@ -78,6 +80,21 @@ static int add_times(struct diff *diff, int side, const struct evring_kind *kind
 	return 0;
 }
 
+static int add_overdue(struct diff *diff, int side, const struct kind_report *own)
+{
+	struct change *change;
+
+	evring_buffer_put_le(&diff->key, own->kind->rule ? own->kind->rule->space : 0,
+			     sizeof(uint32_t));
+	change = find_change(diff, own->kind->label, "overdue");
+	if (!change)
+		return -errno;
+	change->is_overdue = true;
+	change->overdue[side] = own->overdue;
+	change->started[side] = own->overdue + own->times.histogram.count;
+	return 0;
+}
+
 static int add_side(struct diff *diff, int side, const struct evring_report *report)
 {
 	const struct activities *activities = evring_report_state(report,
@@ -91,7 +108,8 @@ static int add_side(struct diff *diff, int side, const struct evring_report *rep
 					   "EVRING_PURPOSE_DIFF");
 	for (unsigned int i = 0; i < activities->nr_kinds && !error; i++)
 		error = add_times(diff, side, activities->kinds[i]->kind, NULL,
-				  &activities->kinds[i]->times);
+				  &activities->kinds[i]->times) ?:
+			add_overdue(diff, side, activities->kinds[i]);
 	for (struct kind_group **at = activities->splits->sorted; *at && !error; at++)
 		error = add_times(diff, side, (*at)->group.owner, &(*at)->group, &(*at)->times);
 	if (error)
@@ -114,13 +132,13 @@ static int add_side(struct diff *diff, int side, const struct evring_report *rep
 }
 
 /* The errors of the two are independent, so they add up as squares. */
-static void judge(struct comparison *comparison)
+static void judge(struct comparison *comparison, double least)
 {
 	const struct estimate *estimates = comparison->estimates;
 	bool has_risen = estimates[NEW].value > estimates[OLD].value;
 	const struct estimate *less = &estimates[!has_risen], *more = &estimates[has_risen];
 
-	comparison->is_real = more->value >= MIN_CHANGE * less->value &&
+	comparison->is_real = more->value >= least * less->value &&
 			      more->value - less->value >
 			      hypot(less->high - less->value, more->value - more->low);
 	if (more->value)
@@ -150,7 +168,7 @@ static void compare_rates(const struct diff *diff, struct change *change, double
 			comparison->estimates[side].low = comparison->estimates[side].value *
 				fmax(0, 1 - z / sqrt((double)change->rates[side]->count));
 	if (length_of(diff->contexts[OLD]) && length_of(diff->contexts[NEW]))
-		judge(comparison);
+		judge(comparison, MIN_CHANGE);
 	change->main = comparison;
 }
 
@@ -166,6 +184,45 @@ static struct estimate estimate(const struct distribution *times, size_t index, 
 	return evring_estimate_percentile(times, percentiles[index].per_mille, z);
 }
 
+/* Whether all of one are slower than all of the other, and too many for that to be chance. */
+static bool are_apart(const struct histogram *a, const struct histogram *b, double z)
+{
+	double m = (double)a->count, n = (double)b->count;
+
+	return (a->max < b->min || b->max < a->min) &&
+	       lgamma(m + n + 1) - lgamma(m + 1) - lgamma(n + 1) > z * z / 2 + log(2);
+}
+
+static void judge_times(const struct change *change, struct comparison *comparison, double z)
+{
+	const struct distribution *before = change->times[OLD], *after = change->times[NEW];
+	double least;
+
+	if (!before || !after) {
+		comparison->is_real = (double)(before ?: after)->histogram.count > 2 * z * z;
+		return;
+	}
+	least = MIN_CHANGE + FEW / (double)MIN(before->histogram.count, after->histogram.count);
+	judge(comparison, least);
+	if (comparison == change->comparisons && comparison->size >= log(least))
+		comparison->is_real |= are_apart(&before->histogram, &after->histogram, z);
+}
+
+/* As shares of all that started. */
+static void compare_overdue(struct change *change, double z)
+{
+	struct comparison *comparison = change->comparisons;
+
+	comparison->statistic = "overdue";
+	for (int side = OLD; side <= NEW; side++)
+		comparison->estimates[side] =
+			evring_estimate_count((double)change->overdue[side], 0,
+					      (double)MAX(change->started[side], 1), z);
+	if (change->started[OLD] && change->started[NEW])
+		judge(comparison, 2);
+	change->main = comparison;
+}
+
 static void compare_times(struct change *change, double z)
 {
 	change->main = change->comparisons;
@@ -175,8 +232,7 @@ static void compare_times(struct change *change, double z)
 		comparison->statistic = percentiles[i].name;
 		for (int side = OLD; side <= NEW; side++)
 			comparison->estimates[side] = estimate(change->times[side], i, z);
-		if (change->times[OLD] && change->times[NEW])
-			judge(comparison);
+		judge_times(change, comparison, z);
 		/* The median speaks for all, unless the tail has changed clearly more. */
 		if (comparison->is_real &&
 		    (!change->main->is_real ||
@@ -212,7 +268,9 @@ static void add_comparison(struct evring_result *result, const struct change *ch
 
 	evring_result_text(result, "statistic", comparison->statistic);
 	for (int side = OLD; side <= NEW; side++) {
-		if (change->is_rate || !change->times[side])
+		if (change->is_overdue)
+			evring_result_real(result, RESULT_SHARE, keys[side], estimates[side].value);
+		else if (!change->times[side])
 			evring_result_real(result, RESULT_REAL, keys[side], estimates[side].value);
 		else
 			evring_result_number(result, RESULT_DURATION, keys[side],
@@ -225,9 +283,16 @@ static void add_comparison(struct evring_result *result, const struct change *ch
 
 static uint64_t count_of(const struct change *change, int side)
 {
+	if (change->is_overdue)
+		return change->overdue[side];
 	if (change->is_rate)
 		return change->rates[side] ? change->rates[side]->count : 0;
 	return change->times[side] ? change->times[side]->histogram.count : 0;
+}
+
+static bool has_times(const struct change *change)
+{
+	return !change->is_rate && !change->is_overdue;
 }
 
 static void add_drawing(struct evring_result *result, const struct diff *diff,
@@ -263,7 +328,7 @@ static void add_change(struct evring_result *result, const struct diff *diff,
 	evring_result_note(result, change->may_lack && change->main->is_real ?
 			   " (or loss made it seem so)\n" : "\n");
 	evring_result_mark(result, RESULT_LIST, "percentiles");
-	for (size_t i = 0; !change->is_rate && i < NR_PERCENTILES; i++) {
+	for (size_t i = 0; has_times(change) && i < NR_PERCENTILES; i++) {
 		evring_result_mark(result, RESULT_ROW, NULL);
 		add_comparison(result, change, &change->comparisons[i]);
 		evring_result_mark(result, RESULT_ROW_END, NULL);
@@ -324,13 +389,23 @@ static int compare(struct diff *diff, struct evring_result *result)
 	double nr_tests = 0, z;
 	int slower;
 
-	evring_table_for_each(change, &diff->changes)
-		nr_tests += change->is_rate ? 1 : NR_PERCENTILES;
+	for (struct change *next = evring_table_next(&diff->changes, NULL); next;) {
+		change = next;
+		next = evring_table_next(&diff->changes, change);
+		if (change->is_overdue && !change->overdue[OLD] && !change->overdue[NEW])
+			evring_table_remove(&diff->changes, change);
+		else
+			nr_tests += has_times(change) ? NR_PERCENTILES : 1;
+	}
+	if (!nr_tests)
+		return evring_fail(ENOMSG, "there is nothing to compare, as no event is selected");
 	/* So many standard errors are passed by chance in about FALSE_ALARMS of all the tests. */
-	z = sqrt(2 * log(MAX(nr_tests, 1) / FALSE_ALARMS)) - 0.3;
+	z = sqrt(2 * log(nr_tests / FALSE_ALARMS)) - 0.3;
 	evring_table_for_each(change, &diff->changes) {
 		if (change->is_rate)
 			compare_rates(diff, change, z);
+		else if (change->is_overdue)
+			compare_overdue(change, z);
 		else
 			compare_times(change, z);
 	}

@@ -156,10 +156,18 @@ static bool is_boundary(const struct slow_activity *activity, const struct repor
 	return event->class->header.opcode == EVENTHEADER_OPCODE_START ? as_start : as_stop;
 }
 
-/* Whether @event has the activity's id, as its own id or as its related one. */
-static bool is_own(const struct slow_activity *activity, const struct report_class *class,
-		   const struct evring_event *event)
+/* Whether @event starts the activity again, or has its id as its own or as its related one. */
+static bool is_own(struct explainer *explainer, const struct slow_activity *activity,
+		   const struct report_class *class, const struct evring_event *event)
 {
+	for (unsigned int i = 0; i < class->paired->nr_roles; i++) {
+		const struct span_role *role = &class->paired->roles[i];
+		struct evring_span_key key = { .host = class->paired->host };
+
+		if (role->end == SPAN_START && role->rule->space == activity->key.space &&
+		    evring_span_role_key(role, event, &explainer->scratch, &key))
+			return !memcmp(&key, &activity->key, sizeof(key));
+	}
 	if (activity->key.space || class->paired->host != activity->key.host)
 		return false;
 	for (size_t i = 0; i < event->class->nr_activity_ids; i++)
@@ -178,7 +186,7 @@ static int note_event(struct explainer *explainer, const struct slow_activity *a
 	struct listed_event line = {
 		.time = report_time(event),
 		.name = class->name,
-		.own = boundary || is_own(activity, class, event),
+		.own = boundary || is_own(explainer, activity, class, event),
 	};
 	struct event_count *count;
 	uint64_t alike;
@@ -323,6 +331,7 @@ int evring_explain_finish(struct activities *report)
 			error = -ENOMEM;
 	}
 	evring_sink_free(explainer->printer);
+	free(explainer->scratch.data);
 	evring_table_clear(&explainer->cpus, NULL);
 	free(explainer);
 	report->explainer = NULL;

@@ -41,8 +41,9 @@ static struct failure *find_failure(struct evring_table *failures, const struct 
 	return failure;
 }
 
-int evring_failures_add(struct evring_table *failures, const struct evring_activity *call, int code,
-			const struct failed_callees *own, struct failed_callees *caller)
+int evring_failures_add(struct evring_table *failures, const struct evring_kind *kind,
+			bool is_selected, int code, const struct failed_callees *own,
+			struct failed_callees *caller)
 {
 	struct failed_callee callee = {};
 	struct failure *failure;
@@ -51,10 +52,10 @@ int evring_failures_add(struct evring_table *failures, const struct evring_activ
 	for (unsigned int i = MAX_FAILED_CALLEES; i--;)
 		if (own->latest[i].failure && own->latest[i].failure->code == code)
 			callee = own->latest[i];
-	failure = find_failure(failures, call->kind, code, callee.failure);
+	failure = find_failure(failures, kind, code, callee.failure);
 	if (!failure)
 		return -errno;
-	if (call->is_selected) {
+	if (is_selected) {
 		if (callee.counted)
 			callee.counted->count--;
 		callee.counted = failure;

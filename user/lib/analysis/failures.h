@@ -16,9 +16,10 @@ struct failed_callees {
 	} latest[MAX_FAILED_CALLEES];
 };
 
-/* @call returned @code, which is not 0. @caller is NULL if it has none. */
-int evring_failures_add(struct evring_table *failures, const struct evring_activity *call, int code,
-			const struct failed_callees *own, struct failed_callees *caller);
+/* A call of @kind returned @code, which is not 0. @caller is NULL if it has none. */
+int evring_failures_add(struct evring_table *failures, const struct evring_kind *kind,
+			bool is_selected, int code, const struct failed_callees *own,
+			struct failed_callees *caller);
 int evring_failures_describe(const struct evring_table *failures, struct evring_result *result);
 
 #endif

@@ -41,11 +41,12 @@ static int start(void *user, struct evring_activity *activity)
 	kind = kind ?: evring_kind_report(report, activity->kind);
 	if (!kind)
 		return -ENOMEM;
-	if (!kind->bound_counts)
-		kind->bound_counts = evring_bound_counts_new(&report->bounds,
-							     activity->start.class);
-	if (!kind->bound_counts)
-		return evring_no_memory();
+	if (!kind->bound_counts) {
+		kind->bound_counts = calloc(report->bounds.count + 1, sizeof(*kind->bound_counts));
+		if (!kind->bound_counts)
+			return evring_no_memory();
+		evring_bounds_match(&report->bounds, kind->bound_counts, activity->start.class);
+	}
 	return evring_states_mark(&report->states, &measures_of(activity)->mark, activity);
 }
 
@@ -168,6 +169,25 @@ static int add_to_groups(struct activities *report, const struct evring_activity
 	return error;
 }
 
+static void add_to_bounds(const struct activities *report, struct kind_report *kind,
+			  const struct evring_pairing_class *stop, uint64_t duration)
+{
+	if (kind->last_stop != stop->name)
+		evring_bounds_match(&report->bounds, kind->bound_counts, stop->class);
+	kind->last_stop = stop->name;
+	evring_bounds_count(&report->bounds, kind->bound_counts, duration, true);
+}
+
+/* Both ends of a selected activity are selected, even if neither is by itself. */
+static void count_ends(struct activities *report, const struct evring_activity *activity,
+		       const struct report_class *class, const struct evring_event *stop)
+{
+	uint64_t more = !report_selects(report, activity->class->owner, &activity->start) +
+			(!report_selects(report, class, stop) && !(stop->has & EVRING_HAS_DURATION));
+
+	report->context->unselected -= MIN(more, report->context->unselected);
+}
+
 static int stop(void *user, struct evring_activity *activity,
 		const struct evring_pairing_class *paired, const struct evring_event *event)
 {
@@ -184,8 +204,8 @@ static int stop(void *user, struct evring_activity *activity,
 
 	if (parent)
 		tell_parent(parent, activity);
-	if (code && evring_failures_add(&report->failures, activity, code, &own->failures,
-					parent ? &parent->failures : NULL))
+	if (code && evring_failures_add(&report->failures, activity->kind, activity->is_selected,
+					code, &own->failures, parent ? &parent->failures : NULL))
 		return -errno;
 	if (!activity->is_selected)
 		return 0;
@@ -198,21 +218,40 @@ static int stop(void *user, struct evring_activity *activity,
 	for (enum task_state state = 0; state < NR_STATES; state++)
 		kind->state_ns[state] += breakdown.ns[state];
 	if (report->bounds.count)
-		evring_bounds_count(&report->bounds, kind->bound_counts, duration, true);
+		add_to_bounds(report, kind, paired, duration);
+	if (report->context->unselected && report->pass == PASS_PAIR)
+		count_ends(report, activity, class, event);
 	rank(report, kind, &source, paired);
 	if (add_time(report, &kind->times, activity, true) || sample(report, kind, &source, class))
 		return -errno;
 	return add_to_groups(report, activity, class, event);
 }
 
+/* A recording with a filter on ret has only the returns. */
+static int stop_alone(void *user, struct evring_kind *kind,
+		      const struct evring_pairing_class *paired, const struct evring_event *event)
+{
+	int code = evring_call_errno(&((const struct report_class *)paired->owner)->result, event);
+	struct activities *report = user;
+	struct kind_report *own = code ? evring_kind_report(report, kind) : NULL;
+
+	if (!own)
+		return code ? -ENOMEM : 0;
+	own->failed++;
+	return evring_failures_add(&report->failures, kind, true, code, &(struct failed_callees){},
+				   NULL);
+}
+
 static void give_up(void *user, struct evring_activity *activity, enum unpaired why)
 {
+	uint64_t waited = evring_activity_duration(activity);
+	struct kind_report *kind = activity->kind->owner;
 	const struct activities *report = user;
-	const struct kind_report *kind = activity->kind->owner;
 
-	if (activity->is_selected && why == UNPAIRED_CUT)
-		evring_bounds_count(&report->bounds, kind->bound_counts,
-				    evring_activity_duration(activity), false);
+	if (!activity->is_selected || why == UNPAIRED_LOSS || activity->kind->never_stops)
+		return;
+	kind->overdue += waited > kind->times.histogram.max;
+	evring_bounds_count(&report->bounds, kind->bound_counts, waited, false);
 }
 
 static void release_class(void *class)
@@ -228,6 +267,7 @@ const struct evring_pairing_ops evring_measure_ops = {
 	.start = start,
 	.stop = stop,
 	.give_up = give_up,
+	.stop_alone = stop_alone,
 	.release_class = release_class,
 };
 

@@ -77,10 +77,20 @@ struct estimate evring_estimate_percentile(const struct distribution *times, uns
 	return estimate;
 }
 
+/* Of things that come at random, the count's root has a steady error. */
+struct estimate evring_estimate_count(double count, double margin, double unit, double z)
+{
+	return (struct estimate){
+		fmax(0, fmin(count - margin, pow(fmax(0, sqrt(count) - z / 2), 2))) / unit,
+		count / unit,
+		fmax(count + margin, pow(sqrt(count + 1) + z / 2, 2)) / unit,
+	};
+}
+
 struct estimate evring_estimate_rate(const struct timeline *timeline, uint64_t length, double z)
 {
 	double counts[TIMELINE_COLUMNS] = {}, widths[TIMELINE_COLUMNS] = {};
-	double ns = (double)length + 1, count = 0, margin, root;
+	double ns = (double)length + 1, count = 0, margin;
 
 	for (unsigned int i = 0; timeline && i <= length >> timeline->shift; i++) {
 		double width = ldexp(1, (int)timeline->shift);
@@ -90,11 +100,5 @@ struct estimate evring_estimate_rate(const struct timeline *timeline, uint64_t l
 		count += counts[i];
 	}
 	margin = timeline ? margin_of_ratio(counts, widths, z) * ns : 0;
-	/* At least as far as if they came at random, in which case the root has a steady error. */
-	root = sqrt(count);
-	return (struct estimate){
-		fmax(0, fmin(count - margin, pow(fmax(0, root - z / 2), 2))) / ns * 1e9,
-		count / ns * 1e9,
-		fmax(count + margin, pow(sqrt(count + 1) + z / 2, 2)) / ns * 1e9,
-	};
+	return evring_estimate_count(count, margin, ns / 1e9, z);
 }

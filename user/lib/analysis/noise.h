@@ -18,5 +18,7 @@ struct estimate evring_estimate_percentile(const struct distribution *times, uns
 					   double z);
 /* A second. @timeline is NULL if there were none. */
 struct estimate evring_estimate_rate(const struct timeline *timeline, uint64_t length, double z);
+/* A @count that could be off by @margin, or by chance, divided by @unit. */
+struct estimate evring_estimate_count(double count, double margin, double unit, double z);
 
 #endif

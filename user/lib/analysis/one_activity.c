@@ -82,6 +82,11 @@ static int start(void *user, struct evring_activity *activity)
 	return 0;
 }
 
+static void start_again(void *user, struct evring_activity *activity)
+{
+	((struct selector *)user)->is_inside |= *is_inside(activity);
+}
+
 static void give_up(void *user, struct evring_activity *activity, enum unpaired why)
 {
 	struct selector *selector = user;
@@ -170,7 +175,8 @@ static int selector_finish(struct evring_sink *sink)
 
 	if (!error && !selector->is_found)
 		return evring_fail(ENOMSG, "no activity that starts among these events is %s; "
-				   "'evring report' gives the ids of the slowest", selector->text);
+				   "'evring report' gives the ids of the slowest, which need "
+				   "the same --span here", selector->text);
 	return error ?: evring_sink_finish(selector->next);
 }
 
@@ -209,7 +215,11 @@ struct evring_sink *evring_sink_activity(struct evring_sink *next, const char *i
 					 const struct evring_span_spec *spans)
 {
 	static const struct evring_pairing_ops pairing_ops = {
-		.data_size = sizeof(bool), .start = start, .stop = stop, .give_up = give_up,
+		.data_size = sizeof(bool),
+		.start = start,
+		.start_again = start_again,
+		.stop = stop,
+		.give_up = give_up,
 	};
 	static const struct evring_sink_ops ops = {
 		.write = selector_write,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fnmatch.h>
 #include <sys/param.h>
 #include "analysis/pairing.h"
 #include "base/array.h"
@@ -49,6 +50,8 @@ static struct evring_kind *find_kind(struct evring_pairing *pairing,
 	if (rule)
 		kind->gaps = &rule->gaps;
 	snprintf(kind->label, size, "%s:%s", name->provider, name->event);
+	kind->never_stops = !fnmatch("@(syscall:|syscalls:sys_enter_)exit?(_group)", kind->label,
+				     FNM_EXTMATCH);
 	return kind;
 }
 
@@ -312,16 +315,25 @@ static void release(struct evring_pairing *pairing, struct evring_activity *acti
 		deallocate(pairing, activity);
 }
 
+/* As the activities were that did stop, unless the start itself rules it out. */
+static int might_be_selected(struct evring_pairing *pairing, struct evring_activity *activity)
+{
+	struct evring_pairing_class *class = activity->class;
+
+	for (const struct selector *at = class->selectors; at; at = at->next)
+		if (at->stop != class && evring_filter_eval_passes_pair(at->eval, &activity->start, NULL,
+									&pairing->keys_seen))
+			return 1;
+	return is_selected(pairing, activity->kind, class, &activity->start, class, &activity->start);
+}
+
 /* For an activity whose stop has not come by @time. With NR_UNPAIRED, it is not counted. */
 static int give_up(struct evring_pairing *pairing, struct evring_activity *activity, int64_t time,
 		   enum unpaired why)
 {
 	struct evring_kind *kind = activity->kind;
-	int selected = 0;
+	int selected = why == NR_UNPAIRED ? 0 : might_be_selected(pairing, activity);
 
-	if (why != NR_UNPAIRED)
-		selected = is_selected(pairing, kind, activity->class, &activity->start,
-				       activity->class, &activity->start);
 	if (evring_gaps_touch(kind->gaps, activity->begin, time))
 		why = UNPAIRED_LOSS;
 	activity->is_selected = selected > 0;
@@ -393,6 +405,8 @@ static int count_lone_stop(struct evring_pairing *pairing, struct evring_kind *k
 
 	if (selected > 0 || (!selected && !pairing->selection->filters))
 		kind->unpaired[lost ? UNPAIRED_LOSS : UNPAIRED_CUT]++;
+	if (selected > 0 && pairing->ops->stop_alone)
+		return pairing->ops->stop_alone(pairing->user, kind, class, event);
 	return MIN(selected, 0);
 }
 
@@ -484,9 +498,11 @@ static int play_role(struct evring_pairing *pairing, const struct span_role *rol
 	/* After loss, the first may have stopped long ago. */
 	if (open && flags & SPAN_KEEPS_FIRST &&
 	    !evring_gaps_touch(open->kind->gaps, open->begin, pairing->now)) {
-		result = is_selected(pairing, open->kind, class, event, class, event);
+		result = might_be_selected(pairing, open);
 		open->has_started_again = true;
 		open->kind->unpaired[UNPAIRED_REPEATED] += result > 0;
+		if (pairing->ops->start_again)
+			pairing->ops->start_again(pairing->user, open);
 		return MIN(result, 0);
 	}
 	if (open)

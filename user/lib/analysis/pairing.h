@@ -28,6 +28,7 @@ struct evring_kind {
 	const struct gaps *gaps;
 	uint64_t unpaired[NR_UNPAIRED];
 	bool is_call;
+	bool never_stops;			/* as exit() does not */
 	bool is_selected;			/* a rule names it, whatever its filter says */
 	void *owner;				/* for the user, as are these bits */
 	uint32_t marks;
@@ -80,6 +81,10 @@ struct evring_pairing_ops {
 		    const struct evring_pairing_class *class, const struct evring_event *stop);
 	/* In place of stop(). @activity->end is when it was given up. */
 	void (*give_up)(void *user, struct evring_activity *activity, enum unpaired why);
+	void (*start_again)(void *user, struct evring_activity *activity);
+	/* For a selected stop that had no start, with the kind that its name would start */
+	int (*stop_alone)(void *user, struct evring_kind *kind,
+			  const struct evring_pairing_class *class, const struct evring_event *stop);
 	void (*release_class)(void *owner);
 };
 
@@ -159,6 +164,14 @@ void evring_pairing_rewind(struct evring_pairing *pairing);
 static inline uint64_t evring_activity_duration(const struct evring_activity *activity)
 {
 	return (uint64_t)activity->end - (uint64_t)activity->begin;
+}
+
+/* A wake-up and a switch are shown as the events that they are, unless their span was asked for. */
+static inline bool evring_activity_is_loose(const struct evring_activity *activity)
+{
+	const struct span_rule *rule = activity->kind->rule;
+
+	return rule && !rule->is_asked && rule->flags & SPAN_IS_WAKE_UP;
 }
 
 /* Whether it holds its thread until it stops, so that all which the thread does is inside it. */

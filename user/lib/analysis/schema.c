@@ -109,7 +109,7 @@ static enum cell_type type_of(const struct evring_class *class, const struct evr
 }
 
 static int place(struct schema *schema, struct schema_map *map,
-		 const struct evring_named_column *field, enum cell_type type)
+		 const struct evring_named_column *field, enum cell_type type, const char *suffix)
 {
 	size_t size = strlen(field->name), kept = MIN(size, MAX_NAME);
 	char *key = malloc(size + 2), name[MAX_NAME + 8];
@@ -117,10 +117,10 @@ static int place(struct schema *schema, struct schema_map *map,
 
 	if (!key)
 		return evring_no_memory();
-	*(stpcpy(key, field->name) + 1) = type == CELL_LABEL;
+	*(stpcpy(key, field->name) + 1) = suffix[!!*suffix];
 	while (kept < size && (field->name[kept] & 0xc0) == 0x80)
 		kept--;
-	sprintf(name, "%.*s%s", (int)kept, field->name, type == CELL_LABEL ? "_label" : "");
+	sprintf(name, "%.*s%s", (int)kept, field->name, suffix);
 	column = evring_table_find(&schema->by_field, key, size + 2) ?:
 		 add_column(schema, key, size + 2, name, type);
 	free(key);
@@ -147,9 +147,13 @@ struct schema_map *evring_schema_map(struct schema *schema, const struct evring_
 	int error = fields && map ? 0 : evring_no_memory();
 
 	for (const struct evring_named_column *field = fields; !error && field->name; field++) {
-		error = place(schema, map, field, type_of(class, &field->column));
+		enum cell_type type = type_of(class, &field->column);
+
+		error = place(schema, map, field, type, "");
 		if (!error && has_label_column(class, field->column.ref.field))
-			error = place(schema, map, field, CELL_LABEL);
+			error = place(schema, map, field, CELL_LABEL, "_label");
+		if (!error && type == CELL_NAME && schema->with_numbers)
+			error = place(schema, map, field, CELL_SIGNED, "_number");
 	}
 	evring_columns_free(fields);
 	if (error) {

@@ -30,6 +30,7 @@ struct schema_column {
 /* Starts zeroed, but for @limit. */
 struct schema {
 	unsigned int limit;
+	bool with_numbers;	/* from now on, add NAME_number for each column of names */
 	struct schema_column **columns;
 	unsigned int count;
 	struct evring_table by_field;

@@ -166,9 +166,11 @@ static bool has_field(const struct evring_named_column *fields, const char *name
 }
 
 static void put_members(struct evring_buffer *out, size_t start, const struct evring_event *event,
-			const struct evring_named_column *fields,
-			const struct evring_named_column *taken)
+			const struct row_class *class, const struct evring_named_column *taken)
 {
+	const struct evring_named_column *fields = class->fields;
+	const struct evring_field_ref *result = &class->result;
+	char text[EVRING_SPELL_ROOM];
 	struct evring_row row;
 
 	evring_row_init(&row, event);
@@ -176,7 +178,11 @@ static void put_members(struct evring_buffer *out, size_t start, const struct ev
 		if (has_field(taken, fields->name))
 			continue;
 		evring_buffer_put(out, ",", out->size > start);
-		evring_row_put_member(&row, fields->name, &fields->column, out);
+		if (fields->column.ref.field == result->field && evring_call_errno(result, event))
+			evring_buffer_put(out, text, sprintf(text, "\"ret\":%d",
+							     -evring_call_errno(result, event)));
+		else
+			evring_row_put_member(&row, fields->name, &fields->column, out);
 	}
 }
 
@@ -187,8 +193,8 @@ static bool give_fields(struct cell *cell, const struct span_row *row, struct ev
 	size_t first = out->size + 1;
 
 	evring_buffer_put(out, "{", 1);
-	put_members(out, first, &row->activity->start, start->fields, NULL);
-	put_members(out, first, row->stop, stop->fields, start->fields);
+	put_members(out, first, &row->activity->start, start, NULL);
+	put_members(out, first, row->stop, stop, start->fields);
 	return give_text(cell, out, "}");
 }
 

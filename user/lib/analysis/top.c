@@ -5,6 +5,7 @@
 #include "analysis/groups.h"
 #include "base/array.h"
 #include "model/class_map.h"
+#include "select/filter.h"
 
 #define NR_RECENT 64
 
@@ -16,6 +17,7 @@ struct top_row {
 };
 
 struct top_class {
+	struct evring_filter_eval *eval;
 	struct group_columns columns;
 	struct evring_column summed;
 	/* Where the class alone decides the row, or with it one number: the rows of late */
@@ -27,7 +29,8 @@ struct top_class {
 };
 
 struct top {
-	const struct evring_report_context *context;
+	struct evring_report_context *context;
+	uint32_t keys_seen;
 	struct groups groups;
 	struct evring_class_map classes;
 	const struct evring_class **seen;
@@ -48,18 +51,29 @@ static int init(void *state, struct evring_report_context *context)
 					"--by");
 }
 
+static void free_class(void *class)
+{
+	free(((struct top_class *)class)->eval);
+	free(class);
+}
+
 static __attribute__((noinline))
 struct top_class *new_class(struct top *top, const struct evring_class *of)
 {
 	const char *sum = top->context->question.sum;
 	struct top_class *class = calloc(1, sizeof(*class) + NR_RECENT * sizeof(*class->recent));
 
-	if (!class || evring_array_grow(&top->seen, top->nr_seen, sizeof(of)) ||
+	if (!class)
+		return NULL;
+	class->eval = evring_filter_eval_new(top->context->question.rules, of);
+	if (!class->eval || evring_array_grow(&top->seen, top->nr_seen, sizeof(of)) ||
 	    evring_group_columns(&class->columns, &top->groups, of) ||
 	    (sum && evring_column_find(&class->summed, of, sum))) {
-		free(class);
+		free_class(class);
 		return NULL;
 	}
+	if (!class->eval->passes_all && !class->eval->nr_programs)
+		return class;
 	top->seen[top->nr_seen++] = of;
 	if (top->groups.fields.count == 1) {
 		class->has_one_row = class->columns.of->source == EVRING_COLUMN_EVENT;
@@ -112,6 +126,10 @@ static int add(void *state, const struct evring_event *event)
 	class = slot ? *slot : NULL;
 	if (!class)
 		return evring_no_memory();
+	if (!evring_filter_eval_passes(class->eval, event, &top->keys_seen)) {
+		top->context->unselected++;
+		return 0;
+	}
 	if (!top->context->question.sum || read_summed(class, event, &value)) {
 		top->has_numbers = true;
 		if (find_row(top, class, event, &row))
@@ -149,18 +167,29 @@ static int largest_first(const void *left, const void *right)
 	return strverscmp(a->group.text, b->group.text);
 }
 
+static const struct evring_class *seen_at(void *state, unsigned int index)
+{
+	const struct top *top = state;
+
+	return index < top->nr_seen ? top->seen[index] : NULL;
+}
+
 static int end_pass(void *state)
 {
+	static const char problem[] = "no selected event has the field";
 	struct top *top = state;
-	const char *sum = top->context->question.sum;
+	const struct evring_question *question = &top->context->question;
+	size_t nr_seen = top->context->recorded > top->context->unselected ? top->nr_seen : 0;
 
-	if (sum && top->nr_seen && !top->has_numbers && !top->has_summed_field)
-		return evring_fail_no_column("no selected event has the field", sum, top->seen,
-					     top->nr_seen);
-	if (sum && top->nr_seen && !top->has_numbers)
-		return evring_fail(ENOMSG, "'%s' is not a number, so it cannot be summed", sum);
-	if (evring_groups_end_pass(&top->groups, "no selected event has the field", top->seen,
-				   top->nr_seen))
+	if (question->rules &&
+	    evring_filters_check(question->rules, seen_at, top, top->keys_seen ?: ~0U))
+		return evring_fail(ENOMSG, "%s", evring_error());
+	if (question->sum && nr_seen && !top->has_numbers && !top->has_summed_field)
+		return evring_fail_no_column(problem, question->sum, top->seen, nr_seen);
+	if (question->sum && nr_seen && !top->has_numbers)
+		return evring_fail(ENOMSG, "'%s' is not a number, so it cannot be summed",
+				   question->sum);
+	if (evring_groups_end_pass(&top->groups, problem, top->seen, nr_seen))
 		return -ENOMSG;
 	top->sorted = (struct top_row **)evring_table_sort(&top->groups.all, largest_first);
 	return top->sorted ? 0 : -ENOMEM;
@@ -238,7 +267,7 @@ static void clear(void *state)
 	struct top *top = state;
 
 	evring_groups_clear(&top->groups, NULL);
-	evring_class_map_clear(&top->classes, free);
+	evring_class_map_clear(&top->classes, free_class);
 	free(top->sorted);
 	free(top->seen);
 }

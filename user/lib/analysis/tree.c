@@ -57,14 +57,6 @@ static int show_held(struct tree *tree)
 		*depth_of(held), .start = &held->start });
 }
 
-/* A wake-up and a switch read better as the events that they are. */
-static bool is_in_tree(const struct evring_activity *activity)
-{
-	const struct span_rule *rule = activity->kind->rule;
-
-	return !rule || rule->is_asked || !(rule->flags & SPAN_IS_WAKE_UP);
-}
-
 static int start(void *user, struct evring_activity *activity)
 {
 	struct tree *tree = user;
@@ -72,7 +64,7 @@ static int start(void *user, struct evring_activity *activity)
 	unsigned int depth = thread_depth(tree, activity->class->host, event);
 	int error;
 
-	if (!is_in_tree(activity))
+	if (evring_activity_is_loose(activity))
 		return 0;
 	if (activity->parent)
 		depth = *depth_of(activity->parent) + 1;
@@ -99,7 +91,7 @@ static int stop(void *user, struct evring_activity *activity,
 	};
 
 	(void)class;
-	if (!is_in_tree(activity))
+	if (evring_activity_is_loose(activity))
 		return 0;
 	if (tree->held == activity) {
 		line.start = event->has & EVRING_HAS_DURATION ? event : &activity->start;

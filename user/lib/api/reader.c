@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <uuid.h>
+#include "analysis/whole.h"
 #include "base/array.h"
 #include "base/heap.h"
 #include "linux/scheduler.h"
@@ -35,6 +36,9 @@ struct evring_reader {
 	unsigned int nr_begun;
 
 	const struct evring_rules *rules;
+	bool keeps_whole;		/* then @kept, a bit an event, stands for the rules */
+	struct evring_buffer kept;
+	uint64_t nr_judged;
 	bool ranged, reached;
 	bool ended_early;		/* all inputs did, before @begin */
 	int64_t begin, end;
@@ -81,6 +85,7 @@ void evring_reader_free(struct evring_reader *reader)
 		evring_tasks_clear(&reader->inputs[i].tasks);
 	}
 	evring_class_map_clear(&reader->verdicts, free_verdict);
+	free(reader->kept.data);
 	free(reader->classes);
 	free(reader->heap.items);
 	free(reader->inputs);
@@ -161,6 +166,16 @@ int evring_reader_set_rules(struct evring_reader *reader, const struct evring_ru
 		return too_late();
 	reader->rules = rules;
 	return 0;
+}
+
+int evring_reader_keep_whole(struct evring_reader *reader, struct evring_reader *scout,
+			     const struct evring_span_spec *spans)
+{
+	if (reader->started || reader->keeps_whole)
+		return too_late();
+	reader->keeps_whole = true;
+	reader->filters_checked = true;
+	return evring_select_whole(&reader->kept, scout, reader->rules, spans);
 }
 
 int evring_reader_name_tasks(struct evring_reader *reader)
@@ -303,7 +318,7 @@ static void leave_range(const struct evring_reader *reader, struct input *input,
 static void note_usual(struct evring_reader *reader, const struct input *input,
 		       const struct evring_event *event, const struct verdict *verdict)
 {
-	if (input->tasks.names.count)
+	if (input->tasks.names.count || reader->keeps_whole)
 		reader->usual_classes = 0;
 	else if (reader->nr_inputs == 1 && !reader->ranged && event->source == input->source &&
 		 event->class_index < 64 && verdict->eval->passes_all && !verdict->names_tasks)
@@ -338,6 +353,11 @@ static inline int wanted(struct evring_reader *reader, struct input *input,
 			return !event->class &&
 			       evring_event_date(event, event->lost_since) <= reader->end;
 		}
+	}
+	if (verdict && reader->keeps_whole) {
+		uint64_t at = reader->nr_judged++;
+
+		return at / 8 < reader->kept.size && reader->kept.data[at / 8] >> at % 8 & 1;
 	}
 	return !verdict || evring_filter_eval_passes(verdict->eval, event, &reader->keys_seen);
 }

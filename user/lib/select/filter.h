@@ -58,7 +58,7 @@ struct evring_filter_eval {
 struct evring_filter_eval *evring_filter_eval_for_pair(const struct evring_rules *rules,
 						       const struct evring_class *start,
 						       const struct evring_class *stop);
-/* Also note in *@keys which context fields @start has. */
+/* Also note in *@keys which context fields @start has. A @stop that is NULL might pass. */
 bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct evring_event *start,
 			    const struct evring_event *stop, uint32_t *keys);
 

@@ -114,10 +114,12 @@ static bool run(const struct evring_filter_step *steps, const struct evring_filt
 
 	while (at < EVRING_FILTER_REJECT) {
 		const struct evring_filter_step *step = &steps[at];
-		int outcome = step->source == FROM_WIDE_TEXT ?
-			      match_wide_text(step, events[end_of(step)]) :
-			      evring_filter_step(step, &inputs[end_of(step)]);
+		int outcome = -1;
 
+		if (events[end_of(step)] && step->source == FROM_WIDE_TEXT)
+			outcome = match_wide_text(step, events[end_of(step)]);
+		else if (events[end_of(step)])
+			outcome = evring_filter_step(step, &inputs[end_of(step)]);
 		at = outcome < 0 ? EVRING_FILTER_ACCEPT : step->next[outcome];
 	}
 	return at == EVRING_FILTER_ACCEPT;
@@ -155,7 +157,7 @@ bool evring_filter_eval_run(const struct evring_filter_eval *eval, const struct 
 	struct evring_filter_input inputs[2];
 
 	describe_event(&inputs[0], start);
-	if (stop != start)
+	if (stop && stop != start)
 		describe_event(&inputs[1], stop);
 	/* The extra bit says that some event has been tried. */
 	*keys |= inputs[0].has_keys | 1U << EVRING_NR_KEYS;

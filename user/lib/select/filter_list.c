@@ -94,6 +94,8 @@ static const char *judge_field(const struct evring_filter_test *test,
 		return "holds an errno with a minus sign; write it like -EIO";
 	if (wants_negative && field->format == EVENTHEADER_FORMAT_ERRNO)
 		return "holds an errno without its sign; compare with a positive one, or != 0";
+	if (wants_negative && evring_is_pointer_result(field, class->metadata))
+		return number.negative ? "is a pointer; compare it with == or !=, or with < 0" : NULL;
 	if (wants_negative && !evring_field_is_signed(field))
 		return "is unsigned, and never below 0";
 	return NULL;
@@ -265,9 +267,34 @@ int evring_filters_check_pairs(const struct evring_rules *rules,
 	return check((struct inquiry){ rules, rules->filters, class_at, from, keys, true, true });
 }
 
+/* The module times only what is marked with a start and a stop. */
+static int check_timed(const struct evring_rules *rules, unsigned int rule,
+		       const struct evring_class *(*class_at)(void *from, unsigned int index),
+		       void *from)
+{
+	const struct evring_class *class;
+	bool has_any = false;
+
+	for (unsigned int i = 0; (class = class_at(from, i)); i++) {
+		if (!evring_rules_match(rules, rule, class))
+			continue;
+		if (evring_class_is_marked(class) || !(class->flags & EVRING_CLASS_KERNEL))
+			return 0;
+		has_any = true;
+	}
+	if (!has_any)
+		return 0;
+	return evring_fail(EINVAL, "--slower-than cannot time '%s', since the kernel's events are "
+			   "paired only when they are read; name a function, a system call or a "
+			   "call site's activity", rules->rule[rule].pattern);
+}
+
 int evring_rules_check(const struct evring_rules *rules,
 		       const struct evring_class *(*class_at)(void *from, unsigned int index),
 		       void *from)
 {
+	for (unsigned int i = 0; i < rules->count; i++)
+		if (rules->rule[i].slower_than_us && check_timed(rules, i, class_at, from))
+			return -EINVAL;
 	return check((struct inquiry){ rules, rules->filters, class_at, from, ~0U, false, false });
 }

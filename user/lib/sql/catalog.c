@@ -113,31 +113,40 @@ static int add_context(struct schema *schema, int first, int last)
 	return 0;
 }
 
-/* What few events have is there to be asked for, but is not in "*". */
-static int add_event_columns(struct sql_table *table)
+static int add_fields(struct sql_table *table)
 {
-	struct schema *schema = &table->schema;
-	bool has_ids = false;
-	int error = add_context(schema, EVRING_COLUMN_TIME,
-				table->type == TABLE_KIND ? EVRING_COLUMN_COMM :
-							    EVRING_COLUMN_LEVEL);
+	for (size_t i = 0; i < table->nr_classes; i++) {
+		struct schema_map *map = evring_schema_map(&table->schema, table->classes[i]);
 
-	for (size_t i = 0; i < table->nr_classes && !error; i++) {
-		struct schema_map *map = evring_schema_map(schema, table->classes[i]);
-
-		error = map ? 0 : -errno;
-		has_ids |= table->classes[i]->nr_activity_ids || table->classes[i]->header.opcode;
+		if (!map)
+			return -errno;
 		free(map);
 	}
+	return 0;
+}
+
+/* What is seldom of use is there to be asked for, but is not in "*". */
+static int add_event_columns(struct sql_table *table)
+{
+	int last = table->type == TABLE_KIND ? EVRING_COLUMN_COMM : EVRING_COLUMN_LEVEL;
+	struct schema *schema = &table->schema;
+	int error = add_context(schema, EVRING_COLUMN_TIME, last) ?: add_fields(table);
+	bool has_ids = false;
+
+	for (size_t i = 0; i < table->nr_classes; i++)
+		has_ids |= table->classes[i]->nr_activity_ids || table->classes[i]->header.opcode;
 	if (!error && has_ids)
 		error = add_context(schema, EVRING_COLUMN_OPCODE, EVRING_COLUMN_RELATED);
 	table->nr_visible = schema->count;
-	return error ?: add_context(schema, EVRING_COLUMN_LEVEL, EVRING_COLUMN_STACK);
+	schema->with_numbers = true;
+	return error ?: add_fields(table) ?:
+	       add_context(schema, EVRING_COLUMN_LEVEL, EVRING_COLUMN_STACK);
 }
 
 static int add_collation(struct sql_table *table, unsigned int index, char name[32])
 {
-	struct evring_table *names = evring_sql_add_collation(table->query, name);
+	struct evring_table *names = evring_sql_add_collation(table->query,
+							      table->type == TABLE_SPANS, name);
 	int error = names ? 0 : -ENOMEM;
 
 	for (size_t i = 0; i < table->nr_classes && !error; i++) {

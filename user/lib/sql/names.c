@@ -100,18 +100,30 @@ static int compare_names(void *names, int left_size, const void *left, int right
 	       left_size - right_size;
 }
 
+/* A call's error is the same with or without its minus sign. */
+static int compare_errors(void *names, int left_size, const void *left, int right_size,
+			  const void *right)
+{
+	bool skips_left = left_size && *(const char *)left == '-';
+	bool skips_right = right_size && *(const char *)right == '-';
+
+	return compare_names(names, left_size - skips_left, (const char *)left + skips_left,
+			     right_size - skips_right, (const char *)right + skips_right);
+}
+
 static void free_names(void *names)
 {
 	evring_table_clear(names, NULL);
 	free(names);
 }
 
-struct evring_table *evring_sql_add_collation(struct query *query, char name[32])
+struct evring_table *evring_sql_add_collation(struct query *query, bool of_errors, char name[32])
 {
 	struct evring_table *names = calloc(1, sizeof(*names));
 
 	sprintf(name, "names_%u", query->nr_collations++);
-	if (names && sqlite3_create_collation_v2(query->db, name, SQLITE_UTF8, names, compare_names,
+	if (names && sqlite3_create_collation_v2(query->db, name, SQLITE_UTF8, names,
+						 of_errors ? compare_errors : compare_names,
 						 free_names) == SQLITE_OK)
 		return names;
 	free(names);

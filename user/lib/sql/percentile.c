@@ -16,7 +16,7 @@ struct percentile {
 	uint64_t count;
 	double percent;
 	bool has_reals;
-	int64_t base;		/* the first value, so that times keep all their digits */
+	uint64_t nr_integers;		/* the keys before the first real, which are of integers */
 };
 
 /* Keys sort as their numbers do. */
@@ -37,6 +37,12 @@ static double from_key(uint64_t key)
 	return number;
 }
 
+static uint64_t key_at(const struct percentile *state, uint64_t index, uint64_t key)
+{
+	return state->has_reals && index < state->nr_integers ? to_key((double)(int64_t)(key ^ SIGN)) :
+								key;
+}
+
 static bool spill(struct percentile *state)
 {
 	state->file = state->file ?: evring_temporary_file();
@@ -55,7 +61,7 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **value
 {
 	struct percentile *state = sqlite3_aggregate_context(context, sizeof(*state));
 	const struct query *query = sqlite3_user_data(context);
-	double percent = count > 1 ? sqlite3_value_double(values[1]) : 50, number;
+	double percent = count > 1 ? sqlite3_value_double(values[1]) : 50;
 	int type = sqlite3_value_numeric_type(values[0]);
 
 	if (!state || type == SQLITE_NULL)
@@ -69,15 +75,12 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **value
 		sqlite3_result_error(context, "a percentile is of numbers, not of text", -1);
 		return;
 	}
-	if (!state->count++ && type == SQLITE_INTEGER &&
-	    llabs(sqlite3_value_int64(values[0]) / 2) >> 52)
-		state->base = sqlite3_value_int64(values[0]);
+	state->count++;
 	state->percent = percent;
 	state->has_reals |= type == SQLITE_FLOAT;
-	number = type == SQLITE_FLOAT ?
-			 sqlite3_value_double(values[0]) - (double)state->base :
-			 (double)((__int128)sqlite3_value_int64(values[0]) - state->base);
-	evring_buffer_put_le(&state->keys, to_key(number), sizeof(uint64_t));
+	state->nr_integers += !state->has_reals;
+	evring_buffer_put_le(&state->keys, state->has_reals ? to_key(sqlite3_value_double(values[0])) :
+			     sqlite3_value_int64(values[0]) ^ SIGN, sizeof(uint64_t));
 	if (state->keys.failed)
 		sqlite3_result_error_nomem(context);
 	else if (state->keys.size == MAX_IN_MEMORY * sizeof(uint64_t) && !query->is_encrypted &&
@@ -104,9 +107,13 @@ static bool select_in_file(struct percentile *state, uint64_t rank, uint64_t *ke
 		if (fflush(state->file) || fseek(state->file, 0, SEEK_SET))
 			break;
 		memset(counts, 0, sizeof(*counts) << DIGIT_BITS);
-		while ((got = fread(keys, sizeof(*keys), MAX_IN_MEMORY, state->file)))
-			for (size_t i = 0; i < got; i++)
-				counts[(uint16_t)(keys[i] >> shift)] += (keys[i] & known) == *key;
+		for (uint64_t at = 0; (got = fread(keys, sizeof(*keys), MAX_IN_MEMORY, state->file));) {
+			for (size_t i = 0; i < got; i++) {
+				uint64_t each = key_at(state, at++, keys[i]);
+
+				counts[(uint16_t)(each >> shift)] += (each & known) == *key;
+			}
+		}
 		for (digit = 0; digit < UINT16_MAX && rank > counts[digit]; digit++)
 			rank -= counts[digit];
 		*key |= digit << shift;
@@ -122,11 +129,14 @@ static bool select_in_file(struct percentile *state, uint64_t rank, uint64_t *ke
 static bool select_key(struct percentile *state, uint64_t *key)
 {
 	uint64_t rank = evring_rank(state->count, (uint32_t)lround(state->percent * 10000));
+	uint64_t *keys = (void *)state->keys.data;
 
 	if (state->file)
 		return spill(state) && select_in_file(state, rank, key);
-	qsort(state->keys.data, state->count, sizeof(*key), by_key);
-	*key = ((const uint64_t *)state->keys.data)[rank - 1];
+	for (uint64_t i = 0; i < state->count; i++)
+		keys[i] = key_at(state, i, keys[i]);
+	qsort(keys, state->count, sizeof(*keys), by_key);
+	*key = keys[rank - 1];
 	return true;
 }
 
@@ -142,9 +152,9 @@ static void finish(sqlite3_context *context)
 	else if (!select_key(state, &key))
 		sqlite3_result_error(context, evring_error(), -1);
 	else if (state->has_reals)
-		sqlite3_result_double(context, from_key(key) + (double)state->base);
+		sqlite3_result_double(context, from_key(key));
 	else
-		sqlite3_result_int64(context, (int64_t)((__int128)from_key(key) + state->base));
+		sqlite3_result_int64(context, (int64_t)(key ^ SIGN));
 	if (state->file)
 		fclose(state->file);
 	free(state->keys.data);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Preparing a statement, and running it. */
-#include <ctype.h>
-#include <inttypes.h>
 #include "base/nearest.h"
 #include "sql/query.h"
 
@@ -15,6 +13,8 @@ static const char *hint(struct query *query, const char *message, struct evring_
 	bool is_table = !strncmp(message, NO_TABLE, strlen(NO_TABLE));
 	const struct sql_table *table;
 
+	if (strstr(message, "near \".\""))
+		return "; 'SELECT * FROM tables' lists the tables";
 	if (strstr(message, "unrecognized token") || strstr(message, "near \":"))
 		return "; a table of events is written in double quotes, like "
 		       "\"sched:sched_switch\"";
@@ -47,7 +47,6 @@ static int replace_constant(struct query *query, char **sql)
 	const char *message = sqlite3_errmsg(query->db), *name = message + strlen(NO_COLUMN);
 	int offset = sqlite3_error_offset(query->db), found;
 	int64_t value;
-	char *longer;
 
 	if (strncmp(message, NO_COLUMN, strlen(NO_COLUMN)) != 0 || offset < 0 ||
 	    strncmp(*sql + offset, name, strlen(name)) != 0)
@@ -56,14 +55,7 @@ static int replace_constant(struct query *query, char **sql)
 	if (found < 0)
 		return evring_fail(EINVAL, "SQL: %s has different numbers in different fields; "
 				   "write it in single quotes, or as a number", name);
-	if (!found)
-		return 0;
-	if (asprintf(&longer, "%.*s(%" PRId64 ")%s", offset, *sql, value,
-		     *sql + offset + strlen(name)) < 0)
-		return evring_no_memory();
-	free(*sql);
-	*sql = longer;
-	return 1;
+	return found ? evring_sql_replace(sql, offset, strlen(name), value) : 0;
 }
 
 static int prepare(struct query *query, char **sql, sqlite3_stmt **statement)
@@ -71,12 +63,18 @@ static int prepare(struct query *query, char **sql, sqlite3_stmt **statement)
 	sqlite3_stmt *second = NULL;
 	const char *rest;
 
-	for (int i = 0; sqlite3_prepare_v2(query->db, *sql, -1, statement, &rest) != SQLITE_OK;
-	     i++) {
-		int got = i < MAX_CONSTANTS && !query->error ? replace_constant(query, sql) : 0;
-
-		if (got <= 0)
-			return got ?: fail(query);
+	for (int tries = 0, changed = 1; changed; tries++) {
+		sqlite3_finalize(*statement);
+		if (tries > MAX_CONSTANTS) {
+			*statement = NULL;
+			return evring_fail(EINVAL, "SQL: more than %d names of values", MAX_CONSTANTS);
+		}
+		if (sqlite3_prepare_v2(query->db, *sql, -1, statement, &rest) == SQLITE_OK)
+			changed = evring_sql_mend(query, sql);
+		else
+			changed = (query->error ?: replace_constant(query, sql)) ?: fail(query);
+		if (changed < 0)
+			return changed;
 	}
 	if (!*statement)
 		return evring_fail(EINVAL, "the SQL is empty; try 'SELECT * FROM events LIMIT 10'");
@@ -89,19 +87,35 @@ static int prepare(struct query *query, char **sql, sqlite3_stmt **statement)
 	return 0;
 }
 
-static int count_scans(struct query *query, const char *sql)
+/* Whether a table is scanned in an inner loop: after another, or for each row of something. */
+static bool scans_repeatedly(struct query *query, const char *sql)
 {
-	char *explain = sqlite3_mprintf("EXPLAIN %s", sql);
-	sqlite3_stmt *program = NULL;
-	int count = 0;
+	char *explain = sqlite3_mprintf("EXPLAIN QUERY PLAN %s", sql);
+	struct evring_table is_in_loop = {};	/* the steps whose further children are */
+	sqlite3_stmt *plan = NULL;
+	bool repeats = false;
 
-	if (explain && sqlite3_prepare_v2(query->db, explain, -1, &program, NULL) == SQLITE_OK)
-		while (sqlite3_step(program) == SQLITE_ROW)
-			count += !sqlite3_stricmp((const char *)sqlite3_column_text(program, 1),
-						  "VOpen");
-	sqlite3_finalize(program);
+	if (explain)
+		sqlite3_prepare_v2(query->db, explain, -1, &plan, NULL);
+	while (plan && !repeats && sqlite3_step(plan) == SQLITE_ROW) {
+		int id = sqlite3_column_int(plan, 0), parent = sqlite3_column_int(plan, 1);
+		const char *step = (const char *)sqlite3_column_text(plan, 3) ?: "";
+		bool is_scan = !strncmp(step, "SCAN", 4) || !strncmp(step, "SEARCH", 6);
+		bool is_inside = evring_table_find(&is_in_loop, &parent, sizeof(parent));
+		bool runs_once = !strncmp(step, "SCALAR", 6) || !strncmp(step, "LIST", 4) ||
+				 !strncmp(step, "MATERIALIZE", 11);
+
+		repeats = is_scan && is_inside && strstr(step, "VIRTUAL TABLE") && !strstr(step, " json_");
+		if ((is_inside && !runs_once) || strstr(step, "CORRELATED") ||
+		    strstr(step, "RECURSIVE STEP"))
+			repeats |= !evring_table_get(&is_in_loop, &id, sizeof(id), 1, "steps");
+		if (is_scan)
+			repeats |= !evring_table_get(&is_in_loop, &parent, sizeof(parent), 1, "steps");
+	}
+	evring_table_clear(&is_in_loop, NULL);
+	sqlite3_finalize(plan);
 	sqlite3_free(explain);
-	return count;
+	return repeats;
 }
 
 /* A copy has no hidden columns, so one is made only if the statement may use it. */
@@ -144,7 +158,7 @@ static int run(struct query *query, char **sql, FILE *file)
 	const struct sql_table *table;
 	int result = prepare(query, sql, &statement);
 
-	if (!result && count_scans(query, *sql) > 1) {
+	if (!result && scans_repeatedly(query, *sql)) {
 		sqlite3_finalize(statement);
 		statement = NULL;
 		evring_table_for_each(table, &query->tables)
@@ -170,6 +184,32 @@ static int open_database(struct query *query)
 	return evring_sql_add_percentile(query);
 }
 
+static int list_tables(struct query *query)
+{
+	const struct sql_table *table;
+	int status = sqlite3_exec(query->db, "CREATE TABLE tables(name TEXT)", NULL, NULL, NULL);
+
+	evring_table_for_each(table, &query->tables) {
+		char *insert = sqlite3_mprintf("INSERT INTO tables VALUES (%Q)", table->name);
+
+		if (status == SQLITE_OK)
+			status = insert ? sqlite3_exec(query->db, insert, NULL, NULL, NULL) : SQLITE_NOMEM;
+		sqlite3_free(insert);
+	}
+	return status == SQLITE_OK ? 0 : fail(query);
+}
+
+static bool matches_any(const struct query *query, unsigned int rule)
+{
+	const struct sql_table *table;
+
+	evring_table_for_each(table, &query->tables)
+		for (size_t i = 0; i < table->nr_classes; i++)
+			if (evring_rules_match(query->options->rules, rule, table->classes[i]))
+				return true;
+	return false;
+}
+
 static void warn(const struct query *query)
 {
 	const struct evring_query_options *options = query->options;
@@ -179,6 +219,13 @@ static void warn(const struct query *query)
 
 	for (unsigned int i = 0; (warning = evring_reader_warning(query->catalog, i)); i++)
 		options->warn(warning, options->context);
+	for (unsigned int i = 0; options->rules && i < options->rules->count; i++) {
+		char text[EVRING_MAX_PATTERN + 32];
+
+		snprintf(text, sizeof(text), "'%s' matched no event", options->rules->rule[i].pattern);
+		if (!matches_any(query, i))
+			options->warn(text, options->context);
+	}
 	evring_table_for_each(table, &query->tables)
 		reads_events |= table->columns && table->type != TABLE_LOSS;
 	if (query->has_loss && reads_events)
@@ -207,6 +254,8 @@ int evring_query(const struct evring_query_options *options, FILE *file)
 	error = evring_span_rules_init(&unused, options->spans);
 	evring_span_rules_clear(&unused);
 	error = error ?: open_database(&query) ?: evring_sql_load_catalog(&query);
+	if (!error && strcasestr(options->sql, "tables"))
+		error = list_tables(&query);
 	/* What is sorted or copied must not reach the disk as plain text. */
 	if (!error && query.is_encrypted &&
 	    sqlite3_exec(query.db, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL) != SQLITE_OK)

@@ -50,7 +50,12 @@ int evring_sql_add_names(struct evring_table *names, const struct evring_class *
 int evring_sql_find_name(const struct evring_table *names, const char *name, size_t size,
 			 int64_t *value);
 /* Make a collation that compares names as their numbers, and return its table of them; or NULL. */
-struct evring_table *evring_sql_add_collation(struct query *query, char name[32]);
+struct evring_table *evring_sql_add_collation(struct query *query, bool of_errors, char name[32]);
+
+/* mixups.c. After preparing *@sql: return 1 if it was rewritten, 0 if it is sound, or an error. */
+int evring_sql_mend(struct query *query, char **sql);
+/* Put @value in place of @size bytes of *@sql. Return 1, or an error. */
+int evring_sql_replace(char **sql, size_t offset, size_t size, int64_t value);
 
 /* scan.c */
 extern const sqlite3_module evring_sql_module;

@@ -9,7 +9,7 @@ static bool is_formula(const char *text, size_t size)
 
 	if (size && (*text == '\t' || *text == '\r'))
 		return true;
-	for (; size && (*text == ' ' || *text == '\n'); size--)
+	for (; size && (*text == ' ' || *text == '\n' || *text == '\t' || *text == '\r'); size--)
 		text++;
 	for (size_t i = 0; i < sizeof(signs) / sizeof(signs[0]); i++)
 		if (size >= strlen(signs[i]) && !memcmp(text, signs[i], strlen(signs[i])))

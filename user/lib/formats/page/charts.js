@@ -139,8 +139,8 @@ function rates(recording, counts) {
  */
 function stepArea(steps, bottom, style) {
   const path = steps.map(step => `H${step.from}V${bottom - step.height}H${step.to}`).join('');
-  return steps.length ? svg('path', { class: style, d: `M${steps[0].from} ${bottom}${path}V${bottom}` })
-    : null;
+  if (!steps.length) return null;
+  return svg('path', { class: style, d: `M${steps[0].from} ${bottom}${path}V${bottom}` });
 }
 
 /**

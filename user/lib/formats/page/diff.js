@@ -14,6 +14,7 @@ function subjectOf(change) {
  * @param {number | null} value
  */
 function spellCompared(comparison, value) {
+  if (comparison.statistic === 'overdue') return spellShare(Number(value));
   return comparison.statistic === 'rate' ? `${spellReal(Number(value))}/s` : spellTime(value);
 }
 
@@ -42,15 +43,16 @@ function distributionsChart(change) {
   });
   return chart(width => {
     const height = 130, left = 40, top = largest(shares.flat());
-    const x = (/** @type {number} */ band) => left + (band - first) / (last - first + 1) * (width - left);
+    const x = (/** @type {number} */ band) =>
+      left + (band - first) / (last - first + 1) * (width - left);
     const step = roundStep(top / 3), scale = (height - 10) / top;
     const levels = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) => index * step);
     return svg('svg', {
       width, height: height + AXIS_HEIGHT, role: 'img', 'aria-label': 'Old and new durations',
     }, durationTicks(first, last, Math.max(2, width / 80)).map(tick => [
       svg('line', { class: 'grid', x1: x(tick.band), x2: x(tick.band), y1: 0, y2: height + 3 }),
-      svg('text', { x: Math.min(x(tick.band), width - 22), y: height + 15, 'text-anchor': 'middle' },
-        spellTime(tick.ns)),
+      svg('text', { x: Math.min(x(tick.band), width - 22), y: height + 15,
+        'text-anchor': 'middle' }, spellTime(tick.ns)),
     ]), levels.map(share => svg('text', { x: left - 6, y: height - share * scale + 3,
       'text-anchor': 'end' }, spellShare(share))),
     shares.map((side, index) => stepArea(side.map((share, band) => ({
@@ -64,13 +66,14 @@ function distributionsChart(change) {
  * @param {Change} change
  */
 function changeCard(diff, change) {
-  const isRate = change.statistic === 'rate';
-  return card(`${subjectOf(change)}: ${isRate ? 'how often' : 'how long'}`,
-    isRate ? rateChart([[diff.old, change.old_drawing.counts || [], 'old'],
-      [diff.new, change.new_drawing.counts || [], 'new']]) : distributionsChart(change),
+  const isRate = change.statistic === 'rate', isTime = change.percentiles.length > 0;
+  const what = isRate ? 'how often' : isTime ? 'how long' : 'how many never stopped';
+  return card(`${subjectOf(change)}: ${what}`, isTime && distributionsChart(change),
+    isRate && rateChart([[diff.old, change.old_drawing.counts || [], 'old'],
+      [diff.new, change.new_drawing.counts || [], 'new']]),
     legend([['old', `Old: ${spellCount(change.old_count)}`],
       ['accent', `New: ${spellCount(change.new_count)}`]]),
-    table(isRate ? [change] : change.percentiles, [
+    table(isTime ? change.percentiles : [change], [
       ['', each => each.statistic, 'name'], ['Old', each => spellCompared(each, each.old)],
       ['New', each => spellCompared(each, each.new)], ['Change', changeMark],
       ['', each => each.real ? 'real' : 'within noise', 'name quiet'],
@@ -98,6 +101,7 @@ function changesTable(diff, changes) {
 function headline(change) {
   if (!change) return 'Nothing changed by more than noise';
   const subject = subjectOf(change), hasRisen = Number(change.new) > Number(change.old);
+  if (change.statistic === 'overdue') return `${subject} hangs ${hasRisen ? 'more' : 'less'} often`;
   if (!change.old_count || !change.new_count) return `${subject} is ${hasRisen ? 'new' : 'gone'}`;
   const from = `from ${spellCompared(change, change.old)} to ${spellCompared(change, change.new)}`;
   return change.statistic === 'rate' ? `${subject} went ${from}` :

@@ -12,7 +12,8 @@ const FRAME_HEIGHT = 20;
 function linkFrames(tree) {
   /** @type {Map<number, FrameNode>} */
   const nodes = new Map();
-  for (const frame of [{ id: 0, in: -1, name: 'all', total: tree.total, self: 0 }, ...tree.frames]) {
+  const all = { id: 0, in: -1, name: 'all', total: tree.total, self: 0 };
+  for (const frame of [all, ...tree.frames]) {
     const node = { ...frame, caller: nodes.get(frame.in), callees: [] };
     if (node.caller) node.caller.callees.push(node);
     nodes.set(frame.id, node);
@@ -41,7 +42,7 @@ function leadArrows(node, link) {
   };
   node.link = link;
   onKeys(link, {
-    ArrowUp: to(node.caller), ArrowDown: to(node.callees.find(each => each.link) || node.callees[0]),
+    ArrowUp: to(node.caller), ArrowDown: to(node.callees[0]),
     ArrowLeft: to(siblings[at - 1]), ArrowRight: to(siblings[at + 1]),
     Escape: () => go({ frame: null }),
   });
@@ -106,7 +107,8 @@ function flameView(report) {
       html('code', {}, '--context tid,stack'), ', or calls with ',
       html('code', {}, "-e 'func:MODULE:*'")))];
   }
-  const spell = (/** @type {number} */ size) => ofStacks ? spellMany(size, 'event') : spellTime(size);
+  const spell = (/** @type {number} */ size) =>
+    ofStacks ? spellMany(size, 'event') : spellTime(size);
   const isFound = (/** @type {FrameNode} */ node) =>
     !!sought.trim() && node.id > 0 && node.name.toLowerCase().includes(sought.trim().toLowerCase());
   const describe = (/** @type {FrameNode} */ node) => `${node.name}: ${spell(node.total)}, ` +

@@ -68,6 +68,9 @@ function spellShare(share) {
   return share >= 0.995 && share < 1 ? '>99%' : `${spellCount(Math.round(100 * share))}%`;
 }
 
+// Controls, and what would turn the text around it.
+const UNSEEN = /[^ -~\xa0-\u061b\u061d-\u200d\u2010-\u2027\u202f-\u2065\u206a-\uffff]/g;
+
 /**
  * @param {unknown} value
  * @returns {string}
@@ -75,8 +78,7 @@ function spellShare(share) {
 function spellValue(value) {
   if (Array.isArray(value)) return `[${value.map(spellValue).join(', ')}]`;
   if (value && typeof value === 'object') return `{${spellValues({ ...value })}}`;
-  // These would be unseen, or turn the text around them.
-  return String(value).replace(/[^ -~\xa0-\u061b\u061d-\u200d\u2010-\u2027\u202f-\u2065\u206a-\uffff]/g,
+  return String(value).replace(UNSEEN,
     control => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 

@@ -63,14 +63,16 @@ function heatMap(report, bands) {
   const most = largest(bands.map(band => largest(band.counts))), chosen = selection();
   const cells = (/** @type {number[]} */ [left, right, low, high]) => ({
     since: clamp(left, 0, columns - 1) * step, until: (clamp(right, 0, columns - 1) + 1) * step,
-    min: bandEdge(clamp(low, first, last)), below: bandEdge(clamp(high, first, last) + 1), all: null,
+    min: bandEdge(clamp(low, first, last)), below: bandEdge(clamp(high, first, last) + 1),
+    all: null,
   });
   const bandAt = (/** @type {number} */ ns) => {
     let band = first;
     while (band < last && bandEdge(band + 1) <= ns) band++;
     return band;
   };
-  const box = [Math.floor(chosen.since / step), Math.min(columns, Math.ceil(chosen.until / step)) - 1,
+  const box = [Math.floor(chosen.since / step),
+    Math.min(columns, Math.ceil(chosen.until / step)) - 1,
     bandAt(chosen.min), bandAt(chosen.below - 1)];
   return chart(width => {
     const left = 52, height = 220, tall = (height - 6) / (last - first + 1);
@@ -112,21 +114,23 @@ function heatMap(report, bands) {
 
 /** @param {Cause} cause */
 function spellCause(cause) {
-  if (cause.type === 'child') return `${cause.value ? 'a' : 'time in the'} child ${cause.name}`;
-  if (cause.type !== 'state') return `${cause.name}=${cause.value}${cause.or_more ? ' or more' : ''}`;
-  return STATE_WORDS[cause.name] + (cause.value ? `, ${CULPRIT_WORDS[cause.name]} ${cause.value}` : '');
+  const { type, name, value } = cause;
+  if (type === 'child') return `${value ? 'a' : 'time in the'} child ${name}`;
+  if (type !== 'state') return `${name}=${value}${cause.or_more ? ' or more' : ''}`;
+  return STATE_WORDS[name] + (value ? `, ${CULPRIT_WORDS[name]} ${value}` : '');
 }
 
 /** @param {Kind} kind */
 function causesOf(kind) {
-  if (kind.slow_share === null) return [note('There are too few to tell what sets the slow apart.')];
+  if (kind.slow_share === null) return [note('They are too few to tell what sets any apart.')];
   const slowest = `the slowest ${spellShare(Math.max(0.01, kind.slow_share))}`;
   if (!kind.causes.length) return [html('p', {}, `Nothing in the trace sets ${slowest} apart.`)];
   return [
     html('p', {}, `What sets ${slowest} apart, from ${spellTime(kind.slow_from_ns)} on:`),
     html('ol', { class: 'causes' }, kind.causes.map(cause => html('li', {},
       html('strong', {}, spellCause(cause)),
-      `: ${spellShare(cause.slow_share)} of them, and ${spellShare(cause.rest_share)} of the rest`))),
+      `: ${spellShare(cause.slow_share)} of them, `,
+      `and ${spellShare(cause.rest_share)} of the rest`))),
   ];
 }
 
@@ -146,7 +150,8 @@ function rangeBar(times, least, most) {
   const at = (/** @type {number} */ ns) =>
     96 * Math.log((Number(ns) + 1) / (least + 1)) / Math.log((most + 2) / (least + 1));
   return times.count > 0 && html('div', { class: 'track' }, html('i', {
-    style: `margin-left:${at(times.p50_ns)}%;width:max(4px,${at(times.p99_ns) - at(times.p50_ns)}%)`,
+    style: `margin-left:${at(times.p50_ns)}%;` +
+      `width:max(4px,${at(times.p99_ns) - at(times.p50_ns)}%)`,
   }));
 }
 
@@ -211,17 +216,19 @@ function listCards(kind, kindIndex) {
     ]) : note('No example is in the selection.'),
     listed.length < samples.length &&
       html('div', { class: 'tools' }, button(`Show all ${spellCount(samples.length)}`, { all: 1 })),
-    everything.length < kind.count && note(`To stay small, this page has ${spellCount(
-      everything.length)} of the ${spellCount(kind.count)}, and slow ones are likelier among them.`)),
+    everything.length < kind.count && note('To stay small, this page has ',
+      `${spellCount(everything.length)} of the ${spellCount(kind.count)}, `,
+      'and slow ones are likelier among them.')),
   ];
 }
 
 /** @param {Kind} kind */
 function outcomesOf(kind) {
   return Object.entries({
-    complete: kind.count, 'of them failed': kind.failed, 'broken by loss': kind.broken_by_loss,
+    complete: kind.count, failed: kind.failed, 'broken by loss': kind.broken_by_loss,
     "cut by the trace's ends": kind.cut_by_ends, 'never stopped': kind.never_stopped,
     'started again': kind.repeated_starts,
+    'not stopped after longer than any other took': kind.overdue,
   }).filter(([, count], index) => count || !index)
     .map(([words, count]) => `${spellCount(count)} ${words}`).join(', ');
 }

@@ -34,7 +34,9 @@ function restoreFocus(before) {
   const key = before && before.getAttribute('data-key');
   const after = [...main.querySelectorAll('[data-key]')]
     .find(each => each.getAttribute('data-key') === key);
-  if (after instanceof HTMLElement || after instanceof SVGElement) after.focus({ preventScroll: true });
+  if (after instanceof HTMLElement || after instanceof SVGElement) {
+    after.focus({ preventScroll: true });
+  }
   if (after instanceof HTMLInputElement && before instanceof HTMLInputElement) {
     after.setSelectionRange(before.selectionStart, before.selectionEnd);
   }

@@ -20,7 +20,8 @@ function nothingFound(report) {
   return html('section', { class: 'finding' },
     html('h1', {}, report.recorded ? 'There is nothing to time in this trace' :
       'This trace has no events'),
-    html('p', {}, report.recorded ? 'No start in it has its stop. ' : '', 'Record one of these next:'),
+    html('p', {}, report.recorded > 0 && 'No start in it has its stop. ',
+      'Record one of these next:'),
     html('dl', { class: 'fields' }, [
       ["A driver's calls", "evring record -e 'func:MODULE:*' -- COMMAND"],
       ['Block requests', "evring record -e 'block:block_rq_*' -- COMMAND"],
@@ -87,9 +88,10 @@ function kindsTable(report, limit) {
   const kinds = [...report.kinds].sort((a, b) => b.self_ns - a.self_ns).slice(0, limit);
   return [
     table(kinds, [
-      ['Kind', kind => html('a', { href: address({ kind: report.kinds.indexOf(kind) }) }, kind.kind),
-        'text'],
-      ['Count', kind => spellCount(kind.count)], ['Total', kind => spellTime(kind.total_ns), 'minor'],
+      ['Kind', kind => html('a', { href: address({ kind: report.kinds.indexOf(kind) }) },
+        kind.kind), 'text'],
+      ['Count', kind => spellCount(kind.count)],
+      ['Total', kind => spellTime(kind.total_ns), 'minor'],
       ['Self', kind => spellTime(kind.self_ns), 'minor'], ...timeColumns(kinds),
     ]),
     kinds.length < report.kinds.length ?
@@ -109,7 +111,8 @@ function recordingFacts(recording) {
     ...recording.inputs.map(input => html('p', {}, html('code', {}, input.path),
       input.host && [' from ', html('strong', {}, input.host)],
       input.kernel && `, on Linux ${input.kernel}`,
-      input.incomplete && html('span', { class: 'bad' }, `. It is incomplete: ${input.incomplete}`))),
+      input.incomplete &&
+        html('span', { class: 'bad' }, `. It is incomplete: ${input.incomplete}`))),
     leftOut(recording.more_inputs, 'more inputs', ''),
   ];
 }

@@ -113,7 +113,8 @@ function timelineChart(kind, slow, timeline, elsewhere) {
     }, axis.lines, lanes.map((lane, index) => {
       const y = 2 + index * (LANE + 4);
       return svg('g', { 'data-lane': lane.name }, svg('text', { x: 0, y: y + 14 }, lane.name),
-        (lane.bars || []).map(each => bar(each, y)), (lane.events || []).map(each => tick(each, y)));
+        (lane.bars || []).map(each => bar(each, y)),
+        (lane.events || []).map(each => tick(each, y)));
     }));
     if (elsewhere) return drawing;
     onDrag(drawing, box => {

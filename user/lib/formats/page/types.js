@@ -26,7 +26,8 @@
  *   slow_share: number, rest_share: number}} Cause
  * @typedef {Times & Split & {kind: string, until: string | null, total_ns: number, self_ns: number,
  *   failed: number, broken_by_loss: number, cut_by_ends: number, never_stopped: number,
- *   repeated_starts: number, may_lack_activities: boolean, splits: Split[], states: StateTime[],
+ *   repeated_starts: number, overdue: number, may_lack_activities: boolean,
+ *   splits: Split[], states: StateTime[],
  *   histogram: {from_ns: number, below_ns: number, count: number}[], slow_share: number | null,
  *   slow_from_ns: number, causes: Cause[], slowest: Slow[], bands?: Band[],
  *   samples?: Sample[]}} Kind
