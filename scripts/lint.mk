@@ -24,7 +24,7 @@ passed = @mkdir -p $(@D) && touch $@
 all: layers $(if $(filter kmod/% tests/modules/% include/%,$(files)),modules) \
 	$(call stamp,tidy,$(filter %.c,$(user_c))) $(call stamp,checkpatch,$(c_files)) \
 	$(call stamp,shellcheck,$(shell_files)) $(call stamp,mypy,$(typed_python)) \
-	$(call stamp,flake8,$(python_files))
+	$(call stamp,flake8,$(python_files)) $(if $(filter %.js,$(files)),$(stamps)/page)
 
 layers:
 	scripts/check-layers kmod user/lib user/cli
@@ -91,6 +91,14 @@ $(stamps)/%.flake8: % scripts/lint.mk
 
 $(stamps)/%.mypy: % $(filter %.py,$(typed_python))
 	MYPYPATH=$(<D) mypy --strict --no-error-summary --cache-dir=$(stamps)/mypy $<
+	$(passed)
+
+# The page's scripts share one scope, so tsc finds undefined names in place of ESLint. Only Debian's
+# own Node knows where Debian's modules are.
+page := user/lib/formats/page
+$(stamps)/page: $(wildcard $(page)/*.js $(page)/*.json $(page)/.*.json)
+	tsc --project $(page)/jsconfig.json
+	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix $(page)
 	$(passed)
 
 -include $(call stamp,tidy.d,$(filter %.c,$(user_c)))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Time the commands that answer questions, on a driver's events and on nothing but its requests. */
+#include <sys/stat.h>
 #include "measure.h"
 
 #define IN_FLIGHT 32
@@ -65,12 +66,16 @@ static void compare(const char *what, struct cost cost, struct cost counter, int
 static void measure_trace(const char *whole, const char *tenth, const char *grouping)
 {
 	struct cost counter, report, top, by, query;
+	struct stat page;
 
 	printf("\n%-44s %8s %9s %9s\n", whole, "CPU s", "peak MiB", "read MiB");
 	counter = MEASURE("babeltrace2 -c sink.utils.counter", RUNS, "babeltrace2", whole, "-c",
 			  "sink.utils.counter", "-p", "step=+0");
 	report = MEASURE("evring report", RUNS, "evring", "report", whole);
 	MEASURE("  on a tenth of the events", 1, "evring", "report", tenth);
+	MEASURE("evring report --html", 1, "evring", "report", "--html", "page.html", whole);
+	require(!stat("page.html", &page), "there is no page");
+	printf("%-44s %8.2f MB\n", "  its size", (double)page.st_size / 1e6);
 	top = MEASURE("evring top", RUNS, "evring", "top", whole);
 	by = MEASURE("evring top --by queue --sum bytes", RUNS, "evring", "top", "--by", "queue",
 		     "--sum", "bytes", whole);

@@ -142,7 +142,8 @@ class Diff(StoryCase):
 
     def test_nothing_to_compare_is_an_error(self):
         run = self.record(1, count=10)
-        self.assertIn("nothing to compare", self.evring("diff", "-e", "x", run, run, status=1).stderr)
+        self.assertIn("nothing to compare",
+                      self.evring("diff", "-e", "x", run, run, status=1).stderr)
 
     def test_too_few_tell_nothing(self):
         self.assertEqual(self.real(self.record(1, count=4), self.record(2, 2, count=4)), [])

@@ -113,9 +113,10 @@ class Calls(StoryCase):
     def test_a_filter_selects_whole_calls_in_a_tree_and_in_folded_stacks(self):
         self.probe()
         self.assertEqual(self.tree("--filter", "ret == -EIO && !register"), [
-            "| func:init {", "4 us|   func:reset -> ret=-EIO(-5)", "8 us| } func:init ret=-EIO(-5)"])
-        self.assertEqual(self.evring("convert", "-t", "folded", "--filter", "ret == -EIO", self.path,
-                                     "-").stdout,
+            "| func:init {", "4 us|   func:reset -> ret=-EIO(-5)",
+            "8 us| } func:init ret=-EIO(-5)"])
+        self.assertEqual(self.evring("convert", "-t", "folded", "--filter", "ret == -EIO",
+                                     self.path, "-").stdout,
                          "init 4000\ninit;reset 1000\ninit;reset;read 3000\n")
 
     def test_calls_pair_across_loss(self):

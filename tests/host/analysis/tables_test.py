@@ -13,7 +13,8 @@ import subprocess
 from ctf_maker import EPOCH, HEX, V32
 from story import IDLE, SLEEPING, StoryCase, Typed, errno, pointer
 
-HOSTILE = ["=1+1", "+x", "-x", "@x", " \t=x", "\t=x", "\uff1dx", 'a"b,c\nd', "\033[2J", "'); DROP--"]
+HOSTILE = ["=1+1", "+x", "-x", "@x", " \t=x", "\t=x", "\uff1dx", 'a"b,c\nd', "\033[2J",
+           "'); DROP--"]
 
 
 def state(number):
@@ -71,7 +72,8 @@ class Top(Rows):
         self.assertEqual(self.top("-e", "Link", "--by", "cpu,$cpu"), [[77, 0, 5]])
 
     def test_a_rate_is_over_the_whole_trace(self):
-        self.assertAlmostEqual(self.answer("top", "-e", "Link")["rows"][0]["per_second"], 100002, -1)
+        (row,) = self.answer("top", "-e", "Link")["rows"]
+        self.assertAlmostEqual(row["per_second"], 100002, -1)
 
     def test_by_task(self):
         self.story.switch(50, IDLE, ("fio", 1))
@@ -166,8 +168,8 @@ class Query(Rows):
                                     "percentile(bytes, 0), percentile(time_ns, 100), "
                                     'median(NULL) FROM "Acme:Rx"'),
                          [[sizes[494], sizes[249], sizes[0], EPOCH + 50000, None]])
-        self.assertEqual(self.query(f"SELECT percentile(column1, 100), percentile(column2, 50) FROM "
-                                    f"(VALUES ({2**62 + 5}, 3), (1, 0.5), (2, -1))"),
+        self.assertEqual(self.query("SELECT percentile(column1, 100), percentile(column2, 50) "
+                                    f"FROM (VALUES ({2**62 + 5}, 3), (1, 0.5), (2, -1))"),
                          [[2**62 + 5, 0.5]])
         many = sorted(n * 7919 % 1000003 - 500000.5 for n in range(1, 300001))
         self.assertEqual(self.query("WITH n(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n "

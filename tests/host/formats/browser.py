@@ -96,7 +96,8 @@ class Browser:
     def press(self, *keys):
         """Each is a key, or a tuple of keys that are held together."""
         for chord in keys:
-            values = [KEYS.get(key, key) for key in (chord if isinstance(chord, tuple) else [chord])]
+            chord = chord if isinstance(chord, tuple) else [chord]
+            values = [KEYS.get(key, key) for key in chord]
             self.act("key", [{"type": "keyDown", "value": value} for value in values] +
                      [{"type": "keyUp", "value": value} for value in reversed(values)])
 
@@ -107,7 +108,8 @@ class Browser:
         """What pages from files have asked for, beside themselves."""
         messages = [json.loads(entry["message"])["message"]
                     for entry in self.ask("/se/log", {"type": "performance"})]
-        sent = [each["params"] for each in messages if each["method"] == "Network.requestWillBeSent"]
+        sent = [each["params"] for each in messages
+                if each["method"] == "Network.requestWillBeSent"]
         return [each["request"]["url"] for each in sent if each["documentURL"].startswith("file:")
                 and each["type"] != "Document" and not each["request"]["url"].startswith("data:")]
 

@@ -179,7 +179,8 @@ static int end_pairing(struct activities *report)
 	int error = evring_pairing_finish(pairing, report->context->last);
 
 	if (!error)
-		error = evring_groups_end_pass(asked, "no activity has the field", pairing->selected,
+		error = evring_groups_end_pass(asked, "no activity has the field",
+					       pairing->selected,
 					       asked->all.count ? pairing->nr_selected : 0);
 	evring_pairing_end_pass(pairing);
 	return error;

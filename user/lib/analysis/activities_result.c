@@ -104,7 +104,8 @@ static void add_drawings(struct evring_result *result, const struct activities *
 	evring_heat_map_describe(kind->times.heat_map, evring_report_offset(context, context->last),
 				 result);
 	evring_samples_describe(&kind->samples, context->first,
-				evring_result_room(result, SIZE_MAX, MAX_SAMPLES) / nr_drawn, result);
+				evring_result_room(result, SIZE_MAX, MAX_SAMPLES) / nr_drawn,
+				result);
 }
 
 static void add_kind(struct evring_result *result, const struct activities *report,
@@ -275,7 +276,8 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 	result->is_quiet = false;
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 	if (result->detail)
-		evring_result_number(result, RESULT_COUNT, "more_kinds", report->nr_kinds - nr_kinds);
+		evring_result_number(result, RESULT_COUNT, "more_kinds",
+				     report->nr_kinds - nr_kinds);
 	evring_result_if_any(result, RESULT_COUNT, "_rest", rest, "\nThe details of {_rest} faster "
 			     "kinds are left out. Name one with -e to see them.\n");
 	add_lacks(result, report);

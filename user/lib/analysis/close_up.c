@@ -107,8 +107,8 @@ static void add_child(struct close_up *close_up, struct evring_activity *activit
 	/* The task's states show its wake-ups, and what else its thread starts is no child. */
 	if (!*depth_of(activity) || (rule && !(flags & SPAN_NESTS)))
 		return;
-	mark = add_mark(close_up, flags & SPAN_IS_INTERRUPT ? INTERRUPTS : CHILDREN, activity->begin,
-			end);
+	mark = add_mark(close_up, flags & SPAN_IS_INTERRUPT ? INTERRUPTS : CHILDREN,
+			activity->begin, end);
 	if (!mark)
 		return;
 	mark->depth = *depth_of(activity);
@@ -186,7 +186,8 @@ void evring_close_up_add_state(struct close_up *close_up, enum task_state state,
 {
 	struct mark *mark;
 
-	if (state == STATE_RUNNING || end <= close_up->begin || begin >= close_up->end || begin >= end)
+	if (state == STATE_RUNNING || end <= close_up->begin || begin >= close_up->end ||
+	    begin >= end)
 		return;
 	mark = add_mark(close_up, STATES, begin, end);
 	if (!mark)
@@ -220,7 +221,8 @@ static void describe_mark(const struct mark *mark, enum sort sort, struct evring
 	} else if (sort == STATES) {
 		evring_result_text(result, "state", evring_state_names[mark->state]);
 		evring_result_text(result, "by", mark->text);
-		evring_result_number(result, mark->tid ? RESULT_ID : RESULT_NULL, "by_tid", mark->tid);
+		evring_result_number(result, mark->tid ? RESULT_ID : RESULT_NULL, "by_tid",
+				     mark->tid);
 	}
 	evring_result_mark(result, RESULT_ROW_END, NULL);
 }

@@ -379,7 +379,8 @@ static int describe(const struct diff *diff, struct change **sorted, struct evri
 			     "\n--json lists {_rest} smaller ones too.\n");
 	evring_result_number(result, RESULT_COUNT, "slower", slower);
 	if (result->detail)
-		evring_result_number(result, RESULT_COUNT, "more_changes", diff->changes.count - room);
+		evring_result_number(result, RESULT_COUNT, "more_changes",
+				     diff->changes.count - room);
 	return slower;
 }
 
@@ -425,7 +426,9 @@ int evring_diff_describe(const struct evring_report *before, const struct evring
 		.inputs = { evring_report_state(before, &evring_inputs_analysis),
 			    evring_report_state(after, &evring_inputs_analysis) },
 	};
-	int got = add_side(&diff, OLD, before) ?: add_side(&diff, NEW, after) ?: compare(&diff, result);
+	int got = add_side(&diff, OLD, before)	      ?:
+			  add_side(&diff, NEW, after) ?:
+							compare(&diff, result);
 
 	evring_table_clear(&diff.changes, NULL);
 	free(diff.key.data);

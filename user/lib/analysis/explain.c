@@ -61,8 +61,8 @@ static void observe_state(void *observer, const struct context_key *key, enum ta
 		const struct slow_activity *activity = explainer->activities[i];
 
 		if (activity->explanation->close_up && !memcmp(&activity->task, key, sizeof(*key)))
-			evring_close_up_add_state(activity->explanation->close_up, state, begin, end,
-						  culprit);
+			evring_close_up_add_state(activity->explanation->close_up, state, begin,
+						  end, culprit);
 	}
 }
 
@@ -302,7 +302,8 @@ int evring_explain_event(struct activities *report, const struct report_class *c
 	else if (class->states.tells == TELLS_SWITCH)
 		error = evring_cpus_switch(explainer, class, event);
 	if (!error && class && class->states.tells && report->context->question.for_page)
-		error = evring_states_add(&report->states, &class->states, class->paired->host, event);
+		error = evring_states_add(&report->states, &class->states, class->paired->host,
+					  event);
 	for (unsigned int i = explainer->nr_ended; class && !error && i < explainer->nr_begun; i++)
 		error = note_event(explainer, explainer->activities[i], class, event,
 				   report_selects(report, class, event));

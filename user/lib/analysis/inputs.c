@@ -114,7 +114,8 @@ static int end_pass(void *state)
 static void describe_losses(const struct inputs *inputs, struct evring_result *result)
 {
 	evring_result_mark(result, RESULT_LIST, "losses");
-	for (const struct loss *at = inputs->losses; at < inputs->losses + inputs->nr_losses; at++) {
+	for (const struct loss *at = inputs->losses; at < inputs->losses + inputs->nr_losses;
+	     at++) {
 		evring_result_mark(result, RESULT_ROW, NULL);
 		evring_result_number(result, RESULT_DURATION, "from_ns",
 				     evring_report_offset(inputs->context, at->begin));

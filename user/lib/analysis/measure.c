@@ -164,7 +164,8 @@ static int add_to_groups(struct activities *report, const struct evring_activity
 		error = evring_groups_find(&report->splits[i].groups, activity->kind, first, second,
 					   &group);
 		if (!error)
-			error = add_time(report, &((struct kind_group *)group)->times, activity, false);
+			error = add_time(report, &((struct kind_group *)group)->times, activity,
+					 false);
 	}
 	return error;
 }
@@ -183,7 +184,8 @@ static void count_ends(struct activities *report, const struct evring_activity *
 		       const struct report_class *class, const struct evring_event *stop)
 {
 	uint64_t more = !report_selects(report, activity->class->owner, &activity->start) +
-			(!report_selects(report, class, stop) && !(stop->has & EVRING_HAS_DURATION));
+			(!report_selects(report, class, stop) &&
+			 !(stop->has & EVRING_HAS_DURATION));
 
 	report->context->unselected -= MIN(more, report->context->unselected);
 }

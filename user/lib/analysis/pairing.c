@@ -319,12 +319,13 @@ static void release(struct evring_pairing *pairing, struct evring_activity *acti
 static int might_be_selected(struct evring_pairing *pairing, struct evring_activity *activity)
 {
 	struct evring_pairing_class *class = activity->class;
+	const struct evring_event *start = &activity->start;
 
 	for (const struct selector *at = class->selectors; at; at = at->next)
-		if (at->stop != class && evring_filter_eval_passes_pair(at->eval, &activity->start, NULL,
-									&pairing->keys_seen))
+		if (at->stop != class &&
+		    evring_filter_eval_passes_pair(at->eval, start, NULL, &pairing->keys_seen))
 			return 1;
-	return is_selected(pairing, activity->kind, class, &activity->start, class, &activity->start);
+	return is_selected(pairing, activity->kind, class, start, class, start);
 }
 
 /* For an activity whose stop has not come by @time. With NR_UNPAIRED, it is not counted. */

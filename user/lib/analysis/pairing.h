@@ -84,7 +84,8 @@ struct evring_pairing_ops {
 	void (*start_again)(void *user, struct evring_activity *activity);
 	/* For a selected stop that had no start, with the kind that its name would start */
 	int (*stop_alone)(void *user, struct evring_kind *kind,
-			  const struct evring_pairing_class *class, const struct evring_event *stop);
+			  const struct evring_pairing_class *class,
+			  const struct evring_event *stop);
 	void (*release_class)(void *owner);
 };
 

@@ -265,8 +265,10 @@ static void describe_sample(const struct sample *sample, int64_t origin,
 	evring_result_number(result, RESULT_DURATION, "duration_ns", sample->duration);
 	evring_result_text(result, "activity", id);
 	evring_result_mark(result, RESULT_LIST, "values");
-	for (const struct trait *at = sample->traits; at < sample->traits + sample->nr_traits; at++) {
-		if (at->type != TRAIT_FIELD && at->type != TRAIT_CPU && strcmp(at->name, "task") != 0)
+	for (const struct trait *at = sample->traits; at < sample->traits + sample->nr_traits;
+	     at++) {
+		if (at->type != TRAIT_FIELD && at->type != TRAIT_CPU &&
+		    strcmp(at->name, "task") != 0)
 			continue;
 		evring_result_text(result, NULL, at->name);
 		evring_result_text(result, NULL, evring_trait_text(sample, at));

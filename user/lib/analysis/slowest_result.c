@@ -179,8 +179,8 @@ static void add_details(struct evring_result *result, const struct activities *r
 	if (result->detail) {
 		evring_result_number(result, RESULT_DURATION, "offset_ns",
 				     evring_report_offset(report->context, activity->begin));
-		if (explanation &&
-		    explanation->place >= evring_result_room(result, SIZE_MAX, REPORT_MAX_CLOSE_UPS))
+		if (explanation && explanation->place >= evring_result_room(result, SIZE_MAX,
+									    REPORT_MAX_CLOSE_UPS))
 			explanation = NULL;
 	}
 	evring_result_mark(result, explanation ? RESULT_ROW : RESULT_NULL, "meanwhile");

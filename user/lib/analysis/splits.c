@@ -47,7 +47,8 @@ static unsigned int find_split(struct activities *report, const struct trait *tr
 	if (index == REPORT_MAX_SPLITS)
 		return 0;
 	if (index == report->nr_splits) {
-		struct evring_column_list *fields = &report->splits[report->nr_splits++].groups.fields;
+		struct evring_column_list *fields =
+			&report->splits[report->nr_splits++].groups.fields;
 
 		*fields = list;
 		fields->names[0] = fields->text;
@@ -126,7 +127,8 @@ static void describe_split(const struct split *split, const struct evring_kind *
 	evring_result_mark(result, RESULT_LIST_END, NULL);
 	if (count > room)
 		evring_result_number(result, RESULT_COUNT, "more_groups", count - room);
-	evring_result_if_any(result, RESULT_COUNT, "_rest", count > MAX_LISTED ? count - MAX_LISTED : 0,
+	evring_result_if_any(result, RESULT_COUNT, "_rest",
+			     count > MAX_LISTED ? count - MAX_LISTED : 0,
 			     "  and {_rest} faster ones, which --json lists\n");
 }
 

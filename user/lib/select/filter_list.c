@@ -95,7 +95,7 @@ static const char *judge_field(const struct evring_filter_test *test,
 	if (wants_negative && field->format == EVENTHEADER_FORMAT_ERRNO)
 		return "holds an errno without its sign; compare with a positive one, or != 0";
 	if (wants_negative && evring_is_pointer_result(field, class->metadata))
-		return number.negative ? "is a pointer; compare it with == or !=, or with < 0" : NULL;
+		return number.negative ? "is a pointer; use ==, != or < 0" : NULL;
 	if (wants_negative && !evring_field_is_signed(field))
 		return "is unsigned, and never below 0";
 	return NULL;

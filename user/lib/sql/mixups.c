@@ -105,11 +105,12 @@ static int replace_name(struct query *query, char **sql, struct token column, st
 		return 0;
 	for (size_t i = 0; is_among(column, " level ") && i < sizeof(levels) / sizeof(*levels); i++)
 		if (!strncasecmp(quoted.text, levels[i], quoted.size))
-			return evring_sql_replace(sql, quoted.text - *sql, quoted.size, (int64_t)i + 1);
+			return evring_sql_replace(sql, quoted.text - *sql, quoted.size,
+						  (int64_t)i + 1);
 	if (evring_sql_find_name(&query->constants, name, quoted.size - 2, &value) > 0)
 		return evring_sql_replace(sql, quoted.text - *sql, quoted.size, value);
-	return evring_fail(EINVAL, "SQL: %.*s is a number, and %.*s names no single one; flags have "
-			   "their names in a column NAME_label", (int)column.size, column.text,
+	return evring_fail(EINVAL, "SQL: %.*s is a number, and %.*s names no single one; flags "
+			   "have their names in a column NAME_label", (int)column.size, column.text,
 			   (int)quoted.size, quoted.text);
 }
 
@@ -125,8 +126,9 @@ static int mend_comparison(struct query *query, char **sql, struct token column)
 		return replace_name(query, sql, column, at);
 	if (!is_among(sign, " in "))
 		return 0;
-	for (; !result && is_among(at, " ( , "); at = next_token(at)) {
+	for (; is_among(at, " ( , "); at = next_token(at)) {
 		at = next_token(at);
+		/* One that has been replaced is in brackets. */
 		if (is_among(at, " ( "))
 			at = next_token(next_token(at));
 		result = replace_name(query, sql, column, at);
@@ -136,24 +138,33 @@ static int mend_comparison(struct query *query, char **sql, struct token column)
 	return result;
 }
 
-int evring_sql_mend(struct query *query, char **sql)
+/* @before has the two tokens before @token, the nearer first. */
+static bool is_computed_with(struct token token, const struct token before[2])
 {
 	static const char arithmetic[] = " + - * / % & | << >> ";
-	const unsigned int numbers = 1 << CELL_SIGNED | 1 << CELL_UNSIGNED | 1 << CELL_HEX;
-	struct token before = { "", 0 }, function = before, token = next_token((struct token){ *sql, 0 });
 
-	for (; token.size; function = before, before = token, token = next_token(token)) {
+	return is_among(next_token(token), arithmetic) || is_among(before[0], arithmetic) ||
+	       (is_among(before[1], " sum total avg abs ") && is_among(next_token(token), " ) "));
+}
+
+int evring_sql_mend(struct query *query, char **sql)
+{
+	const unsigned int numbers = 1 << CELL_SIGNED | 1 << CELL_UNSIGNED | 1 << CELL_HEX;
+	struct token before[2] = { { *sql, 0 }, { *sql, 0 } };
+
+	for (struct token token = next_token(*before); token.size; token = next_token(token)) {
 		unsigned int types = types_of(query, token);
 		int result = types && !(types & ~numbers) ? mend_comparison(query, sql, token) : 0;
 
 		if (result)
 			return result;
-		if (types == 1 << CELL_NAME &&
-		    (is_among(next_token(token), arithmetic) || is_among(before, arithmetic) ||
-		     (is_among(function, " sum total avg abs ") && is_among(next_token(token), " ) "))))
-			return evring_fail(EINVAL, "SQL: %.*s holds names, which can be compared but not "
-					   "computed with; for that, use %.*s_number", (int)token.size,
-					   token.text, (int)token.size, token.text);
+		if (types == 1 << CELL_NAME && is_computed_with(token, before))
+			return evring_fail(EINVAL, "SQL: %.*s holds names, which can be compared "
+					   "but not computed with; for that, use %.*s_number",
+					   (int)token.size, token.text, (int)token.size,
+					   token.text);
+		before[1] = before[0];
+		before[0] = token;
 	}
 	return 0;
 }

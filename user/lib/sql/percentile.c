@@ -39,8 +39,9 @@ static double from_key(uint64_t key)
 
 static uint64_t key_at(const struct percentile *state, uint64_t index, uint64_t key)
 {
-	return state->has_reals && index < state->nr_integers ? to_key((double)(int64_t)(key ^ SIGN)) :
-								key;
+	if (state->has_reals && index < state->nr_integers)
+		return to_key((double)(int64_t)(key ^ SIGN));
+	return key;
 }
 
 static bool spill(struct percentile *state)
@@ -63,6 +64,7 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **value
 	const struct query *query = sqlite3_user_data(context);
 	double percent = count > 1 ? sqlite3_value_double(values[1]) : 50;
 	int type = sqlite3_value_numeric_type(values[0]);
+	uint64_t key;
 
 	if (!state || type == SQLITE_NULL)
 		return;
@@ -79,8 +81,9 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **value
 	state->percent = percent;
 	state->has_reals |= type == SQLITE_FLOAT;
 	state->nr_integers += !state->has_reals;
-	evring_buffer_put_le(&state->keys, state->has_reals ? to_key(sqlite3_value_double(values[0])) :
-			     sqlite3_value_int64(values[0]) ^ SIGN, sizeof(uint64_t));
+	key = state->has_reals ? to_key(sqlite3_value_double(values[0])) :
+				 sqlite3_value_int64(values[0]) ^ SIGN;
+	evring_buffer_put_le(&state->keys, key, sizeof(key));
 	if (state->keys.failed)
 		sqlite3_result_error_nomem(context);
 	else if (state->keys.size == MAX_IN_MEMORY * sizeof(uint64_t) && !query->is_encrypted &&
@@ -99,7 +102,7 @@ static bool select_in_file(struct percentile *state, uint64_t rank, uint64_t *ke
 {
 	uint64_t *counts = calloc(1 << DIGIT_BITS, sizeof(*counts));
 	uint64_t *keys = (void *)state->keys.data;
-	uint64_t known = 0, digit;
+	uint64_t known = 0, digit, at;
 	size_t got;
 
 	*key = 0;
@@ -107,7 +110,8 @@ static bool select_in_file(struct percentile *state, uint64_t rank, uint64_t *ke
 		if (fflush(state->file) || fseek(state->file, 0, SEEK_SET))
 			break;
 		memset(counts, 0, sizeof(*counts) << DIGIT_BITS);
-		for (uint64_t at = 0; (got = fread(keys, sizeof(*keys), MAX_IN_MEMORY, state->file));) {
+		at = 0;
+		while ((got = fread(keys, sizeof(*keys), MAX_IN_MEMORY, state->file))) {
 			for (size_t i = 0; i < got; i++) {
 				uint64_t each = key_at(state, at++, keys[i]);
 

@@ -67,7 +67,8 @@ static int prepare(struct query *query, char **sql, sqlite3_stmt **statement)
 		sqlite3_finalize(*statement);
 		if (tries > MAX_CONSTANTS) {
 			*statement = NULL;
-			return evring_fail(EINVAL, "SQL: more than %d names of values", MAX_CONSTANTS);
+			return evring_fail(EINVAL, "SQL: more than %d names of values",
+					   MAX_CONSTANTS);
 		}
 		if (sqlite3_prepare_v2(query->db, *sql, -1, statement, &rest) == SQLITE_OK)
 			changed = evring_sql_mend(query, sql);
@@ -105,12 +106,14 @@ static bool scans_repeatedly(struct query *query, const char *sql)
 		bool runs_once = !strncmp(step, "SCALAR", 6) || !strncmp(step, "LIST", 4) ||
 				 !strncmp(step, "MATERIALIZE", 11);
 
-		repeats = is_scan && is_inside && strstr(step, "VIRTUAL TABLE") && !strstr(step, " json_");
+		repeats = is_scan && is_inside && strstr(step, "VIRTUAL TABLE") &&
+			  !strstr(step, " json_");
 		if ((is_inside && !runs_once) || strstr(step, "CORRELATED") ||
 		    strstr(step, "RECURSIVE STEP"))
 			repeats |= !evring_table_get(&is_in_loop, &id, sizeof(id), 1, "steps");
 		if (is_scan)
-			repeats |= !evring_table_get(&is_in_loop, &parent, sizeof(parent), 1, "steps");
+			repeats |= !evring_table_get(&is_in_loop, &parent, sizeof(parent), 1,
+						     "steps");
 	}
 	evring_table_clear(&is_in_loop, NULL);
 	sqlite3_finalize(plan);
@@ -193,7 +196,8 @@ static int list_tables(struct query *query)
 		char *insert = sqlite3_mprintf("INSERT INTO tables VALUES (%Q)", table->name);
 
 		if (status == SQLITE_OK)
-			status = insert ? sqlite3_exec(query->db, insert, NULL, NULL, NULL) : SQLITE_NOMEM;
+			status = insert ? sqlite3_exec(query->db, insert, NULL, NULL, NULL) :
+					  SQLITE_NOMEM;
 		sqlite3_free(insert);
 	}
 	return status == SQLITE_OK ? 0 : fail(query);
@@ -222,7 +226,8 @@ static void warn(const struct query *query)
 	for (unsigned int i = 0; options->rules && i < options->rules->count; i++) {
 		char text[EVRING_MAX_PATTERN + 32];
 
-		snprintf(text, sizeof(text), "'%s' matched no event", options->rules->rule[i].pattern);
+		snprintf(text, sizeof(text), "'%s' matched no event",
+			 options->rules->rule[i].pattern);
 		if (!matches_any(query, i))
 			options->warn(text, options->context);
 	}

@@ -2,7 +2,7 @@
 // The view of one kind of activity.
 'use strict';
 
-const LIST_LENGTH = 25;
+const LIST_LENGTH = 15;
 const NO_SELECTION = { min: null, below: null, since: null, until: null, all: null };
 
 /** The durations and the times that the lists are narrowed to. */
@@ -171,31 +171,46 @@ function timeColumns(all) {
 }
 
 /** @param {Split} split */
-function splitTable(split) {
-  const groups = split.groups || [];
-  const names = Object.keys((groups.length && groups[0].by) || {}).join(', ').replace(/\$/g, '');
-  return groups.length > 0 && [
-    table(groups, [
-      [names, group => group.by ? Object.values(group.by).map(spellValue).join(', ') :
-        '(other values)', 'text'],
-      ['Count', group => spellCount(group.count)], ...timeColumns(groups),
-    ]), leftOut(split.more_groups, 'faster groups', 'evring report --json has them.'),
-  ];
+function fieldsOf(split) {
+  const named = (split.groups || []).find(group => group.by);
+  return Object.keys((named && named.by) || {}).map(name => name === '$comm' ? 'task name' : name)
+    .join(', ').replace(/\$/g, '');
 }
 
 /**
+ * It starts with what --by asked for, or else with the first cause.
  * @param {Kind} kind
+ */
+function splitCard(kind) {
+  const splits = [kind, ...kind.splits].filter(fieldsOf);
+  const cause = splits.find(each => kind.causes.some(other => other.name === fieldsOf(each)));
+  const split = splits[numberParameter('by', -1)] || (!kind.groups && cause) || splits[0];
+  const groups = (split && split.groups) || [];
+  return split && card('By field',
+    splits.length > 1 && html('div', { class: 'tools' }, splits.map((each, by) =>
+      button(fieldsOf(each), { by }, { 'aria-pressed': String(each === split) }))),
+    table(groups, [
+      [fieldsOf(split), group => group.by ? Object.values(group.by).map(spellValue).join(', ') :
+        '(other values)', 'text'],
+      ['Count', group => spellCount(group.count)], ...timeColumns(groups),
+    ]), leftOut(split.more_groups, 'faster groups', 'evring report --json has them.'));
+}
+
+/**
+ * @param {TraceReport} report
  * @param {number} kindIndex
  */
-function listCards(kind, kindIndex) {
+function listCards(report, kindIndex) {
+  const kind = report.kinds[kindIndex], length = Number(report.length_ns);
   const { min, below, since, until } = selection(), everything = kind.samples || [];
   const slowest = kind.slowest.filter(isSelected), step = (until - since) / 100;
   const samples = everything.filter(isSelected).sort((a, b) => b.duration_ns - a.duration_ns);
   const listed = parameter('all') ? samples : samples.slice(0, LIST_LENGTH);
   const began = (/** @type {{offset_ns: number}} */ each) =>
-    spellOffset(each.offset_ns, each.offset_ns / 1e4);
+    spellOffset(each.offset_ns, length / 1e4, length);
   const values = (/** @type {Sample} */ sample) =>
-    sample.values.map((text, index) => index % 2 ? `=${text} ` : text).join('');
+    sample.values.map((name, at) => at % 2 || (name === 'host' && report.inputs.length < 2) ? '' :
+      `${name}=${sample.values[at + 1]} `).join('');
   return [
     below < Infinity && html('div', { class: 'tools', role: 'status' },
       html('strong', {}, `Selected: ${spellTime(min)} to ${spellTime(below)}`, until < Infinity &&
@@ -239,7 +254,6 @@ function outcomesOf(kind) {
  */
 function kindView(report, index) {
   const kind = report.kinds[index], total = sum(kind.states.map(time => time.ns));
-  const splits = [kind, ...kind.splits].map(splitTable).filter(Boolean);
   const heading = [
     html('h1', {}, kind.kind, kind.until && html('span', { class: 'quiet' }, ` to ${kind.until}`)),
     html('p', { class: 'quiet' }, outcomesOf(kind)),
@@ -256,13 +270,13 @@ function kindView(report, index) {
       legend(kind.states.map(time =>
         [time.state, `${STATE_WORDS[time.state]} ${spellShare(time.ns / total)}`])),
     ], lacksOf(report)),
-    splits.length > 0 && card('By field', ...splits),
+    splitCard(kind),
     html('div', { class: 'pair' },
       card('How long they took', histogram(kind),
         note('Select a row to narrow the lists below. Shift adds more.')),
       card('Over time', kind.bands ?
         [heatMap(report, kind.bands), note('Drag, or use the arrow keys, to select a part.')] :
         note('To stay small, this page draws only the slowest kinds. Name this one with -e.'))),
-    ...listCards(kind, index),
+    ...listCards(report, index),
   ];
 }

@@ -66,8 +66,12 @@ static int write_page(struct evring_output *output, const char *json)
 
 	for (const char *const *part = before; *part && !error; part++)
 		error = put(output, *part);
-	return error ?: put_json(output, json) ?: put(output, "</script>\n<script>\n") ?:
-	       put(output, page_script) ?: put(output, "</script>\n") ?: evring_output_commit(output);
+	return error					    ?:
+		       put_json(output, json)		    ?:
+		       put(output, "</script>\n<script>\n") ?:
+		       put(output, page_script)		    ?:
+		       put(output, "</script>\n")	    ?:
+							      evring_output_commit(output);
 }
 
 static size_t escaped_size(const char *json, size_t size)
@@ -85,7 +89,8 @@ static bool may_replace(const char *path)
 	struct stat status;
 	FILE *file;
 
-	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
 		return true;
 	file = fopen(path, "re");
 	if (file && !fread(start, sizeof(start) - 1, 1, file))
@@ -102,7 +107,8 @@ static int check(const struct evring_report *report, unsigned int flags)
 	if (context && !context->question.for_page)
 		return evring_fail(EINVAL, "the report was not asked for a page");
 	if (context && context->is_encrypted && !(flags & EVRING_SINK_DECRYPT))
-		return evring_fail(EPERM, "the trace is encrypted, and a page is not; give --decrypt");
+		return evring_fail(EPERM, "the trace is encrypted, and a page is not; give %s",
+				   "--decrypt");
 	return 0;
 }
 
