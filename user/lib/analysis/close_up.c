@@ -93,7 +93,10 @@ static int start(void *user, struct evring_activity *activity)
 {
 	struct close_up *close_up = user;
 
-	*depth_of(activity) = activity->parent ? *depth_of(activity->parent) + 1 : close_up->has_root;
+	if (activity->parent)
+		*depth_of(activity) = *depth_of(activity->parent) + 1;
+	else
+		*depth_of(activity) = close_up->has_root;
 	close_up->has_root = true;
 	return 0;
 }

@@ -42,8 +42,9 @@ function eventTable(events, indexOf) {
     ['After', event => spellTime(event.offset_ns)],
     ['CPU', event => event.cpu === null ? '' : String(event.cpu), 'minor'],
     ['Task', taskOf, 'name minor'],
-    ['Event', event => [name(event), ' ', isChosen(event) ? eventDetails(event) :
-      html('span', { class: 'values quiet' }, spellValues(event.fields, event.labels))], 'text'],
+    ['Event', event => [name(event), ' ', ['', 'start ', 'stop '][event.opcode || 0],
+      isChosen(event) ? eventDetails(event) :
+        html('span', { class: 'values quiet' }, spellValues(event.fields, event.labels))], 'text'],
   ], isChosen);
 }
 
@@ -109,7 +110,8 @@ function activityView(kind, kindIndex, index) {
     kind.slowest[activity] &&
     [' · ', html('a', { href: address({ kind: kindIndex, activity }) }, text)];
   return [
-    html('h1', {}, `${kind.kind} took ${spellTime(slow.duration_ns)}`),
+    html('h1', {}, `${kind.kind} took `,
+      html('span', { class: 'whole' }, spellTime(slow.duration_ns))),
     html('p', { class: 'quiet' }, `Slowest ${index + 1} of `,
       html('a', { href: address({ kind: kindIndex }) }, spellCount(kind.count)),
       `, from ${slow.time}`, neighbour('Slower', index - 1), neighbour('Faster', index + 1)),

@@ -76,7 +76,7 @@ function changeCard(diff, change) {
     table(isTime ? change.percentiles : [change], [
       ['', each => each.statistic, 'name'], ['Old', each => spellCompared(each, each.old)],
       ['New', each => spellCompared(each, each.new)], ['Change', changeMark],
-      ['', each => each.real ? 'real' : 'within noise', 'name quiet'],
+      ['', each => each.real ? 'real' : 'noise', 'name quiet'],
     ]),
     change.may_be_loss && html('p', { class: 'bad' }, 'Loss may have made it seem so.'));
 }

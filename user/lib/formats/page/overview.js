@@ -40,7 +40,7 @@ function finding(report) {
   const place = { kind: index, activity: 0 }, times = kind.max_ns / Math.max(1, kind.p50_ns);
   return html('section', { class: 'finding' },
     html('h1', {}, `${kind.count > 1 ? 'The slowest ' : ''}${kind.kind} took `,
-      spellTime(kind.max_ns)),
+      html('span', { class: 'whole' }, spellTime(kind.max_ns))),
     kind.count > 1 && html('p', { class: 'quiet' }, times >= 1.5 ?
       `That is ${spellReal(times)} times the median of ${spellTime(kind.p50_ns)}` :
       `The median is ${spellTime(kind.p50_ns)}`, `, among ${spellCount(kind.count)}.`),

@@ -6,7 +6,7 @@
  * @typedef {{provider: string, event: string, time: string | number, cpu: number | null,
  *   offset_ns: number, tid?: number, comm?: string, host?: string, level: number | null,
  *   fields: Record<string, unknown>, labels?: Record<string, string>, activity?: string,
- *   stack?: string[], stack_symbols?: (string | null)[]}} TraceEvent
+ *   opcode?: number, stack?: string[], stack_symbols?: (string | null)[]}} TraceEvent
  * @typedef {{state: string, ns: number, by?: string | null, by_tid?: number | null}} StateTime
  * @typedef {{offset_ns: number, ns: number, kind: string, depth: number}} Child
  * @typedef {{events: TraceEvent[], lines: TraceEvent[], children: Child[], interrupts: Child[],
