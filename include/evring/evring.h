@@ -1538,6 +1538,7 @@ struct evring_question {
 	const char *sum;		/* a field to sum up, beside counting */
 	unsigned int nr_rows;		/* of counts to list, or 0 for all */
 	bool for_page;			/* with EVRING_PRINT_JSON: for an HTML page too */
+	const char *selection;		/* for a page to say what narrowed the events, or NULL */
 };
 
 /**

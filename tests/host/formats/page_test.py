@@ -255,6 +255,54 @@ class Page(StoryCase):
         self.browser.click("nav a", "Flame graph")
         self.assertIn("--context tid,stack", self.browser.texts("code"))
 
+    def test_a_hang_comes_first(self):
+        for number in range(2, 200):
+            self.story.pair(1000 * number, 1000 * number + 100, number)
+        self.story.start(500, 1)
+        self.story.add(10**10, "Last")
+        self.show()
+        self.assertEqual(self.browser.texts("h1"), ["1 Acme:Request had not stopped"])
+
+    def test_a_lone_start_that_hangs_is_found_too(self):
+        self.story.start(500, 1, name="func:probe")
+        self.story.add(10**10, "Last")
+        self.show()
+        self.assertEqual(self.browser.texts("h1"), ["1 func:probe had not stopped"])
+
+    def test_it_says_what_was_selected(self):
+        self.requests()
+        self.show("", "--begin", "+1000")
+        self.assertEqual(self.browser.texts("h1"), ["No event is selected"])
+        self.assertIn("--begin +1000", self.browser.texts("code"))
+
+    def test_many_short_sleeps_and_the_gravest_line_are_kept(self):
+        story, at = self.story, 1000
+        story.switch(at - 10, IDLE, APP)
+        story.start(at, 1, tid=7)
+        for begin in range(at, at + 10**8, 10**5):
+            story.switch(begin + 5000, APP, HOG, state=SLEEPING)
+            story.wake(begin + 95000, APP, HOG)
+            story.switch(begin + 99000, HOG, APP)
+        for number in range(151):
+            story.add(at + 10 + number, "kmsg:Message", level=3 if number < 150 else 2, cpu=1,
+                      values={"text": f"line {number}"})
+        story.stop(at + 10**8, 1, tid=7)
+        story.save(self.path, packet_events=100)
+        self.show()
+        self.assertIn("line 150", self.browser.texts("p.values")[0])
+        states = self.browser.run("return result.kinds[0].slowest[0].timeline.states;")
+        self.assertEqual(sum(each["ns"] for each in states if each["state"] == "sleeping"), 9e7)
+
+    def test_the_users_own_kind_is_drawn_behind_many_slower_ones(self):
+        self.story.pair(10, 20, 1)
+        for number in range(2, 302):
+            self.story.start(1000 * number, number, name=f"syscall:call{number}")
+            self.story.stop(1000 * number + 500, number, name=f"syscall:call{number}")
+        self.story.save(self.path, packet_events=100)
+        self.show()
+        self.assertEqual(self.browser.texts("h1"), ["Acme:Request took 10 ns"])
+        self.assertEqual(len(self.browser.texts("[data-lane=Activity]")), 1)
+
     def test_it_stays_small_and_says_what_it_left_out(self):
         for number in range(1, 30001):
             self.story.start(100 * number, number, name=f"func:{'f' * 100}{number % 500}",

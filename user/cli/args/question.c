@@ -107,6 +107,19 @@ bool cli_question_option(struct cli_question *question, int option, char *argume
 	return true;
 }
 
+void cli_question_note_selection(struct cli_question *question, char **argv)
+{
+	char *text = question->selection;
+
+	for (int i = optind - (optarg == argv[optind - 1] ? 2 : 1); i < optind; i++) {
+		const char *quote = strpbrk(argv[i], " *?<>&|;\"") ? "'" : "";
+		size_t used = strlen(text);
+
+		snprintf(text + used, sizeof(question->selection) - used, "%s%s%s%s",
+			 used ? " " : "", quote, argv[i], quote);
+	}
+}
+
 struct evring_question cli_question_finish(const struct cli_question *question)
 {
 	if (question->spans->key && !question->nr_spans)
@@ -116,6 +129,7 @@ struct evring_question cli_question_finish(const struct cli_question *question)
 		.spans = question->spans,
 		.bounds = question->bounds,
 		.for_page = question->page,
+		.selection = *question->selection ? question->selection : NULL,
 		.by = *question->by ? question->by : NULL,
 	};
 }
@@ -139,12 +153,15 @@ int cli_write_answer(const struct cli_question *question, const struct evring_re
 		     const struct evring_report *report, bool as_json)
 {
 	if (question->page) {
-		int result = evring_report_write_page(before, report, question->page,
-						      question->page_flags);
+		int result;
 
+		if (as_json && !strcmp(question->page, "-"))
+			cli_usage_error("--json and the page cannot share stdout; give --html a file");
+		result = evring_report_write_page(before, report, question->page,
+						  question->page_flags);
 		if (result < 0 || !strcmp(question->page, "-"))
 			return result;
-		cli_note("wrote %s", question->page);
+		cli_note("wrote %s%s", question->page, result ? ", which says what failed" : "");
 		if (!as_json)
 			return result;
 	}

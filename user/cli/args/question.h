@@ -38,13 +38,15 @@ struct cli_question {
 	struct evring_span_spec spans[EVRING_MAX_SPAN_SPECS + 1];
 	struct evring_bound bounds[EVRING_MAX_BOUNDS + 1];
 	unsigned int nr_spans, nr_bounds;
-	char by[1024];
+	char by[1024], selection[1024];
 	const char *page;
 	unsigned int page_flags;
 };
 
 /* Take @option from cli_getopt(), if it is one of those above. @argument is cut apart and kept. */
 bool cli_question_option(struct cli_question *question, int option, char *argument);
+/* The option that cli_getopt() has just given narrows the events, which a page is to say. */
+void cli_question_note_selection(struct cli_question *question, char **argv);
 /* After the options. It points into @question. */
 struct evring_question cli_question_finish(const struct cli_question *question);
 /* A new report that has been asked @question. This exits if that is malformed. */

@@ -59,10 +59,13 @@ int cli_diff(int argc, char **argv)
 	struct cli_question asked = {};
 	int option, status;
 
-	while ((option = cli_getopt(argc, argv, CLI_RULE_SHORTS, options, help)) != -1)
-		if (!cli_form_option(&form, option, optarg) &&
-		    !cli_question_option(&asked, option, optarg))
-			cli_selection_option(&selection, option, optarg);
+	while ((option = cli_getopt(argc, argv, CLI_RULE_SHORTS, options, help)) != -1) {
+		if (cli_form_option(&form, option, optarg) ||
+		    cli_question_option(&asked, option, optarg))
+			continue;
+		cli_question_note_selection(&asked, argv);
+		cli_selection_option(&selection, option, optarg);
+	}
 	if (argc - optind != 2)
 		cli_usage_error("diff takes two traces, the old and the new");
 	cli_refuse_two_stdins(argv + optind, 2);

@@ -57,12 +57,14 @@ int cli_report(int argc, char **argv)
 	int option, status, slowest = -1;
 
 	while ((option = cli_getopt(argc, argv, CLI_RULE_SHORTS "n:", options, help)) != -1) {
-		if (option == 'n')
+		if (option == 'n') {
 			slowest = cli_parse_number("--slowest", optarg, 0,
 						   EVRING_REPORT_MAX_SLOWEST);
-		else if (!cli_form_option(&form, option, optarg) &&
-			 !cli_question_option(&asked, option, optarg))
+		} else if (!cli_form_option(&form, option, optarg) &&
+			   !cli_question_option(&asked, option, optarg)) {
+			cli_question_note_selection(&asked, argv);
 			cli_selection_option(&selection, option, optarg);
+		}
 	}
 	question = cli_question_finish(&asked);
 	question.rules = cli_selection_rules(&selection);

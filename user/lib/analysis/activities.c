@@ -89,7 +89,7 @@ static int add(void *state, const struct evring_event *event)
 	if (!event->class)
 		return add_loss(report, event);
 	paired = evring_pairing_class(&report->pairing, event);
-	if (!paired || (!paired->owner && add_class(report, paired)))
+	if (!paired || (!paired->owner && add_class(report, paired)) || !paired->owner)
 		return -errno;
 	class = paired->owner;
 	if (report->pass == PASS_EXPLAIN)
@@ -115,6 +115,32 @@ static int slowest_kind_first(const void *left, const void *right)
 	if (a->times.histogram.max != b->times.histogram.max)
 		return a->times.histogram.max < b->times.histogram.max ? 1 : -1;
 	return strcmp(a->kind->label, b->kind->label);
+}
+
+/* The user's own activities matter more than block requests, and those more than the rest. */
+static int interest_of(const struct kind_report *own)
+{
+	const struct evring_kind *kind = own->kind;
+	bool is_own = kind->rule ? kind->rule->is_asked : strncmp(kind->label, "syscall:", 8) != 0;
+	int interest = is_own ? 4 : strncmp(kind->label, "block:", 6) ? 0 : 2;
+
+	/* Of the rest, many are meant to wait. */
+	if (interest && own->overdue)
+		return interest + 1;
+	return own->times.histogram.count ? interest : -1;
+}
+
+static void choose_main_kind(struct activities *report)
+{
+	int most = -1;
+
+	report->main_kind = NULL;
+	for (unsigned int i = 0; i < report->nr_kinds; i++) {
+		if (interest_of(report->kinds[i]) <= most)
+			continue;
+		report->main_kind = report->kinds[i];
+		most = interest_of(report->main_kind);
+	}
 }
 
 static int slowest_group_first(const void *left, const void *right)
@@ -160,6 +186,7 @@ static int conclude(struct activities *report)
 	}
 	if (report->nr_kinds)
 		qsort(report->kinds, report->nr_kinds, sizeof(void *), slowest_kind_first);
+	choose_main_kind(report);
 	for (unsigned int i = 0; i < report->nr_splits; i++) {
 		struct split *split = &report->splits[i];
 

@@ -159,6 +159,7 @@ struct activities {
 	/* After pairing */
 	struct kind_report **kinds;		/* the slowest first */
 	unsigned int nr_kinds;
+	struct kind_report *main_kind;	/* that a page opens on, or NULL */
 	struct explainer *explainer;
 };
 

@@ -257,6 +257,7 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 	unsigned int rest = report->nr_kinds > MAX_DETAILED ? report->nr_kinds - MAX_DETAILED : 0;
 	size_t nr_kinds = evring_result_room(result, report->nr_kinds, MAX_KINDS);
 	size_t nr_drawn = result->detail ? evring_result_room(result, nr_kinds, MAX_DRAWN) : 0;
+	size_t nr_listed = 0, main_place = 0;
 
 	evring_result_if_any(result, RESULT_COUNT, "untimed", report->pairing.untimed,
 			     "Starts and stops that have no time, and are left out: {untimed}\n");
@@ -269,15 +270,24 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 	if (add_summary(result, report) || evring_failures_describe(&report->failures, result))
 		return -ENOMEM;
 	evring_result_mark(result, RESULT_LIST, "kinds");
-	for (size_t i = 0; i < nr_kinds; i++) {
+	for (size_t i = 0; i < report->nr_kinds; i++) {
+		bool is_main = result->detail && report->kinds[i] == report->main_kind;
+
+		if (i >= nr_kinds && !is_main)
+			continue;
 		result->is_quiet = i >= MAX_DETAILED;
-		add_kind(result, report, report->kinds[i], i < nr_drawn);
+		add_kind(result, report, report->kinds[i], i < nr_drawn || is_main);
+		main_place = is_main ? nr_listed : main_place;
+		nr_listed++;
 	}
 	result->is_quiet = false;
 	evring_result_mark(result, RESULT_LIST_END, NULL);
-	if (result->detail)
+	if (result->detail) {
 		evring_result_number(result, RESULT_COUNT, "more_kinds",
-				     report->nr_kinds - nr_kinds);
+				     report->nr_kinds - nr_listed);
+		evring_result_number(result, report->main_kind ? RESULT_COUNT : RESULT_NULL,
+				     "main_kind", main_place);
+	}
 	evring_result_if_any(result, RESULT_COUNT, "_rest", rest, "\nThe details of {_rest} faster "
 			     "kinds are left out. Name one with -e to see them.\n");
 	add_lacks(result, report);

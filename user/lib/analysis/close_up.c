@@ -27,6 +27,8 @@ struct close_up {
 	struct evring_pairing pairing;
 	int64_t begin, end;
 	bool is_taken, has_root;
+	unsigned int gravest;		/* the lowest level among the lines, or 0 */
+	uint64_t folded[RESOLUTION + 1][NR_STATES];	/* ns of the stretches that are left out */
 	struct {
 		struct mark *marks;
 		size_t count;
@@ -39,22 +41,37 @@ static uint64_t offset_of(const struct close_up *close_up, int64_t time)
 	return (uint64_t)MIN(MAX(time, close_up->begin), close_up->end) - close_up->begin;
 }
 
-/* Return the new mark, or NULL if it is left out. */
-static struct mark *add_mark(struct close_up *close_up, enum sort sort, int64_t from, int64_t to)
+static uint64_t part_of(const struct close_up *close_up)
 {
-	struct mark mark = { .from = offset_of(close_up, from), .to = offset_of(close_up, to) };
-	uint64_t part = offset_of(close_up, close_up->end) / RESOLUTION;
+	return offset_of(close_up, close_up->end) / RESOLUTION + 1;
+}
+
+static struct mark *append_mark(struct close_up *close_up, enum sort sort, struct mark mark)
+{
 	struct mark **marks = &close_up->sorts[sort].marks;
 	size_t *count = &close_up->sorts[sort].count;
-	bool is_seen = *count < FIRST_KEPT || mark.to - mark.from > part || to == close_up->end ||
-		       mark.from > (*marks)[*count - 1].from + part;
 
-	if (!is_seen || *count == MAX_KEPT || evring_array_grow(marks, *count, sizeof(mark))) {
-		close_up->sorts[sort].left_out++;
+	if (evring_array_grow(marks, *count, sizeof(mark)))
 		return NULL;
-	}
 	(*marks)[*count] = mark;
 	return &(*marks)[(*count)++];
+}
+
+/* Return the new mark, or NULL if it is left out, which one that @stands_out never is. */
+static struct mark *add_mark(struct close_up *close_up, enum sort sort, int64_t from, int64_t to,
+			     bool stands_out)
+{
+	struct mark mark = { .from = offset_of(close_up, from), .to = offset_of(close_up, to) };
+	const struct mark *marks = close_up->sorts[sort].marks;
+	size_t count = close_up->sorts[sort].count;
+	uint64_t part = part_of(close_up);
+	bool is_seen = count < FIRST_KEPT || mark.to - mark.from >= part || to == close_up->end ||
+		       (sort != STATES && mark.from >= marks[count - 1].from + part);
+	struct mark *added = stands_out || (is_seen && count < MAX_KEPT) ?
+				     append_mark(close_up, sort, mark) : NULL;
+
+	close_up->sorts[sort].left_out += !added;
+	return added;
 }
 
 static bool is_line(const struct evring_event *event)
@@ -69,10 +86,14 @@ static int add_event(struct close_up *close_up, const struct evring_event *event
 {
 	int64_t time = evring_event_steady_time(event, event->time);
 	enum sort sort = is_line(event) ? LINES : EVENTS;
-	struct mark *mark = add_mark(close_up, sort, time, time);
+	unsigned int level = event->class->names.level;
+	bool is_gravest = sort == LINES && level && level - 1 < close_up->gravest - 1;
+	struct mark *mark = add_mark(close_up, sort, time, time, is_gravest);
 
 	if (!mark)
 		return 0;
+	if (is_gravest)
+		close_up->gravest = level;
 	mark->text = evring_print_excerpt(close_up->printer, event, true, NULL);
 	if (!mark->text)
 		return evring_no_memory();
@@ -111,7 +132,7 @@ static void add_child(struct close_up *close_up, struct evring_activity *activit
 	if (!*depth_of(activity) || (rule && !(flags & SPAN_NESTS)))
 		return;
 	mark = add_mark(close_up, flags & SPAN_IS_INTERRUPT ? INTERRUPTS : CHILDREN,
-			activity->begin, end);
+			activity->begin, end, false);
 	if (!mark)
 		return;
 	mark->depth = *depth_of(activity);
@@ -184,6 +205,41 @@ int evring_close_up_add(struct close_up *close_up, const struct evring_event *ev
 	return error || close_up->is_taken || !is_line(event) ? error : add_event(close_up, event);
 }
 
+static void fold_state(struct close_up *close_up, enum task_state state, uint64_t from, uint64_t to)
+{
+	uint64_t part = part_of(close_up);
+
+	for (uint64_t ns; from < to; from += ns) {
+		ns = MIN(to - from, part - from % part);
+		close_up->folded[from / part][state] += ns;
+	}
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct mark *a = left, *b = right;
+
+	return (a->from > b->from) - (a->from < b->from);
+}
+
+/* What has no mark is drawn as running, so each part gets one of its sum for each state. */
+static void mark_folded(struct close_up *close_up)
+{
+	for (unsigned int i = 0; i <= RESOLUTION; i++) {
+		struct mark mark = { .to = i * part_of(close_up) };
+
+		for (mark.state = 0; mark.state < NR_STATES; mark.state++) {
+			mark.from = mark.to;
+			mark.to += close_up->folded[i][mark.state];
+			if (mark.to > mark.from)
+				append_mark(close_up, STATES, mark);
+		}
+	}
+	if (close_up->sorts[STATES].count)
+		qsort(close_up->sorts[STATES].marks, close_up->sorts[STATES].count,
+		      sizeof(struct mark), by_start);
+}
+
 void evring_close_up_add_state(struct close_up *close_up, enum task_state state, int64_t begin,
 			       int64_t end, struct culprit culprit)
 {
@@ -192,9 +248,11 @@ void evring_close_up_add_state(struct close_up *close_up, enum task_state state,
 	if (state == STATE_RUNNING || end <= close_up->begin || begin >= close_up->end ||
 	    begin >= end)
 		return;
-	mark = add_mark(close_up, STATES, begin, end);
-	if (!mark)
+	mark = add_mark(close_up, STATES, begin, end, false);
+	if (!mark) {
+		fold_state(close_up, state, offset_of(close_up, begin), offset_of(close_up, end));
 		return;
+	}
 	mark->state = state;
 	mark->tid = culprit.tid;
 	mark->text = culprit.name && *culprit.name ? strdup(culprit.name) : NULL;
@@ -204,6 +262,7 @@ void evring_close_up_end(struct close_up *close_up)
 {
 	if (!close_up || !close_up->selector)
 		return;
+	mark_folded(close_up);
 	evring_pairing_finish(&close_up->pairing, close_up->end);
 	evring_pairing_clear(&close_up->pairing);
 	evring_sink_free(close_up->selector);
@@ -245,6 +304,11 @@ void evring_close_up_describe(const struct close_up *close_up, struct evring_res
 		evring_result_mark(result, RESULT_LIST, keys[sort]);
 		for (size_t i = 0; i < listed; i++)
 			describe_mark(&close_up->sorts[sort].marks[i], sort, result);
+		if (sort == STATES && listed < count)
+			describe_mark(&(struct mark){
+				.from = close_up->sorts[sort].marks[listed].from,
+				.to = offset_of(close_up, close_up->end), .state = STATE_UNKNOWN,
+			}, sort, result);
 		evring_result_mark(result, RESULT_LIST_END, NULL);
 		left_out += close_up->sorts[sort].left_out + count - listed;
 	}

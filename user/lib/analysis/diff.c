@@ -164,7 +164,7 @@ static void compare_rates(const struct diff *diff, struct change *change, double
 	}
 	/* If one run lacks an event, it need only be too common in the other for chance. */
 	for (int side = OLD; side <= NEW; side++)
-		if (!change->rates[!side])
+		if (change->rates[side] && !change->rates[!side])
 			comparison->estimates[side].low = comparison->estimates[side].value *
 				fmax(0, 1 - z / sqrt((double)change->rates[side]->count));
 	if (length_of(diff->contexts[OLD]) && length_of(diff->contexts[NEW]))
@@ -199,7 +199,9 @@ static void judge_times(const struct change *change, struct comparison *comparis
 	double least;
 
 	if (!before || !after) {
-		comparison->is_real = (double)(before ?: after)->histogram.count > 2 * z * z;
+		const struct distribution *only = before ?: after;
+
+		comparison->is_real = only && (double)only->histogram.count > 2 * z * z;
 		return;
 	}
 	least = MIN_CHANGE + FEW / (double)MIN(before->histogram.count, after->histogram.count);
@@ -426,10 +428,12 @@ int evring_diff_describe(const struct evring_report *before, const struct evring
 		.inputs = { evring_report_state(before, &evring_inputs_analysis),
 			    evring_report_state(after, &evring_inputs_analysis) },
 	};
-	int got = add_side(&diff, OLD, before)	      ?:
-			  add_side(&diff, NEW, after) ?:
-							compare(&diff, result);
+	int got = add_side(&diff, OLD, before);
 
+	if (!got)
+		got = add_side(&diff, NEW, after);
+	if (!got)
+		got = compare(&diff, result);
 	evring_table_clear(&diff.changes, NULL);
 	free(diff.key.data);
 	return got;

@@ -69,6 +69,7 @@ static void observe_state(void *observer, const struct context_key *key, enum ta
 int evring_explain_begin(struct activities *report)
 {
 	struct explainer *explainer = calloc(1, sizeof(*explainer));
+	struct kind_report *first;
 
 	if (!explainer)
 		return evring_no_memory();
@@ -76,13 +77,17 @@ int evring_explain_begin(struct activities *report)
 	explainer->printer = evring_sink_print(NULL, report->context->flags);
 	if (!explainer->printer)
 		return -ENOMEM;
+	first = report->context->question.for_page && report->context->nr_listed ?
+			report->main_kind : NULL;
+	if (first && first->nr_slowest && add_activity(report, first->slowest))
+		return -ENOMEM;
 	/* Each kind's slowest comes before any kind's second. */
 	for (unsigned int place = 0; place < report->context->nr_listed; place++) {
 		for (unsigned int i = 0; i < report->nr_kinds; i++) {
 			struct kind_report *kind = report->kinds[i];
 
 			if (place < kind->nr_slowest && explainer->count < REPORT_MAX_EXPLAINED &&
-			    add_activity(report, &kind->slowest[place]))
+			    (place || kind != first) && add_activity(report, &kind->slowest[place]))
 				return -ENOMEM;
 		}
 	}

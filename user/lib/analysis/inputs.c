@@ -6,6 +6,7 @@
 #include "analysis/timeline.h"
 #include "base/spell.h"
 #include "ctf/read/dir.h"
+#include "ctf/read/series_source.h"
 
 #define MAX_INPUTS	64
 #define MAX_LOSSES	256	/* past this, neighbours are joined */
@@ -42,6 +43,7 @@ static const char *keep(struct inputs *inputs, const char *text)
 static int add_source(struct inputs *inputs, const struct evring_source *source)
 {
 	const struct ctf_dir *dir = evring_ctf_dir_of(source);
+	const struct ctf_trace *trace = dir ? &dir->trace : evring_series_source_trace(source);
 	const char *key[] = { keep(inputs, source->path), keep(inputs, source->host) };
 	struct input *input = evring_table_get(&inputs->inputs, key, sizeof(key), sizeof(*input),
 					       "inputs");
@@ -51,8 +53,8 @@ static int add_source(struct inputs *inputs, const struct evring_source *source)
 	input->path = key[0];
 	input->host = key[1];
 	/* The kernel is that of the trace's own host. */
-	if (dir && dir->trace.host && source->host && !strcmp(dir->trace.host, source->host))
-		input->kernel = keep(inputs, dir->trace.kernel);
+	if (trace && trace->host && source->host && !strcmp(trace->host, source->host))
+		input->kernel = keep(inputs, trace->kernel);
 	if (!evring_is_unsure(source->incomplete))
 		input->incomplete = keep(inputs, source->incomplete);
 	return 0;
@@ -142,6 +144,7 @@ static int describe(const void *state, struct evring_result *result)
 	evring_split_time(inputs->date, &second);
 	stpcpy(evring_spell_date(date, second), "Z");
 	evring_result_text(result, "began", inputs->has_date ? date : NULL);
+	evring_result_text(result, "selection", inputs->context->question.selection);
 	evring_timeline_fit(&columns, evring_report_offset(inputs->context, inputs->context->last));
 	evring_result_number(result, RESULT_DURATION, "column_ns", 1ULL << columns.shift);
 	evring_result_mark(result, RESULT_LIST, "inputs");

@@ -56,7 +56,9 @@ struct estimate evring_estimate_percentile(const struct distribution *times, uns
 		const struct timeline *timeline = times->heat_map->bands[band];
 		double in_band = 0, part;
 
-		for (unsigned int i = 0; timeline && i < TIMELINE_COLUMNS; i++)
+		if (!timeline)
+			continue;
+		for (unsigned int i = 0; i < TIMELINE_COLUMNS; i++)
 			in_band += (double)timeline->counts[i];
 		if (!in_band)
 			continue;

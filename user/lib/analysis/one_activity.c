@@ -195,7 +195,7 @@ static int parse_id(struct selector *selector, const char *given)
 	char *text = evring_trim(strndupa(given, sizeof(selector->text) - 1)), *end;
 
 	text += *text == '#';
-	strcpy(selector->text, text);
+	memcpy(selector->text, text, strlen(text) + 1);
 	selector->by = BY_UUID;
 	if (!uuid_parse(text, selector->uuid))
 		return 0;

@@ -58,7 +58,7 @@ static struct schema_column *add_column(struct schema *schema, const char *key, 
 		return NULL;
 	column->index = schema->count;
 	column->type = type;
-	strcpy(column->name, name);
+	memcpy(column->name, name, strlen(name) + 1);
 	schema->columns[schema->count++] = column;
 	return column;
 }

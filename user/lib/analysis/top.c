@@ -113,8 +113,9 @@ static bool read_summed(const struct top_class *class, const struct evring_event
 static int add(void *state, const struct evring_event *event)
 {
 	struct top_row *row = NULL;
-	struct evring_value value;
 	struct top *top = state;
+	const bool sums = top->context->question.sum;
+	struct evring_value value;
 	struct top_class *class;
 	void **slot;
 
@@ -130,7 +131,7 @@ static int add(void *state, const struct evring_event *event)
 		top->context->unselected++;
 		return 0;
 	}
-	if (!top->context->question.sum || read_summed(class, event, &value)) {
+	if (!sums || read_summed(class, event, &value)) {
 		top->has_numbers = true;
 		if (find_row(top, class, event, &row))
 			return -errno;
@@ -140,7 +141,7 @@ static int add(void *state, const struct evring_event *event)
 		return 0;
 	}
 	row->count++;
-	if (!top->context->question.sum)
+	if (!sums)
 		return 0;
 	if (value.type == EVRING_ITEM_FLOAT) {
 		row->real_sum += value.f;

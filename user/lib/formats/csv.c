@@ -88,12 +88,14 @@ static void put_cell(struct csv_sink *csv, struct evring_row *row, const struct 
 	text->size = 0;
 	if (!evring_cell_read(&cell, place->type, row, &place->column, text))
 		return;
-	start = begin_cell(csv);
 	if (!cell.is_text)
 		evring_buffer_put_value(text, &cell.number);
+	if (!evring_buffer_room(text, 1) || !text->data)
+		return;
+	start = begin_cell(csv);
 	/* Of numbers, "-inf" and "-nan" would pass for formulas. */
 	if (cell.is_text ? place->type == CELL_NAME && is_integer(text) :
-			   !memchr(text->data ?: (void *)"", 'n', text->size))
+			   !memchr(text->data, 'n', text->size))
 		evring_buffer_put(&csv->line, text->data, text->size);
 	else
 		put_text(csv, &csv->line, text->data, text->size);

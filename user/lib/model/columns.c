@@ -147,7 +147,7 @@ int evring_column_list_parse(struct evring_column_list *list, const char *text, 
 	if (strlen(text) >= sizeof(list->text))
 		return evring_fail(EINVAL, "%s is longer than %zu bytes", what,
 				   sizeof(list->text) - 1);
-	strcpy(list->text, text);
+	memcpy(list->text, text, strlen(text) + 1);
 	while ((name = strsep(&rest, ","))) {
 		name = evring_trim(name);
 		if (*name && list->count == EVRING_MAX_COLUMN_LIST)

@@ -78,7 +78,8 @@ function stateLegend(slow) {
  */
 function timelineCards(kind, slow) {
   const timeline = slow.timeline, zoom = zoomOf(slow);
-  const command = html('code', {}, `evring print --tree --activity ${slow.activity}`);
+  const command = [html('code', {}, `evring print --tree --activity ${slow.activity}`),
+    ` on the same trace${kind.until ? ', with any --span of this report' : ''}.`];
   if (!timeline) {
     return [card('Timeline', stateBar(slow.states), stateLegend(slow),
       note('To stay small, this page has no timeline of it. See ', command))];
@@ -91,8 +92,9 @@ function timelineCards(kind, slow) {
         button('Show all', { from: null, to: null }),
         html('span', { class: 'note' }, 'Drag to zoom, or use +, − and the arrow keys.')),
       timelineChart(kind, slow, timeline), stateLegend(slow),
-      hidden > 0 && note(`To stay small, this leaves out ${spellCount(hidden)} events and `,
-        'stretches. For all of them, see ', command)),
+      hidden > 0 && note(`To stay small, this leaves out or merges ${spellCount(hidden)} of `,
+        'its events and stretches. See ', command, ' The log is in ',
+        html('code', {}, 'evring print -e kmsg'), '.')),
     card('Events inside it', eventTable(
       events.filter(event => event.offset_ns >= zoom.from && event.offset_ns <= zoom.to),
       event => events.indexOf(event))),

@@ -108,6 +108,11 @@ function headline(change) {
     `${subject} got ${hasRisen ? 'slower' : 'faster'}: ${change.statistic} went ${from}`;
 }
 
+/** @param {Change} change */
+function isWorse(change) {
+  return change.statistic !== 'rate' && change.old !== null && Number(change.new) > change.old;
+}
+
 /** @param {Diff} diff */
 function diffView(diff) {
   const chosen = diff.changes[numberParameter('change', -1)];
@@ -116,7 +121,7 @@ function diffView(diff) {
   const others = diff.changes.filter(change => !change.real);
   const drawn = real.length ? real : others.filter(change => change.statistic !== 'rate');
   return [
-    html('section', { class: 'finding' }, html('h1', {}, headline(real[0])),
+    html('section', { class: 'finding' }, html('h1', {}, headline(real.find(isWorse) || real[0])),
       real.length > 0 && changesTable(diff, real)),
     html('div', { class: drawn.length > 1 && 'pair' },
       drawn.slice(0, DRAWN_CHANGES).map(change => changeCard(diff, change))),

@@ -49,6 +49,12 @@ function histogram(kind) {
       event.preventDefault();
       go({ ...own, min: Math.min(min, bar.from_ns), below: Math.max(below, bar.below_ns) });
     });
+    const focus = (/** @type {Element | null} */ other) =>
+      other instanceof HTMLElement && other.focus();
+    onKeys(row, {
+      ArrowUp: () => focus(row.previousElementSibling),
+      ArrowDown: () => focus(row.nextElementSibling), Escape: () => go(NO_SELECTION),
+    });
     return row;
   }));
 }
@@ -216,7 +222,7 @@ function listCards(report, kindIndex) {
       html('strong', {}, `Selected: ${spellTime(min)} to ${spellTime(below)}`, until < Infinity &&
         `, begun from ${spellOffset(since, step)} to ${spellOffset(until, step)}`),
       button('Clear', NO_SELECTION)),
-    card('The slowest', slowest.length ? table(slowest, [
+    kind.slowest.length > 0 && card('The slowest', slowest.length ? table(slowest, [
       ['Took', slow => html('a', {
         href: address({ kind: kindIndex, activity: kind.slowest.indexOf(slow) }),
       }, spellTime(slow.duration_ns)), 'name'],
@@ -235,6 +241,12 @@ function listCards(report, kindIndex) {
       `${spellCount(everything.length)} of the ${spellCount(kind.count)}, `,
       'and slow ones are likelier among them.')),
   ];
+}
+
+/** @param {Kind} kind */
+function lossCaveat(kind) {
+  return kind.may_lack_activities && html('p', { class: 'bad' }, 'Some may be lost, and long ',
+    'ones are likelier to be, so these figures may be too low.');
 }
 
 /** @param {Kind} kind */
@@ -257,8 +269,7 @@ function kindView(report, index) {
   const heading = [
     html('h1', {}, kind.kind, kind.until && html('span', { class: 'quiet' }, ` to ${kind.until}`)),
     html('p', { class: 'quiet' }, outcomesOf(kind)),
-    kind.may_lack_activities && html('p', { class: 'bad' }, 'Some may be lost, and long ones are ',
-      'likelier to be, so these figures may be too low.'),
+    lossCaveat(kind),
   ];
   if (!kind.count) return heading;
   return [

@@ -6,6 +6,8 @@ const resultElement = /** @type {HTMLElement} */ (document.getElementById('resul
 const result = parseResult(resultElement.textContent || '');
 const main = /** @type {HTMLElement} */ (document.querySelector('main'));
 const nav = /** @type {HTMLElement} */ (document.querySelector('nav'));
+/** @type {Map<string, number>} */
+const scrolledTo = new Map();
 let shownPlace = '';
 let shownWidth = 0;
 
@@ -58,10 +60,14 @@ function render() {
   document.title = `${heading.textContent} · evring`;
   if (place === shownPlace) restoreFocus(focused);
   else if (shownPlace) fill(heading, { tabindex: -1 }, []).focus({ preventScroll: true });
-  window.scrollTo(0, place === shownPlace ? scrolled : 0);
+  scrolledTo.set(shownPlace, scrolled);
+  // Only an entry of the history that was shown before has a state.
+  window.scrollTo(0, (place === shownPlace || history.state) && scrolledTo.get(place) || 0);
+  history.replaceState('shown', '');
   shownPlace = place;
 }
 
+history.scrollRestoration = 'manual';
 window.addEventListener('hashchange', render);
 new ResizeObserver(() => requestAnimationFrame(() => {
   if (main.clientWidth !== shownWidth) render();

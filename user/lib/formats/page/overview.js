@@ -3,24 +3,19 @@
 'use strict';
 
 const LISTED_EVENTS = 10;
-
-/**
- * The user's own activities matter more than the kernel's pairs, and all come slowest first.
- * @param {TraceReport} report
- */
-function mainKind(report) {
-  const complete = report.kinds.filter(kind => kind.count);
-  const isOwn = (/** @type {Kind} */ kind) => !kind.until && !kind.kind.startsWith('syscall:');
-  return complete.find(isOwn) || complete.find(kind => kind.kind.startsWith('block:')) ||
-    complete[0];
-}
+const LISTED_LINES = 3;
 
 /** @param {TraceReport} report */
 function nothingFound(report) {
+  if (!report.recorded && report.selection) {
+    return html('section', { class: 'finding' }, html('h1', {}, 'No event is selected'),
+      html('p', {}, 'Widen ', html('code', {}, report.selection), ', or leave it out.'));
+  }
   return html('section', { class: 'finding' },
     html('h1', {}, report.recorded ? 'There is nothing to time in this trace' :
       'This trace has no events'),
-    html('p', {}, report.recorded > 0 && 'No start in it has its stop. ',
+    html('p', {}, report.recorded > 0 && (report.untimed ?
+      'Its starts and stops have no time. ' : 'No start in it has its stop. '),
       'Record one of these next:'),
     html('dl', { class: 'fields' }, [
       ["A driver's calls", "evring record -e 'func:MODULE:*' -- COMMAND"],
@@ -32,21 +27,37 @@ function nothingFound(report) {
     lacksOf(report));
 }
 
+/**
+ * The gravest first.
+ * @param {TraceEvent[]} lines
+ */
+function logLines(lines) {
+  const sorted = [...lines].sort((a, b) => (a.level || Infinity) - (b.level || Infinity));
+  return [
+    ...sorted.slice(0, LISTED_LINES).map(line => html('p', { class: 'values' },
+      html('span', { class: 'bad' }, nameOf(line)), ' ', spellValues(line.fields, line.labels))),
+    lines.length > LISTED_LINES && note('More lines were logged inside it.'),
+  ];
+}
+
 /** @param {TraceReport} report */
 function finding(report) {
-  const kind = mainKind(report);
-  if (!kind) return nothingFound(report);
-  const index = report.kinds.indexOf(kind), slow = kind.slowest[0];
+  if (report.main_kind === null) return nothingFound(report);
+  const index = report.main_kind, kind = report.kinds[index], slow = kind.slowest[0];
   const place = { kind: index, activity: 0 }, times = kind.max_ns / Math.max(1, kind.p50_ns);
+  const slowest = [`${kind.count > 1 ? 'The slowest ' : ''}${kind.kind} took `,
+    html('span', { class: 'whole' }, spellTime(kind.max_ns))];
   return html('section', { class: 'finding' },
-    html('h1', {}, `${kind.count > 1 ? 'The slowest ' : ''}${kind.kind} took `,
-      html('span', { class: 'whole' }, spellTime(kind.max_ns))),
+    html('h1', {}, kind.overdue ? `${spellCount(kind.overdue)} ${kind.kind} had not stopped` :
+      slowest),
+    kind.overdue > 0 && kind.count > 0 &&
+      html('p', {}, 'That is after longer than any other took. ', slowest, '.'),
+    lossCaveat(kind),
     kind.count > 1 && html('p', { class: 'quiet' }, times >= 1.5 ?
       `That is ${spellReal(times)} times the median of ${spellTime(kind.p50_ns)}` :
       `The median is ${spellTime(kind.p50_ns)}`, `, among ${spellCount(kind.count)}.`),
     slow && slow.timeline && [timelineChart(kind, slow, slow.timeline, place), stateLegend(slow),
-      ...slow.timeline.lines.slice(0, 3).map(line => html('p', { class: 'values' },
-        html('span', { class: 'bad' }, nameOf(line)), ' ', spellValues(line.fields, line.labels)))],
+      ...logLines(slow.timeline.lines)],
     kind.causes.length > 0 && causesOf(kind),
     html('p', {}, slow && [html('a', { href: address(place) }, 'Look inside it'), ' · '],
       html('a', { href: address({ kind: index }) }, `All of ${kind.kind}`)));
@@ -90,7 +101,8 @@ function kindsTable(report, limit) {
     table(kinds, [
       ['Kind', kind => html('a', { href: address({ kind: report.kinds.indexOf(kind) }) },
         kind.kind), 'text'],
-      ['Count', kind => spellCount(kind.count)],
+      ['Count', kind => [spellCount(kind.count), kind.overdue > 0 &&
+        html('span', { class: 'bad' }, ` + ${spellCount(kind.overdue)} not stopped`)]],
       ['Total', kind => spellTime(kind.total_ns), 'minor'],
       ['Self', kind => spellTime(kind.self_ns), 'minor'], ...timeColumns(kinds),
     ]),
@@ -113,6 +125,8 @@ function recordingFacts(recording) {
       input.kernel && `, on Linux ${input.kernel}`,
       input.incomplete &&
         html('span', { class: 'bad' }, `. It is incomplete: ${input.incomplete}`))),
+    recording.selection && html('p', {}, 'Only the events of ',
+      html('code', {}, recording.selection), ' are counted.'),
     leftOut(recording.more_inputs, 'more inputs', ''),
   ];
 }

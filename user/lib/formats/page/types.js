@@ -34,7 +34,7 @@
  * @typedef {{id: number, in: number, name: string, total: number, self: number}} Frame
  * @typedef {{total: number, more_frames: number, frames: Frame[]}} Tree
  * @typedef {{recorded: number, lost: number, may_lack_events: boolean, length_ns: number | null,
- *   began: string | null, column_ns: number, more_inputs: number,
+ *   began: string | null, column_ns: number, more_inputs: number, selection: string | null,
  *   inputs: {path: string, host: string | null, kernel: string | null,
  *     incomplete: string | null}[],
  *   losses: {from_ns: number, to_ns: number, count: number | null}[]}} Recording
@@ -42,7 +42,7 @@
  *   events: {name: string, count: number, counts: number[]}[], stacks: Tree, calls: Tree,
  *   failures: {count: number, errno: number, error: string | null, began_in: string,
  *     returned_by: string[]}[], more_failures?: number,
- *   lacking: {to_see: string, record: string}[],
+ *   main_kind: number | null, untimed?: number, lacking: {to_see: string, record: string}[],
  *   expected: {kind: string, statistic: string, comparison: string, bound: number,
  *     value: number | null, outcome: string}[]}} TraceReport
  * @typedef {{statistic: string, old: number | null, new: number | null, change: number | null,
