@@ -156,7 +156,7 @@ int cli_write_answer(const struct cli_question *question, const struct evring_re
 		int result;
 
 		if (as_json && !strcmp(question->page, "-"))
-			cli_usage_error("--json and the page cannot share stdout; give --html a file");
+			cli_usage_error("--json takes stdout; give --html a file");
 		result = evring_report_write_page(before, report, question->page,
 						  question->page_flags);
 		if (result < 0 || !strcmp(question->page, "-"))
