@@ -5,11 +5,10 @@
 #   VARIANT=...  more flags for compiler and linker, such as sanitizers
 
 PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs libzstd
-PACKAGES += libdeflate liblzma libcrypto libbpf libdw
+PACKAGES += libdeflate liblzma libcrypto libbpf libelf libdw
 
 # Each of these serves only the files beside it. lib/api/left_out.c stands in for them.
-OPTIONAL := libelf libkdumpfile babeltrace2 libprotobuf-c sqlite3
-needs.libelf := lib/recover/elf.c
+OPTIONAL := libkdumpfile babeltrace2 libprotobuf-c sqlite3
 needs.libkdumpfile := lib/recover/kdump.c
 needs.babeltrace2 := $(patsubst %,lib/formats/babeltrace/%.c,blank events fields graph merge \
 	source views worker)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(os.environ["EVRING_SOURCE"])
 TRACE = SOURCE / "tests/data/version-2-recorded/plain"
-OPTIONAL = "libelf libkdumpfile babeltrace2 libprotobuf-c sqlite3"
+OPTIONAL = "libkdumpfile babeltrace2 libprotobuf-c sqlite3"
 
 
 def make(folder, *variables):
@@ -47,17 +47,15 @@ class LeftOut(unittest.TestCase):
         self.assertEqual(printed, subprocess.check_output(["evring", "print", TRACE]))
 
     def test_each_job_names_the_library_that_it_needs(self):
-        (self.folder / "elf").write_bytes(b"\x7fELF".ljust(4096, b"\0"))
         (self.folder / "kdump").write_bytes(b"KDUMP   ".ljust(4096, b"\0"))
         (self.folder / "lttng").mkdir()
         (self.folder / "lttng/metadata").write_text("/* CTF 1.8 */\n")
-        self.assertIn("without libelf", self.refusal("recover", "elf"))
         self.assertIn("without libkdumpfile", self.refusal("recover", "kdump"))
         self.assertIn("without libbabeltrace2", self.refusal("print", "lttng"))
         self.assertIn("without libsqlite3", self.refusal("query", "SELECT 1", TRACE))
         self.assertIn("without libprotobuf-c", self.refusal("convert", TRACE, "out.pftrace"))
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()),
-                         ["build", "elf", "kdump", "lttng"])
+                         ["build", "kdump", "lttng"])
 
     def test_a_library_that_recording_needs_cannot_be_left_out(self):
         result = make(self.folder / "build", "WITHOUT=libzstd")

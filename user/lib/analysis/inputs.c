@@ -44,7 +44,7 @@ static int add_source(struct inputs *inputs, const struct evring_source *source)
 {
 	const struct ctf_dir *dir = evring_ctf_dir_of(source);
 	const struct ctf_trace *trace = dir ? &dir->trace : evring_series_source_trace(source);
-	const char *key[] = { keep(inputs, source->path), keep(inputs, source->host) };
+	const char *key[2] = { keep(inputs, source->path), keep(inputs, source->host) };
 	struct input *input = evring_table_get(&inputs->inputs, key, sizeof(key), sizeof(*input),
 					       "inputs");
 

@@ -70,7 +70,8 @@ struct evring_activity {
 
 	size_t size;
 	struct evring_event start;
-	_Alignas(8) uint8_t data[];		/* the user's, zeroed; then what @start points to */
+	/* The user's, zeroed; then what @start points to */
+	uint8_t data[] __attribute__((aligned(8)));
 };
 
 /* Each is optional, and returns 0 or an error. */

@@ -199,8 +199,7 @@ static int end_pass(void *state)
 static void add_sum(struct evring_result *result, const struct top *top, const struct top_row *row)
 {
 	char text[EVRING_SPELL_ROOM], *at = text + sizeof(text) - 1;
-	unsigned __int128 size = row->sum < 0 ? -(unsigned __int128)row->sum :
-						(unsigned __int128)row->sum;
+	__uint128_t size = row->sum < 0 ? -(__uint128_t)row->sum : (__uint128_t)row->sum;
 
 	if (top->has_floats) {
 		*evring_spell_float(text, sum_of(row), false) = '\0';

@@ -12,13 +12,6 @@ static void *left_out(const char *path, const char *job, const char *library)
 	return NULL;
 }
 
-#ifdef WITHOUT_LIBELF
-struct dump_memory *evring_dump_open_elf(struct evring_input *input)
-{
-	return left_out(input->path, "read ELF dumps", "libelf");
-}
-#endif
-
 #ifdef WITHOUT_LIBKDUMPFILE
 struct dump_memory *evring_dump_open_kdump(struct evring_input *input, bool flattened)
 {

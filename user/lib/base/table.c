@@ -191,7 +191,7 @@ void **evring_table_sort(const struct evring_table *table,
 		evring_no_memory();
 		return NULL;
 	}
-	evring_table_for_each(value, table)
+	for (value = evring_table_next(table, NULL); value; value = evring_table_next(table, value))
 		*at++ = value;
 	qsort(values, table->count, sizeof(*values), compare);
 	return values;

@@ -147,11 +147,11 @@ static int csv_write(struct evring_sink *sink, const struct evring_event *event)
 	put_time(csv, event);
 	for (unsigned int i = 1; i < csv->nr_context; i++) {
 		const struct schema_column *column = csv->schema.columns[i];
+		const struct schema_place place = { i, column->type, { .source = column->source } };
 
 		if (column->source != EVRING_COLUMN_OPCODE ||
 		    (event->class && event->class->header.opcode))
-			put_cell(csv, &row, &(struct schema_place){ i, column->type,
-								    { .source = column->source } });
+			put_cell(csv, &row, &place);
 	}
 	if (!event->class) {
 		sink->dropped |= EVRING_DROPPED_LOSS_CAUSE;
@@ -190,7 +190,7 @@ static int write_header(struct csv_sink *csv, uint16_t *places)
 		const struct schema_column *column = csv->schema.columns[i];
 
 		if (!csv->is_used[i] &&
-		    (i == csv->lost_index || (column->source > EVRING_COLUMN_LEVEL)))
+		    (i == csv->lost_index || column->source > EVRING_COLUMN_LEVEL))
 			continue;
 		evring_buffer_put(&csv->line, ",", count > 0);
 		put_text(csv, &csv->line, column->name, strlen(column->name));

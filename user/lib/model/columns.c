@@ -472,7 +472,7 @@ bool evring_row_put_key(struct evring_row *row, const struct evring_column *colu
 	    context_number(row->event, column->source, &number)) {
 		evring_buffer_put_le(out, number, sizeof(number));
 		found = true;
-	} else if (!field || is_composite(field) ||
+	} else if (column->source != EVRING_COLUMN_FIELD || is_composite(field) ||
 		   evring_means_address(evring_meaning_of(row->event->class, field))) {
 		found = evring_row_put_text(row, column, out);
 	} else {

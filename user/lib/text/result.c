@@ -48,8 +48,10 @@ void evring_result_counts(struct evring_result *result, const char *key, const u
 void evring_result_real(struct evring_result *result, enum evring_result_type type, const char *key,
 			double number)
 {
-	add(result, (struct evring_result_item){ isfinite(number) ? type : RESULT_NULL, key,
-						 .real = number });
+	struct evring_result_item item = { isfinite(number) ? type : RESULT_NULL, key,
+					   .real = number };
+
+	add(result, item);
 }
 
 void evring_result_if_any(struct evring_result *result, enum evring_result_type type,

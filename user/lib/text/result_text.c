@@ -19,9 +19,9 @@ static void spell_real(char out[EVRING_SPELL_ROOM], double number)
 static void spell_share(char out[EVRING_SPELL_ROOM], double share)
 {
 	if (share > 0 && share < 0.005)
-		strcpy(out, "<1%");
+		stpcpy(out, "<1%");
 	else if (share >= 0.995 && share < 1)
-		strcpy(out, ">99%");
+		stpcpy(out, ">99%");
 	else
 		snprintf(out, EVRING_SPELL_ROOM, "%.0f%%", 100 * share);
 }

@@ -14,9 +14,11 @@
 
 EMBED(page_head, SOURCE("head.html"));
 EMBED(page_style, SOURCE("page.css"));
-EMBED(page_script, SOURCE("format.js") SOURCE("dom.js") SOURCE("charts.js") SOURCE("timeline.js")
-      SOURCE("activity.js") SOURCE("kind.js") SOURCE("overview.js") SOURCE("flame.js")
-      SOURCE("diff.js") SOURCE("main.js"));
+#define SCRIPTS										\
+	SOURCE("format.js") SOURCE("dom.js") SOURCE("charts.js") SOURCE("timeline.js")	\
+	SOURCE("activity.js") SOURCE("kind.js") SOURCE("overview.js")			\
+	SOURCE("flame.js") SOURCE("diff.js") SOURCE("main.js")
+EMBED(page_script, SCRIPTS);
 
 extern __attribute__((visibility("hidden"))) const char page_head[], page_style[], page_script[];
 
