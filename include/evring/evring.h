@@ -1611,7 +1611,7 @@ int evring_report_write_diff(const struct evring_report *before, const struct ev
 /**
  * evring_report_write_page() - write a report or a diff as one HTML file
  * @before: for a diff, as for evring_report_write_diff(); or NULL
- * @report: a complete report that was asked with @for_page
+ * @report: a complete report that was asked for a page
  * @path: the file; "-" is stdout. One that is there is replaced only if it is such a page
  * @flags: EVRING_SINK_DECRYPT, or 0
  *

@@ -135,7 +135,8 @@ class EveryTracepoint(TraceCase):
             lines.append((name.replace("sys_", side, 1), text))
         theirs = between_marks(lines, lambda text: int(text.rpartition("=")[2]))
         ours = between_marks([(event["event"], event)
-                              for event in self.printed(self.folder / "trace")],
+                              for event in self.printed(self.folder / "trace")
+                              if event["provider"] != "kmsg"],
                              lambda event: event["fields"]["oom_score_adj"])
 
         self.assertEqual({(name, len(events)) for name, events in ours.items()},

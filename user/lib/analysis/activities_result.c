@@ -104,7 +104,7 @@ static void add_drawings(struct evring_result *result, const struct activities *
 	evring_heat_map_describe(kind->times.heat_map, evring_report_offset(context, context->last),
 				 result);
 	evring_samples_describe(&kind->samples, context->first,
-				evring_result_room(result, SIZE_MAX, MAX_SAMPLES) / nr_drawn,
+				evring_result_room(result, SIZE_MAX, MAX_SAMPLES) / (nr_drawn ?: 1),
 				result);
 }
 
