@@ -68,6 +68,10 @@ test-model: plain-path
 	@scripts/deps build test model
 	@$(run_tests) model
 
+test-fleet: plain-path
+	@scripts/deps build test
+	@$(run_tests) fleet
+
 test-all: plain-path
 	@scripts/deps $(call guest_groups,$(all_kernels)) test model
 	@$(run_tests) --kernels '$(all_kernels)' guest host model
@@ -118,4 +122,5 @@ clean:
 		-delete
 
 .PHONY: all user modules plain-path deps demo test test-host test-model test-all kselftest fuzz \
-	bench lint lint-changed clean install uninstall $(installers) deb test-packages test-libraries
+	bench lint lint-changed clean install uninstall $(installers) deb test-packages test-libraries \
+	test-fleet

@@ -5,7 +5,7 @@
 #   VARIANT=...  more flags for compiler and linker, such as sanitizers
 
 PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs libzstd
-PACKAGES += libdeflate liblzma libcrypto libbpf libelf libdw
+PACKAGES += libdeflate liblzma libcrypto libbpf libelf libdw libsystemd
 
 # Each of these serves only the files beside it. lib/api/left_out.c stands in for them.
 OPTIONAL := libkdumpfile babeltrace2 libprotobuf-c sqlite3

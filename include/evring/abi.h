@@ -333,6 +333,7 @@ struct evring_ioc_triggers {
 	__u32 size;
 	__u32 flags;
 	__u64 after;
+	__u64 hold_off;			/* ns from then, in which triggers are only counted */
 };
 
 #define EVRING_SNAPSHOT_OWN		0x01	/* this descriptor's session */
@@ -362,6 +363,7 @@ struct evring_ioc_status {
 	__u64 snapshots;		/* saved */
 	__u64 events;			/* that entered a ring, the overwritten included */
 	__u64 lost[EVRING_LOSS_SLOTS];
+	__u64 skipped_triggers;		/* in a hold-off */
 };
 
 /* All classes that have a source now, instead of those bound to the channel. */
@@ -389,6 +391,7 @@ struct evring_ioc_counters {
 	__u32 cpu;
 	__u64 events;			/* out: that entered the ring, the overwritten included */
 	__u64 lost[EVRING_LOSS_SLOTS];	/* out */
+	__u64 skipped_triggers;		/* out: of the whole session, in a hold-off */
 };
 
 struct evring_ioc_ring {

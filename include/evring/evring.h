@@ -438,19 +438,42 @@ int evring_recorder_follow(struct evring_recorder *recorder, const struct evring
  */
 int evring_recorder_set_after(struct evring_recorder *recorder, uint64_t ns);
 
+#define EVRING_DEFAULT_HOLD_OFF	(10 * 1000000000ULL)
+
+/**
+ * evring_recorder_set_hold_off() - limit how often triggers take snapshots
+ * @recorder: a recorder that has not been started
+ * @ns: for how long after a trigger's snapshot further triggers are only counted; or 0
+ *
+ * The default is EVRING_DEFAULT_HOLD_OFF. A snapshot that is asked for is never held off.
+ *
+ * Return: As for evring_recorder_set_after().
+ */
+int evring_recorder_set_hold_off(struct evring_recorder *recorder, uint64_t ns);
+
+/**
+ * evring_recorder_skipped_triggers() - count the triggers that came in a hold-off
+ * @recorder: the recorder
+ *
+ * Return: Their number, as of the last evring_recorder_update() or evring_recorder_stop().
+ */
+uint64_t evring_recorder_skipped_triggers(const struct evring_recorder *recorder);
+
 #define EVRING_RECORD_FORCE	0x1	/* replace the trace at the path */
 /* Overwrite in every channel, and write only snapshots: to numbered folders under the path. */
 #define EVRING_RECORD_FLIGHT	0x2
+#define EVRING_RECORD_CONTINUE	0x4	/* add numbered traces to any that are at the path */
 
 /**
  * evring_recorder_start() - start recording to a trace
  * @recorder: a recorder with at least one channel
  * @path: the trace's folder, or a relay's tcp://HOST:PORT or udp://HOST:PORT
- * @flags: EVRING_RECORD_FORCE and EVRING_RECORD_FLIGHT, or 0
+ * @flags: EVRING_RECORD_*, or 0
  * @storage: how to keep the packets, or NULL for the defaults
  *
  * On success tracing is on, and threads drain the rings to the trace. A flight recording instead
- * writes only snapshots, to numbered folders under @path. This needs evring.ko and CAP_SYS_ADMIN.
+ * writes only snapshots, to numbered folders under @path or to a relay. This needs evring.ko and
+ * CAP_SYS_ADMIN.
  *
  * A recorder starts only once. After a failure, free it and make another.
  *
@@ -500,7 +523,7 @@ int evring_recorder_snapshot(struct evring_recorder *recorder);
  * @recorder: the recorder
  * @index: from 0, in the order of saving
  *
- * Return: The path, valid until the next call on @recorder. NULL past the last.
+ * Return: The path or the relay's URL, valid until the next call on @recorder. NULL past the last.
  */
 const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsigned int index);
 
@@ -1105,6 +1128,7 @@ struct evring_summary {
 	const char *warning;		/* what else to know of the counts, or NULL */
 	bool unsure;			/* @incomplete says only that nothing shows it whole */
 	uint64_t span;			/* ns from first to last, without steps of the wall clock */
+	unsigned int nr_traces;		/* in a relay's folder, or from one host there; else 0 */
 };
 
 /* All classes of one name. Only the first EVRING_LOSS_BY_CLASS causes are known here. */
@@ -1122,13 +1146,13 @@ struct evring_stream_summary {
 
 /**
  * evring_summary_read() - count what a trace holds and what it lost
- * @path: one trace of any format; "-" is stdin
+ * @path: one trace of any format, or a relay's folder; "-" is stdin
  *
  * A damaged trace is counted as far as it can be read, and the summary's error says where the first
  * damage is.
  *
  * Return: The summary, for evring_summary_free(), or NULL with errno set: as for
- * evring_reader_add(), but a relay's folder is EINVAL.
+ * evring_reader_add().
  */
 const struct evring_summary *evring_summary_read(const char *path);
 
@@ -1157,6 +1181,25 @@ const struct evring_event_summary *evring_summary_event(const struct evring_summ
  */
 const struct evring_stream_summary *evring_summary_stream(const struct evring_summary *summary,
 							  unsigned int index);
+
+/**
+ * evring_summary_host() - get the totals of one host in a relay's folder
+ * @summary: the summary
+ * @index: from 0; the hosts are sorted by name
+ *
+ * Return: The totals, which live as long as @summary and list no events, streams or hosts. NULL
+ * past the last, and for a summary of one trace.
+ */
+const struct evring_summary *evring_summary_host(const struct evring_summary *summary,
+						 unsigned int index);
+
+/**
+ * evring_is_relay_folder() - tell a relay's folder from a trace
+ * @path: any path
+ *
+ * Return: Whether a relay stores its traces under @path.
+ */
+bool evring_is_relay_folder(const char *path);
 
 #define EVRING_TIME_SIZE 48
 
@@ -1191,16 +1234,16 @@ enum evring_finding {
 
 /**
  * evring_check() - verify a trace, and repair it if asked
- * @path: one trace of any format
+ * @path: one trace of any format, or a relay's folder
  * @flags: EVRING_CHECK_REPAIR, or 0
  * @report: gets each finding, whose text is valid during the call; or NULL
  * @context: passed to @report
  *
  * A repair mends all damaged places, or fails.
  *
- * Return: How many places were damaged, or a negative errno value: -EINVAL for unknown flags or a
- * relay's folder; -ENOTSUP for a repair of anything but evring's own CTF; -EBUSY for a repair of a
- * trace that is being written; otherwise as for evring_reader_add().
+ * Return: How many places were damaged, or a negative errno value: -EINVAL for unknown flags;
+ * -ENOTSUP for a repair of anything but evring's own CTF; -EBUSY for a repair of a trace that is
+ * being written; otherwise as for evring_reader_add().
  */
 int evring_check(const char *path, unsigned int flags,
 		 void (*report)(enum evring_finding finding, const char *text, void *context),
@@ -1413,6 +1456,7 @@ void evring_sink_free(struct evring_sink *sink);
  */
 
 #define EVRING_RELAY_INSECURE	0x1	/* take any sender, on any address */
+#define EVRING_RELAY_DECRYPT	0x2	/* let Parquet have the events of encrypted traces */
 
 /* Start from EVRING_RELAY_DEFAULTS. */
 struct evring_relay_options {
@@ -1425,12 +1469,14 @@ struct evring_relay_options {
 	void (*report)(const char *text, void *context);
 	void *context;
 	uint64_t keep_free;		/* bytes of its disk that it leaves alone */
+	const char *parquet;		/* a folder of tables to keep current, or NULL */
+	uint64_t parquet_ns;		/* how often a growing trace is added; 0 for each minute */
 };
 
 /* As @keep_free: a twentieth of the file system, and at most 1 GiB. */
 #define EVRING_RELAY_KEEP_AUTO	UINT64_MAX
 
-#define EVRING_RELAY_DEFAULTS { 0, NULL, 0, NULL, 0, NULL, NULL, EVRING_RELAY_KEEP_AUTO }
+#define EVRING_RELAY_DEFAULTS { 0, NULL, 0, NULL, 0, NULL, NULL, EVRING_RELAY_KEEP_AUTO, NULL, 0 }
 
 struct evring_relay;
 

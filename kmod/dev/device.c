@@ -98,9 +98,11 @@ static int set_triggers(struct call *call)
 {
 	if (call->session->state != EVRING_NEW)
 		return -EBUSY;
-	if (call->request.triggers.after > EVRING_MAX_TRIGGER_TIME)
+	if (call->request.triggers.after > EVRING_MAX_TRIGGER_TIME ||
+	    call->request.triggers.hold_off > EVRING_MAX_TRIGGER_TIME)
 		return -EINVAL;
 	call->session->flight.after = call->request.triggers.after;
+	call->session->flight.hold_off = call->request.triggers.hold_off;
 	return 0;
 }
 
@@ -295,6 +297,7 @@ static int get_counters(struct call *call)
 	mutex_unlock(&evring_lock);
 
 	evring_buffer_counters(buffer, &request->events, request->lost);
+	request->skipped_triggers = atomic64_read(&call->session->flight.skipped);
 	return 0;
 }
 

@@ -126,21 +126,37 @@ int evring_flight_freeze(struct evring_flight *flight)
 	return 0;
 }
 
+/* Unless a hold-off lasts, this starts the next. */
+static bool is_held_off(struct evring_flight *flight, u64 now)
+{
+	u64 until = READ_ONCE(flight->held_until);
+
+	if (!flight->hold_off ||
+	    (now >= until &&
+	     cmpxchg(&flight->held_until, until, now + flight->after + flight->hold_off) == until))
+		return false;
+	atomic64_inc(&flight->skipped);
+	return true;
+}
+
 /* Likewise. Triggers that come before the freeze is due share its snapshot. */
 void evring_flight_trigger(struct evring_flight *flight)
 {
+	u64 now = ktime_get_mono_fast_ns();
 	int state;
 
+	/* As in ask_to_freeze(). Pairs with evring_flight_thaw(). */
+	smp_rmb();
+	state = atomic_read(&flight->state);
+	if (!flight->enabled || (state != EVRING_THAWED && state != EVRING_THAWING))
+		return;
+	if (!READ_ONCE(flight->due) && is_held_off(flight, now))
+		return;
 	if (!flight->after || !cpu_active(raw_smp_processor_id())) {
 		evring_flight_freeze(flight);
 		return;
 	}
-	/* As in ask_to_freeze(). Pairs with evring_flight_thaw(). */
-	smp_rmb();
-	state = atomic_read(&flight->state);
-	if (!flight->enabled || (state != EVRING_THAWED && state != EVRING_THAWING) ||
-	    READ_ONCE(flight->due) ||
-	    cmpxchg(&flight->due, 0, ktime_get_mono_fast_ns() + flight->after))
+	if (READ_ONCE(flight->due) || cmpxchg(&flight->due, 0, now + flight->after))
 		return;
 	limit_rings(flight, true);
 	irq_work_queue(&flight->timer_work);
@@ -176,4 +192,5 @@ void evring_flight_status(struct evring_flight *flight, struct evring_ioc_status
 			(evring_flight_is_frozen(flight) ? EVRING_SESSION_FROZEN : 0);
 	status->thaws = READ_ONCE(flight->thaws);
 	status->snapshots = READ_ONCE(flight->saved);
+	status->skipped_triggers = atomic64_read(&flight->skipped);
 }

@@ -20,6 +20,7 @@ struct evring_flight {
 	/* Constant once the session runs */
 	bool enabled;
 	u64 after;			/* ns from a trigger to the freeze */
+	u64 hold_off;			/* ns from then until a trigger counts again */
 	unsigned int nr_channels;
 	struct evring_ring **rings[EVRING_MAX_CHANNELS];	/* each by CPU */
 
@@ -29,6 +30,8 @@ struct evring_flight {
 	struct irq_work wake_work;
 	wait_queue_head_t waiters;
 
+	u64 held_until;
+	atomic64_t skipped;		/* triggers that came before that */
 	u64 due;			/* when a trigger's freeze is, or 0 */
 	struct irq_work timer_work;	/* since a trigger may come from an NMI */
 	struct hrtimer timer;

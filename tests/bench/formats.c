@@ -20,7 +20,7 @@ static void measure_format(const char *format)
 	snprintf(label, sizeof(label), "write %s", format);
 	compare(MEASURE(label, RUNS, "evring", "convert", "-f", "--to", format, "full", "large"),
 		tenth);
-	if (strcmp(format, "perfetto") != 0) {
+	if (!strstr("csv parquet perfetto", format) || !strcmp(format, "perf")) {
 		snprintf(label, sizeof(label), "read %s", format);
 		tenth = RUN("evring", "info", "small");
 		compare(MEASURE(label, RUNS, "evring", "info", "large"), tenth);
@@ -41,6 +41,7 @@ int main(int argc, char **argv)
 	counter = MEASURE("babeltrace2 -c sink.utils.counter", RUNS, "babeltrace2", "full", "-c",
 			  "sink.utils.counter", "-p", "step=+0");
 	for (unsigned int i = 0; (format = evring_format_name(i)); i++)
-		measure_format(format);
+		if (strcmp(format, "folded") != 0)
+			measure_format(format);
 	return 0;
 }

@@ -82,7 +82,8 @@ CASE(under_a_flood_each_snapshot_holds_its_trigger_and_balances)
 
 	load(SUBJECTS, "");
 	start_writers(BUSY_WRITERS);
-	record = start_flight("-e", "Test_Writers", "--trigger", "Alarm", "--filter", "code > 5");
+	record = start_flight("-e", "Test_Writers", "--trigger", "Alarm", "--filter", "code > 5",
+			      "--hold-off", "0");
 	for (unsigned int number = 1; number <= 3; number++) {
 		struct ledger *ledger = ledger_new(0), *mark;
 		json_object *info;
@@ -181,7 +182,7 @@ CASE(a_request_gets_its_turn_in_a_storm_of_triggers)
 
 	start_writers(BUSY_WRITERS);
 	sum = ledger_new(0);
-	record = start_flight("--trigger", "Test_Writers");
+	record = start_flight("--trigger", "Test_Writers", "--hold-off", "0");
 	poke(WRITERS, "open", 0);
 	await_snapshot(record, 1);
 	require_words(run_evring(0, "snapshot")->err, "has saved");

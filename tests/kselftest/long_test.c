@@ -283,7 +283,9 @@ CASE(options_that_cannot_work_are_refused)
 	static const char *const cases[][5] = {
 		{ "two pieces", "--rotate-size", "8M", "--max-size", "10M" },
 		{ "cannot hold a packet", "--rotate-size", "64K", "--packet-size", "1M" },
-		{ "do not rotate", "--flight", "--force", "--max-size", "10M" },
+		{ "do not rotate", "--flight", "--force", "--rotate-size", "10M" },
+		{ "two snapshots", "--flight", "--force", "--max-size", "100K" },
+		{ "give only one", "--flight", "--force", "--continue", "--continue" },
 		{ "one trace", "--rotate-time", "1s", "-o", TCP },
 		{ "add --encrypt", "--key-file", "key", "--compress", "zstd" },
 	};

@@ -154,7 +154,7 @@ static void fly(struct tormentor *self)
 
 	snprintf(folder, sizeof(folder), "flight%" PRIu64, self->rounds);
 	snprintf(lane, sizeof(lane), "%u", 1 << OVERWRITE_LANE);
-	record = start_record(folder, "--flight",
+	record = start_record(folder, "--flight", "--hold-off", "0",
 			      "-b", text("%uK", 16 << pick(&self->random, 0, 3)),
 			      "-e", "Test_Writers", "--keyword", lane,
 			      "--trigger", "Test_Writers", "--keyword", lane, "--filter",

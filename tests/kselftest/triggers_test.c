@@ -31,7 +31,8 @@ static void mark(const char *name, uint8_t opcode, uint8_t number)
 CASE(after_keeps_what_follows_a_warning)
 {
 	struct process *record = start_record("t", "--flight", "-e", "Job", "--trigger", "kmsg",
-					      "--level", "warning", "--after", "3s");
+					      "--level", "warning", "--after", "3s",
+					      "--hold-off", "0");
 
 	for (int round = 1; round <= 2; round++) {
 		double start = seconds();

@@ -195,7 +195,7 @@ class Sending(RelayCase):
         self.assertCountEqual(map(json.loads, relay.out.read_text().splitlines()), merged)
         self.evring("convert", *sources, self.folder / "both.ctf")
         self.assertEqual(self.printed(self.folder / "both.ctf"), merged)
-        self.assertIn("name one of them", self.evring("info", relay.folder, status=1).stderr)
+        self.assertEqual(self.info(relay.folder)["traces"], len(relay.traces()))
 
     def test_a_heph_file_that_reached_the_limit_is_incomplete(self):
         relay, source = self.relay("--max-size", "64K"), self.source(2, 2000)

@@ -77,4 +77,5 @@ class Manual(unittest.TestCase):
 
     def test_every_fence_has_a_known_language(self):
         for block in blocks(*PAGES):
-            self.assertIn(block.language, ("sh", "shell", "c", "make", "diff", "text"), block.name)
+            self.assertIn(block.language, ("sh", "shell", "c", "make", "diff", "sql", "text"),
+                          block.name)

@@ -3,12 +3,14 @@
 #include "args/options.h"
 #include "args/rules.h"
 #include "commands/commands.h"
+#include "ui/hosts.h"
 #include "ui/message.h"
 
 static const char help[] =
 	"usage: evring check [--repair] [TRACE]\n\n"
 	"Verify the packets, sequence numbers, times, counts and metadata of a trace\n"
-	"(default " CLI_DEFAULT_TRACE "). Damage is listed by file and offset; it exits 1.\n\n"
+	"(default " CLI_DEFAULT_TRACE "). Damage is listed by file and offset; it exits 1.\n"
+	"For a relay's folder, check each trace, and show a line for each host.\n\n"
 	"      --repair   cut each file at its damage, so that other CTF readers accept the\n"
 	"                 trace; what is cut is kept in the trace's evring/ folder\n"
 	CLI_KEY_HELP;
@@ -21,6 +23,15 @@ static void show(enum evring_finding finding, const char *text, void *context)
 	}
 	evring_put_text(text, stdout);
 	putchar('\n');
+}
+
+static void show_hosts(const char *path)
+{
+	const struct evring_summary *summary = evring_summary_read(path);
+
+	if (summary)
+		cli_print_hosts(summary);
+	evring_summary_free(summary);
 }
 
 int cli_check(int argc, char **argv)
@@ -41,7 +52,12 @@ int cli_check(int argc, char **argv)
 	nr_damaged = evring_check(path, flags, show, (void *)path);
 	fflush(stdout);
 	if (nr_damaged < 0)
-		return cli_fail();
+		cli_fail();
+	if (evring_is_relay_folder(path))
+		show_hosts(path);
+	fflush(stdout);
+	if (nr_damaged < 0)
+		return CLI_FAILED;
 	if (nr_damaged && !flags)
 		return cli_error("%s is damaged; %s", path,
 				 "for a trace folder, 'evring check --repair' keeps what is sound");

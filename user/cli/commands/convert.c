@@ -20,10 +20,10 @@ static const char help[] =
 	"IN may also be a CTF directory from LTTng, barectf or perf. For ctf and heph,\n"
 	"OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
-	"  -t, --to FORMAT      ctf (evring's own), csv, dat, folded, heph, nettrace, perf\n"
-	"                       or perfetto; the default is what OUT's name ends in:\n"
-	"                       .trace or .ctf, .csv, .dat, .folded, .heph, .nettrace,\n"
-	"                       .data, .pftrace\n"
+	"  -t, --to FORMAT      ctf (evring's own), csv, dat, folded, heph, nettrace,\n"
+	"                       parquet, perf or perfetto; the default is what OUT's name\n"
+	"                       ends in: .trace or .ctf, .csv, .dat, .folded, .heph,\n"
+	"                       .nettrace, .parquet, .data, .pftrace\n"
 	"  -f, --force          replace a trace at OUT\n"
 	"      --host NAME      leave out the events of other hosts\n"
 	CLI_STORAGE_HELP
@@ -152,9 +152,9 @@ static int convert(struct cli_selection *selection, const char *path, const char
 
 static bool is_format(const char *name, const char *format, const char *path)
 {
-	const char *dot = strrchr(path, '.');
+	const char *dot = strrchr(path, '.'), *own = format ?: dot ? dot + 1 : "";
 
-	return !strcasecmp(format ?: dot ? dot + 1 : "", name);
+	return strcspn(own, "/") == strlen(name) && !strncasecmp(own, name, strlen(name));
 }
 
 int cli_convert(int argc, char **argv)
@@ -174,7 +174,7 @@ int cli_convert(int argc, char **argv)
 	const char *format = NULL;
 	unsigned int flags = 0;
 	int option, status;
-	bool is_folded;
+	bool has_spans;
 
 	while ((option = cli_getopt(argc, argv, "t:f" CLI_RULE_SHORTS, options, help)) != -1) {
 		if (option == 't')
@@ -196,9 +196,10 @@ int cli_convert(int argc, char **argv)
 		cli_usage_error("--decrypt writes plain text; %s",
 				"to change the key, give only --encrypt");
 
-	is_folded = is_format("folded", format, argv[argc - 1]);
-	selection.name_tasks = is_folded || is_format("csv", format, argv[argc - 1]);
-	if (is_folded)
+	has_spans = is_format("folded", format, argv[argc - 1]) ||
+		    is_format("parquet", format, argv[argc - 1]);
+	selection.name_tasks = has_spans || is_format("csv", format, argv[argc - 1]);
+	if (has_spans)
 		status = cli_open_whole(&selection, argv + optind, argc - optind - 1, NULL);
 	else
 		status = cli_selection_open(&selection, argv + optind, argc - optind - 1);

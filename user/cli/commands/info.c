@@ -6,6 +6,7 @@
 #include "args/rules.h"
 #include "commands/commands.h"
 #include "ui/figures.h"
+#include "ui/hosts.h"
 #include "ui/message.h"
 #include "ui/process.h"
 
@@ -14,7 +15,8 @@
 
 static const char help[] =
 	"usage: evring info [--json] [TRACE]\n\n"
-	"Show what is in a trace (default " CLI_DEFAULT_TRACE "), what was lost and why.\n\n"
+	"Show what is in a trace (default " CLI_DEFAULT_TRACE "), what was lost and why.\n"
+	"For a relay's folder, also show a line for each host.\n\n"
 	"      --json   write one JSON object\n"
 	CLI_KEY_HELP;
 
@@ -132,6 +134,10 @@ static void print_text(const char *path, const struct evring_summary *summary)
 	print_loss(summary);
 	print_events(summary);
 	print_streams(summary);
+	if (summary->nr_traces) {
+		putchar('\n');
+		cli_print_hosts(summary);
+	}
 }
 
 int cli_info(int argc, char **argv)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/param.h>
+#include <systemd/sd-daemon.h>
 #include "args/options.h"
 #include "args/plan.h"
 #include "args/rules.h"
@@ -37,14 +38,16 @@ static const char help[] =
 	"      --slower-than TIME  for the --trigger before it: only an activity, function\n"
 	"                       or system call that takes longer is the trigger\n"
 	"      --after TIME     go on for this long after a trigger, then take the snapshot\n"
+	"      --hold-off TIME  for this long after that, only count triggers; default 10s\n"
 	"  -o, --output DIR     default " CLI_DEFAULT_TRACE "; or an 'evring relay', as\n"
 	"                       tcp://HOST:PORT or udp://HOST:PORT\n"
 	"  -f, --force          replace the trace that is there\n"
+	"      --continue       write numbered traces after those that are there\n"
 	CLI_STORAGE_HELP
 	"      --key-file FILE  the key to encrypt with, or that the relay asks for\n"
 	"      --rotate-size SIZE  start another numbered trace under DIR at this size\n"
 	"      --rotate-time TIME  or after this long\n"
-	"      --max-size SIZE  rotate, and delete the oldest traces to stay within SIZE\n";
+	"      --max-size SIZE  delete the oldest numbered traces to stay within SIZE\n";
 
 enum {
 	OPTION_FLUSH_PERIOD = CLI_OPTION_AFTER_PLAN,
@@ -52,6 +55,8 @@ enum {
 	OPTION_TRIGGER,
 	OPTION_SLOWER_THAN,
 	OPTION_AFTER,
+	OPTION_HOLD_OFF,
+	OPTION_CONTINUE,
 	OPTION_ROTATE_SIZE,
 	OPTION_ROTATE_TIME,
 	OPTION_MAX_SIZE,
@@ -64,6 +69,8 @@ static const struct option options[] = {
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
 	{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
 	{ "after", required_argument, NULL, OPTION_AFTER },
+	{ "hold-off", required_argument, NULL, OPTION_HOLD_OFF },
+	{ "continue", no_argument, NULL, OPTION_CONTINUE },
 	{ "output", required_argument, NULL, 'o' },
 	{ "force", no_argument, NULL, 'f' },
 	CLI_STORAGE_OPTIONS,
@@ -84,7 +91,7 @@ struct recording {
 	struct cli_meter meter;
 	struct cli_rules *triggers;	/* whose last rules were the last --trigger */
 	unsigned int first_trigger;
-	uint64_t after;
+	uint64_t after, hold_off;
 	unsigned int nr_announced;	/* snapshots */
 };
 
@@ -148,6 +155,8 @@ static void shrink_packets(struct recording *recording)
 	uint64_t piece = storage->rotate_size ?: storage->max_size / PIECES_IN_CAP;
 	uint64_t size = EVRING_MIN_PACKET_SIZE;
 
+	if (recording->flags & EVRING_RECORD_FLIGHT)
+		piece = 0;
 	if ((!piece || piece >= SMALL_PIECE) && strncasecmp(recording->path, "udp:", 4) != 0)
 		return;
 	while (size * 8 <= piece)
@@ -181,6 +190,10 @@ static void parse_options(struct recording *recording, int argc, char **argv)
 			set_slower_than(recording, optarg);
 		else if (option == OPTION_AFTER)
 			recording->after = cli_parse_duration("--after", optarg);
+		else if (option == OPTION_HOLD_OFF)
+			recording->hold_off = cli_parse_duration("--hold-off", optarg);
+		else if (option == OPTION_CONTINUE)
+			recording->flags |= EVRING_RECORD_CONTINUE;
 		else if (option == OPTION_FLUSH_PERIOD)
 			flush_ms = parse_flush_period(optarg);
 		else if (!take_storage_option(&recording->storage, option))
@@ -193,6 +206,8 @@ static void parse_options(struct recording *recording, int argc, char **argv)
 				discards ? "--mode discard" : "--flush-period");
 	if (recording->after && !recording->triggers)
 		cli_usage_error("--after keeps what follows a trigger; give --trigger RULE too");
+	if (recording->hold_off != EVRING_DEFAULT_HOLD_OFF && !recording->triggers)
+		cli_usage_error("--hold-off spaces out triggers; give --trigger RULE too");
 	if (recording->triggers && !(recording->flags & EVRING_RECORD_FLIGHT))
 		cli_usage_error("--trigger takes snapshots, which need --flight");
 	if (!*recording->path || !strcmp(recording->path, "-"))
@@ -247,6 +262,9 @@ static void summarize(const struct recording *recording, uint64_t elapsed)
 		 cli_count(cli_total_lost(recorder)).text, cli_duration(elapsed).text,
 		 cli_size(evring_recorder_bytes(recorder)).text, recording->path);
 	cli_explain_loss(recorder, &recording->plan);
+	if (evring_recorder_skipped_triggers(recorder))
+		cli_note("triggers that took no snapshot: %s; lower --hold-off to have more",
+			 cli_count(evring_recorder_skipped_triggers(recorder)).text);
 }
 
 static int record(struct recording *recording)
@@ -257,6 +275,8 @@ static int record(struct recording *recording)
 
 	if (evring_recorder_set_after(recording->recorder, recording->after))
 		cli_usage_error("--after: %s", evring_error());
+	if (evring_recorder_set_hold_off(recording->recorder, recording->hold_off))
+		cli_usage_error("--hold-off: %s", evring_error());
 	if (cli_run_prepare(&recording->run, plan))
 		return CLI_FAILED;
 	status = evring_recorder_start(recording->recorder, recording->path, recording->flags,
@@ -268,6 +288,7 @@ static int record(struct recording *recording)
 	cli_plan_warn(plan, recording->recorder, false);
 	cli_note("recording to %s%s", recording->path,
 		 plan->command || plan->duration ? "" : "; Ctrl-C stops");
+	sd_notify(true, "READY=1");
 
 	status = cli_run_begin(&recording->run, plan);
 	if (!status)
@@ -285,6 +306,7 @@ int cli_record(int argc, char **argv)
 {
 	struct recording recording = {
 		.path = CLI_DEFAULT_TRACE,
+		.hold_off = EVRING_DEFAULT_HOLD_OFF,
 		.storage = EVRING_STORAGE_DEFAULTS,
 	};
 	int status;

@@ -3,15 +3,18 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <systemd/sd-daemon.h>
 #include "args/options.h"
 #include "args/rules.h"
 #include "args/units.h"
 #include "commands/commands.h"
+#include "ui/figures.h"
 #include "ui/message.h"
 #include "ui/process.h"
 
 #define DEFAULT_FOLDER	"evring.relay"
 #define MAX_URLS	8
+#define MIN_PERIOD	(100 * NS_PER_MS)
 
 static const char help[] =
 	"usage: evring relay [--listen URL]... [-o DIR] [OPTION...]\n\n"
@@ -27,6 +30,11 @@ static const char help[] =
 	"                       store nothing once the disk has only this much left,\n"
 	"                       such as 500M; default 1G, or a twentieth of a disk\n"
 	"                       smaller than 20G\n"
+	"      --parquet DIR    also keep tables for DuckDB and Trino there; relays can\n"
+	"                       share one\n"
+	"      --parquet-period TIME\n"
+	"                       how often to add what a growing trace has; default 1m\n"
+	"      --decrypt        put encrypted traces in them too, as plain text\n"
 	"      --print          also print events as their packets come\n"
 	"      --json           likewise, as one JSON object a line\n";
 
@@ -34,6 +42,9 @@ enum {
 	OPTION_INSECURE = CLI_OPTION_OWN,
 	OPTION_MAX_SIZE,
 	OPTION_KEEP_FREE,
+	OPTION_PARQUET,
+	OPTION_PARQUET_PERIOD,
+	OPTION_DECRYPT,
 	OPTION_PRINT,
 	OPTION_JSON,
 };
@@ -45,6 +56,9 @@ static const struct option options[] = {
 	{ "insecure", no_argument, NULL, OPTION_INSECURE },
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "keep-free", required_argument, NULL, OPTION_KEEP_FREE },
+	{ "parquet", required_argument, NULL, OPTION_PARQUET },
+	{ "parquet-period", required_argument, NULL, OPTION_PARQUET_PERIOD },
+	{ "decrypt", no_argument, NULL, OPTION_DECRYPT },
 	{ "print", no_argument, NULL, OPTION_PRINT },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{}
@@ -103,6 +117,17 @@ static void take_option(struct request *request, int option)
 	case OPTION_KEEP_FREE:
 		relay->keep_free = cli_parse_size("--keep-free", optarg);
 		break;
+	case OPTION_PARQUET:
+		relay->parquet = optarg;
+		break;
+	case OPTION_PARQUET_PERIOD:
+		relay->parquet_ns = cli_parse_duration("--parquet-period", optarg);
+		if (relay->parquet_ns < MIN_PERIOD)
+			cli_usage_error("--parquet-period is at least 100ms, not '%s'", optarg);
+		break;
+	case OPTION_DECRYPT:
+		relay->flags |= EVRING_RELAY_DECRYPT;
+		break;
 	case OPTION_JSON:
 		relay->print_flags = EVRING_PRINT_JSON;
 		relay->print = stdout;
@@ -135,6 +160,7 @@ static int serve(struct evring_relay *relay, struct request *request)
 	for (unsigned int i = 0; i < request->nr_urls; i++)
 		cli_note("listening on %s", request->urls[i]);
 	cli_note("storing under %s; Ctrl-C stops", request->path);
+	sd_notify(true, "READY=1");
 	return evring_relay_run(relay, signals) ? cli_fail() : CLI_DONE;
 }
 
@@ -150,6 +176,9 @@ int cli_relay(int argc, char **argv)
 		take_option(&request, option);
 	if (optind < argc)
 		cli_usage_error("relay takes no '%s'; put --listen or -o before it", argv[optind]);
+	if (!request.options.parquet &&
+	    (request.options.parquet_ns || request.options.flags & EVRING_RELAY_DECRYPT))
+		cli_usage_error("--decrypt and --parquet-period need --parquet DIR");
 	if (!request.nr_urls) {
 		request.urls[request.nr_urls++] = "tcp://127.0.0.1";
 		request.urls[request.nr_urls++] = "udp://127.0.0.1";

@@ -35,6 +35,8 @@ static void show_text(const struct evring_ioc_status *status, bool first)
 	for (enum evring_loss cause = 0; evring_loss_name(cause); cause++)
 		if (status->lost[cause])
 			printf("  %s=%llu", evring_loss_name(cause), status->lost[cause]);
+	if (status->skipped_triggers)
+		printf("  skipped_triggers=%llu", status->skipped_triggers);
 	putchar('\n');
 }
 

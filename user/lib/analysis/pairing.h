@@ -154,6 +154,12 @@ struct evring_activity *evring_pairing_find(const struct evring_pairing *pairing
 					    const struct evring_pairing_class *class,
 					    const uint8_t *id);
 
+/* Of those that are open, or NULL. */
+static inline const struct evring_activity *evring_pairing_oldest(const struct evring_pairing *all)
+{
+	return all->spans.count ? (const void *)TAILQ_FIRST(&all->spans.by_age) : NULL;
+}
+
 /* After the last event, at @time: give up what is open. Fail if a span or a filter is mistaken. */
 int evring_pairing_finish(struct evring_pairing *pairing, int64_t time);
 /* Whether the pass met loss that may have misled it. */

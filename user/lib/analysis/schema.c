@@ -17,6 +17,11 @@ static const char *const context_names[] = {
 	[EVRING_COLUMN_STACK] = "stack",
 };
 
+const char *evring_context_name(enum evring_column_source source)
+{
+	return context_names[source];
+}
+
 /* Return 1 if @name was free, 0 if not, or an error. */
 static int claim(struct schema *schema, const char *name)
 {

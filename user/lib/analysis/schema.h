@@ -48,6 +48,7 @@ struct schema_map {
 	} places[];
 };
 
+const char *evring_context_name(enum evring_column_source source);
 /* Add a part of the context, unless a field has taken its name. */
 int evring_schema_add_context(struct schema *schema, enum evring_column_source source);
 /* Add the columns that @class needs. Past the limit, this fails with E2BIG. */

@@ -9,11 +9,11 @@
 #include "formats/folded.h"
 #include "formats/heph/heph.h"
 #include "formats/nettrace/nettrace.h"
+#include "formats/parquet/parquet.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
 #include "model/format.h"
 #include "net/link.h"
-#include "net/relay/trace_dir.h"
 
 /* Probed in this order, so those with a magic number come first. */
 static const struct evring_format formats[] = {
@@ -28,6 +28,8 @@ static const struct evring_format formats[] = {
 	  EVRING_FORMAT_CAN_BE_SENT },
 	{ "perfetto", ".pftrace .perfetto-trace .perfetto", evring_perfetto_probe,
 	  evring_perfetto_open_source, evring_perfetto_open_sink, 0 },
+	{ "parquet", ".parquet", evring_parquet_probe, NULL, evring_parquet_open_sink,
+	  EVRING_FORMAT_HAS_STEPS },
 	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL, 0 },
 	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink, 0 },
 	{ "csv", ".csv", evring_csv_probe, NULL, evring_csv_open_sink, 0 },
@@ -45,7 +47,7 @@ static const struct evring_format *probe(struct evring_input *input)
 	for_each_format(format)
 		if (format->probe && format->probe(input))
 			return format;
-	if (input->directory && evring_is_trace_dir(input->path))
+	if (input->directory && evring_is_relay_folder(input->path))
 		evring_fail(EINVAL, "%s holds a relay's traces; name one of them", input->path);
 	else if (input->directory)
 		evring_fail(EINVAL, "the directory %s is not a trace", input->path);

@@ -139,8 +139,8 @@ static int add_trace(const char *path, void *reader)
 
 int evring_reader_add(struct evring_reader *reader, const char *path)
 {
-	return evring_is_trace_dir(path) ? evring_trace_dir_each(path, add_trace, reader) :
-				       add_trace(path, reader);
+	return evring_is_relay_folder(path) ? evring_trace_dir_each(path, add_trace, reader) :
+					      add_trace(path, reader);
 }
 
 int evring_reader_add_live(struct evring_reader *reader, struct evring_recorder *recorder)

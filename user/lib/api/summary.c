@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What a trace holds and what it lost, by event and by CPU. */
+/* What a trace holds and what it lost, by event and by CPU; for a relay, by host. */
 #include <stdlib.h>
 #include <sys/param.h>
 #include "base/array.h"
-#include "base/json.h"
-#include "base/spell.h"
 #include "base/table.h"
 #include "ctf/ctf.h"
 #include "ctf/read/dir.h"
 #include "ctf/read/series_source.h"
 #include "model/class_map.h"
+#include "model/format.h"
+#include "net/relay/trace_dir.h"
 
 struct rows {
 	struct evring_table by_key;
@@ -20,7 +20,7 @@ struct rows {
 struct summary {
 	struct evring_summary public;
 	struct evring_source *source;
-	struct rows events, streams;
+	struct rows events, streams, hosts;
 	struct evring_table texts;	/* copies, since a series closes its pieces */
 	int64_t first, last;		/* as add_time() orders them */
 	char error[EVRING_ERROR_SIZE];
@@ -68,14 +68,14 @@ static void free_rows(struct rows *rows)
 	free(rows->list);
 }
 
-static struct evring_event_summary *event_row(struct summary *summary,
-					      const struct evring_class *class)
+static struct evring_event_summary *event_row(struct summary *summary, const char *provider,
+					      const char *event)
 {
 	struct evring_event_summary *row;
 	const char *names[2];
 
-	names[0] = evring_table_keep_text(&summary->texts, class->names.provider);
-	names[1] = evring_table_keep_text(&summary->texts, class->names.event);
+	names[0] = evring_table_keep_text(&summary->texts, provider);
+	names[1] = evring_table_keep_text(&summary->texts, event);
 	if (!names[0] || !names[1])
 		return NULL;
 	row = find_row(&summary->events, names, sizeof(names), sizeof(*row));
@@ -147,7 +147,7 @@ static int add_tallies(struct summary *summary, const struct evring_source *sour
 
 		if (!by_class[i] && !memcmp(class->entry->lost, no_loss, sizeof(no_loss)))
 			continue;
-		row = event_row(summary, class->class);
+		row = event_row(summary, class->class->names.provider, class->class->names.event);
 		if (!row)
 			return -ENOMEM;
 		add(&row->counts, by_class[i], (const uint64_t *)class->entry->lost,
@@ -218,7 +218,7 @@ static int count_event(struct summary *summary, struct evring_class_map *rows,
 	}
 	row = evring_class_map_slot(rows, event);
 	if (row && !*row)
-		*row = event_row(summary, event->class);
+		*row = event_row(summary, event->class->names.provider, event->class->names.event);
 	if (!row || !*row)
 		return -ENOMEM;
 	((struct evring_event_summary *)*row)->counts.recorded++;
@@ -262,7 +262,7 @@ static int count(struct summary *summary)
 	return err;
 }
 
-const struct evring_summary *evring_summary_read(const char *path)
+static const struct evring_summary *read_trace(const char *path)
 {
 	struct evring_source *source = evring_source_open(path);
 	struct summary *summary = source ? calloc(1, sizeof(*summary)) : NULL;
@@ -299,6 +299,101 @@ const struct evring_summary *evring_summary_read(const char *path)
 	return public;
 }
 
+static int compare_hosts(const void *left, const void *right)
+{
+	const struct evring_summary *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return strverscmp(a->host ?: "", b->host ?: "");
+}
+
+static const char *keep(struct summary *summary, const char *text)
+{
+	return text ? evring_table_keep_text(&summary->texts, text) ?: "(out of memory)" : NULL;
+}
+
+static void add_totals(struct summary *relay, struct evring_summary *sum,
+		       const struct evring_summary *trace)
+{
+	add(&sum->counts, trace->counts.recorded, trace->counts.lost_by_cause, EVRING_LOSS_SLOTS);
+	sum->format = "ctf";
+	sum->nr_traces++;
+	sum->bytes += trace->bytes;
+	sum->error = sum->error ?: keep(relay, trace->error);
+	sum->incomplete = evring_graver_reason(sum->incomplete, keep(relay, trace->incomplete));
+	sum->unsure = evring_is_unsure(sum->incomplete);
+	if (!trace->has_time)
+		return;
+	sum->first_time = sum->has_time ? MIN(sum->first_time, trace->first_time) :
+					  trace->first_time;
+	sum->last_time = sum->has_time ? MAX(sum->last_time, trace->last_time) : trace->last_time;
+	sum->span = (uint64_t)MAX(sum->last_time, sum->first_time) - sum->first_time;
+	sum->has_time = true;
+	sum->wall_clock |= trace->wall_clock;
+}
+
+static int add_to_host(struct summary *relay, const struct evring_summary *trace)
+{
+	const char *name = trace->host ?: "";
+	struct summary *host = find_row(&relay->hosts, name, strlen(name) + 1, sizeof(*host));
+
+	if (!host)
+		return -ENOMEM;
+	host->public.host = keep(relay, trace->host);
+	host->public.kernel = keep(relay, trace->kernel) ?: host->public.kernel;
+	add_totals(relay, &host->public, trace);
+	add_totals(relay, &relay->public, trace);
+	return 0;
+}
+
+/* One trace that cannot be opened must not hide the others. */
+static int add_relayed(const char *path, void *context)
+{
+	const struct evring_summary *trace = read_trace(path);
+	const struct evring_event_summary *event;
+	struct summary *relay = context;
+	int err;
+
+	if (!trace)
+		return add_to_host(relay, &(struct evring_summary){
+			.error = evring_error(), .incomplete = "a trace could not be read",
+		});
+	err = add_to_host(relay, trace);
+	for (unsigned int i = 0; !err && (event = evring_summary_event(trace, i)); i++) {
+		struct evring_event_summary *row = event_row(relay, event->provider, event->event);
+
+		if (row)
+			add(&row->counts, event->counts.recorded, event->counts.lost_by_cause,
+			    EVRING_LOSS_SLOTS);
+		else
+			err = evring_no_memory();
+	}
+	evring_summary_free(trace);
+	return err;
+}
+
+const struct evring_summary *evring_summary_read(const char *path)
+{
+	struct summary *relay;
+	int err;
+
+	if (!evring_is_relay_folder(path))
+		return read_trace(path);
+	relay = calloc(1, sizeof(*relay));
+	if (!relay) {
+		evring_no_memory();
+		return NULL;
+	}
+	err = evring_trace_dir_each(path, add_relayed, relay);
+	if (err) {
+		evring_summary_free(&relay->public);
+		errno = -err;
+		return NULL;
+	}
+	sort_rows(&relay->events, compare_events);
+	sort_rows(&relay->hosts, compare_hosts);
+	return &relay->public;
+}
+
 const struct evring_event_summary *evring_summary_event(const struct evring_summary *public,
 							unsigned int index)
 {
@@ -315,68 +410,12 @@ const struct evring_stream_summary *evring_summary_stream(const struct evring_su
 	return index < rows->count ? rows->list[index] : NULL;
 }
 
-char *evring_summary_time(const struct evring_summary *summary, int64_t time,
-			  char text[EVRING_TIME_SIZE])
+const struct evring_summary *evring_summary_host(const struct evring_summary *public,
+						 unsigned int index)
 {
-	int64_t second;
-	uint32_t fraction = evring_split_time(time, &second);
-	char *out = summary->wall_clock ? evring_spell_date(text, second) :
-					  evring_spell_signed(text, second);
+	const struct rows *rows = &((const struct summary *)public)->hosts;
 
-	stpcpy(evring_spell_fraction(out, fraction), summary->wall_clock ? "Z" : "");
-	return text;
-}
-
-static void put_time(struct evring_json *json, const char *key,
-		     const struct evring_summary *summary, int64_t time)
-{
-	char text[EVRING_TIME_SIZE];
-
-	evring_json_string(json, key,
-			   summary->has_time ? evring_summary_time(summary, time, text) : NULL);
-}
-
-int evring_summary_write_json(const struct evring_summary *summary, FILE *file)
-{
-	const struct evring_stream_summary *stream;
-	const struct evring_event_summary *event;
-	struct evring_json json = {};
-
-	evring_json_open(&json, NULL, "{");
-	evring_json_string(&json, "format", summary->format);
-	evring_json_bool(&json, "complete", !summary->incomplete);
-	evring_json_string(&json, "incomplete_reason", summary->incomplete);
-	evring_json_string(&json, "error", summary->error);
-	evring_json_string(&json, "host", summary->host);
-	evring_json_string(&json, "kernel", summary->kernel);
-	put_time(&json, "first_time", summary, summary->first_time);
-	put_time(&json, "last_time", summary, summary->last_time);
-	evring_json_unsigned(&json, "bytes", summary->bytes);
-	evring_json_counts(&json, &summary->counts);
-	evring_json_open(&json, "events", "[");
-	for (unsigned int i = 0; (event = evring_summary_event(summary, i)); i++) {
-		evring_json_open(&json, NULL, "{");
-		evring_json_string(&json, "provider", event->provider);
-		evring_json_string(&json, "event", event->event);
-		evring_json_counts(&json, &event->counts);
-		evring_json_close(&json, "}");
-	}
-	evring_json_close(&json, "]");
-	evring_json_open(&json, "streams", "[");
-	for (unsigned int i = 0; (stream = evring_summary_stream(summary, i)); i++) {
-		evring_json_open(&json, NULL, "{");
-		evring_json_unsigned(&json, "channel", stream->channel);
-		evring_json_string(&json, "channel_name", stream->channel_name);
-		if (stream->cpu < 0)
-			evring_json_raw(&json, "cpu", "null");
-		else
-			evring_json_signed(&json, "cpu", stream->cpu);
-		evring_json_counts(&json, &stream->counts);
-		evring_json_close(&json, "}");
-	}
-	evring_json_close(&json, "]");
-	evring_json_close(&json, "}");
-	return evring_json_finish(&json, file);
+	return index < rows->count ? rows->list[index] : NULL;
 }
 
 void evring_summary_free(const struct evring_summary *public)
@@ -387,6 +426,7 @@ void evring_summary_free(const struct evring_summary *public)
 		return;
 	free_rows(&summary->events);
 	free_rows(&summary->streams);
+	free_rows(&summary->hosts);
 	evring_table_clear(&summary->texts, NULL);
 	evring_source_close(summary->source);
 	free(summary);

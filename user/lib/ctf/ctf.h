@@ -10,6 +10,18 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input);
 struct evring_sink *evring_ctf_open_sink(const char *path,
 					 const struct evring_sink_options *options);
 
+struct ctf_cursor;
+
+/* For a source of one trace directory. Before its first event: seek in one of its streams. */
+int evring_ctf_seek_stream(const struct evring_source *source, uint32_t index, uint64_t time);
+/* That of the event which it gave last. */
+const struct ctf_cursor *evring_ctf_last_cursor(const struct evring_source *source);
+
+/* evring_check(), for one trace of any format */
+int evring_check_trace(const char *path, unsigned int flags,
+		       void (*report)(enum evring_finding finding, const char *text, void *context),
+		       void *context);
+
 /* What a stream holds, up to any damage. */
 struct ctf_counts {
 	uint64_t events;

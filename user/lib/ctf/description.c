@@ -99,6 +99,8 @@ static void put_storage(struct evring_json *json, const struct ctf_trace *trace)
 		evring_json_bool(json, "relayed", true);
 	if (trace->continued)
 		evring_json_bool(json, "continued", true);
+	if (trace->follows_gap)
+		evring_json_bool(json, "follows_gap", true);
 	if (trace->earliest)
 		evring_json_unsigned(json, "earliest", trace->earliest);
 	if (trace->frozen_at)
@@ -192,6 +194,7 @@ static int get_storage(const char **bad, json_object *root, struct ctf_trace *tr
 	snprintf(seal->key_id, sizeof(seal->key_id), "%s", get_text(bad, root, "key_id") ?: "");
 	trace->relayed = get_flag(bad, root, "relayed");
 	trace->continued = get_flag(bad, root, "continued");
+	trace->follows_gap = get_flag(bad, root, "follows_gap");
 	if (get(bad, root, "earliest", json_type_int, false))
 		trace->earliest = get_number(bad, root, "earliest", INT64_MAX);
 	if (get(bad, root, "frozen_at", json_type_int, false))

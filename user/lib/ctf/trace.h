@@ -89,6 +89,7 @@ struct ctf_trace {
 	struct evring_seal seal;
 	bool relayed;		/* so packets without events may be missing too */
 	bool continued;		/* it is a piece that rotation closed, so another follows */
+	bool follows_gap;	/* it is the first piece after its recorder was started again */
 	uint64_t earliest;	/* once it is closed, no event is before this; or 0 */
 	uint64_t frozen_at;	/* in a snapshot, no frozen loss is before this; or 0 */
 	uint32_t nr_steps;	/* of the wall clock, in all channels */

@@ -15,9 +15,12 @@ struct evring_cap {
 	uint64_t size;			/* of those pieces */
 	unsigned int nr_deleted;
 	uint64_t stand_in_size;
-	uint64_t deleted_events, deleted_bytes;
+	uint64_t deleted_events, deleted_bytes;	/* of this run */
+	struct evring_piece_totals earlier;	/* of all that earlier runs wrote */
 };
 
+/* Before the first piece: take on those that earlier runs have left in @series. */
+int evring_cap_adopt(struct evring_cap *cap, struct evring_series *series);
 /* A piece has been closed with @handover. Its streams are @stream_bytes of its @size. */
 int evring_cap_add(struct evring_cap *cap, const struct evring_session *session,
 		   const struct evring_handover *handover, uint64_t size, uint64_t stream_bytes);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <sys/eventfd.h>
 #include "base/error.h"
+#include "base/url.h"
 #include "record/recorder.h"
 
 #define LACKS_EVENTS EVRING_LACKS_EVENTS "; dmesg says which, and why"
@@ -17,6 +18,7 @@ struct evring_recorder *evring_recorder_new(void)
 		return NULL;
 	}
 	evring_session_init(&recorder->session);
+	recorder->session.hold_off = EVRING_DEFAULT_HOLD_OFF;
 	recorder->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (recorder->alarm >= 0)
 		return recorder;
@@ -67,6 +69,23 @@ int evring_recorder_set_after(struct evring_recorder *recorder, uint64_t ns)
 	return 0;
 }
 
+int evring_recorder_set_hold_off(struct evring_recorder *recorder, uint64_t ns)
+{
+	int error = check_new(recorder);
+
+	if (error)
+		return error;
+	if (ns > EVRING_MAX_TRIGGER_TIME)
+		return evring_fail(EINVAL, "a hold-off lasts at most 1h");
+	recorder->session.hold_off = ns;
+	return 0;
+}
+
+uint64_t evring_recorder_skipped_triggers(const struct evring_recorder *recorder)
+{
+	return recorder->skipped_triggers;
+}
+
 int evring_recorder_collect_classes(struct evring_recorder *recorder)
 {
 	struct evring_entries entries = {};
@@ -94,7 +113,11 @@ static int update_totals(struct evring_recorder *recorder)
 {
 	const struct evring_session *session = &recorder->session;
 	struct evring_store_totals totals = recorder->closed;
+	const struct evring_cap *cap = &recorder->flight.cap;
 
+	totals.events -= cap->deleted_events;
+	totals.bytes -= cap->deleted_bytes;
+	totals.lost[EVRING_LOSS_DELETED] += cap->deleted_events;
 	if (recorder->rotation)
 		evring_rotation_totals(recorder->rotation, &totals);
 	for (unsigned int i = 0; i < session->nr_taps; i++) {
@@ -105,6 +128,7 @@ static int update_totals(struct evring_recorder *recorder)
 			return error;
 		if (counters.flags & EVRING_COUNTERS_INCOMPLETE)
 			recorder->lacks_events = true;
+		recorder->skipped_triggers = counters.skipped_triggers;
 		for (unsigned int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
 			totals.lost[cause] += counters.lost[cause];
 	}
@@ -112,12 +136,13 @@ static int update_totals(struct evring_recorder *recorder)
 	return 0;
 }
 
-static int start_draining(struct evring_recorder *recorder, const char *path, bool force)
+static int start_draining(struct evring_recorder *recorder, const char *path,
+			  enum evring_if_present if_present)
 {
 	struct evring_session *session = &recorder->session;
 	int error;
 
-	recorder->rotation = evring_rotation_open(session, path, force, &recorder->limits);
+	recorder->rotation = evring_rotation_open(session, path, if_present, &recorder->limits);
 	if (!recorder->rotation)
 		return -errno;
 	error = evring_session_start(session);
@@ -134,12 +159,14 @@ static int start_draining(struct evring_recorder *recorder, const char *path, bo
 	return evring_rotation_describe(recorder->rotation);
 }
 
-static int start_flight(struct evring_recorder *recorder, const char *path, bool force)
+static int start_flight(struct evring_recorder *recorder, const char *path,
+			enum evring_if_present if_present)
 {
-	int error;
+	int error = evring_flight_open(&recorder->flight, &recorder->session, path, if_present,
+				       recorder->limits.max_size);
 
-	recorder->flight.series = evring_series_create(path, force);
-	error = recorder->flight.series ? evring_session_start(&recorder->session) : -errno;
+	if (!error)
+		error = evring_session_start(&recorder->session);
 	recorder->running = !error;
 	return error;
 }
@@ -167,12 +194,18 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 			  const struct evring_storage_options *storage)
 {
 	bool force = flags & EVRING_RECORD_FORCE, flight = flags & EVRING_RECORD_FLIGHT;
+	enum evring_if_present if_present = force ? EVRING_REPLACE : EVRING_REFUSE;
 	int error = check_new(recorder);
 
 	if (error)
 		return error;
-	if (flags & ~(EVRING_RECORD_FORCE | EVRING_RECORD_FLIGHT))
+	if (flags & ~(EVRING_RECORD_FORCE | EVRING_RECORD_FLIGHT | EVRING_RECORD_CONTINUE))
 		return evring_fail(EINVAL, "unknown recording flags 0x%x", flags);
+	if (force && flags & EVRING_RECORD_CONTINUE)
+		return evring_fail(EINVAL, "--force replaces what --continue keeps; give only one");
+	/* A relay keeps what it has in any case. */
+	if (flags & EVRING_RECORD_CONTINUE && !evring_is_url(path))
+		if_present = EVRING_CONTINUE;
 	recorder->started = true;
 	if (flight)
 		prepare_flight(&recorder->session);
@@ -186,14 +219,14 @@ int evring_recorder_start(struct evring_recorder *recorder, const char *path, un
 	error = check_device();
 	if (error)
 		return error;
-	error = evring_store_check_path(path, force);
+	error = if_present == EVRING_CONTINUE ? 0 : evring_store_check_path(path, force);
 	if (error)
 		return error;
 	error = evring_session_open(&recorder->session);
 	if (error)
 		return error;
 	recorder->began_with_warning = evring_kallsyms_warning(recorder->session.kallsyms);
-	error = (flight ? start_flight : start_draining)(recorder, path, force);
+	error = (flight ? start_flight : start_draining)(recorder, path, if_present);
 	if (error)
 		return error;
 	while (evring_warning(&recorder->session.offers.warnings, recorder->nr_early_warnings))
@@ -254,7 +287,9 @@ const char *evring_recorder_snapshot_path(struct evring_recorder *recorder, unsi
 {
 	struct evring_flight *flight = &recorder->flight;
 
-	return index < flight->nr_saved ? evring_series_path(flight->series, index) : NULL;
+	if (index >= flight->nr_saved)
+		return NULL;
+	return flight->url ?: evring_series_path(flight->series, index);
 }
 
 const char *evring_recorder_warning(const struct evring_recorder *recorder, unsigned int index)

@@ -19,6 +19,7 @@ struct evring_recorder {
 
 	/* As evring_recorder_update() left them */
 	struct evring_store_totals totals;
+	uint64_t skipped_triggers;
 	bool lacks_events;			/* see EVRING_LACKS_EVENTS */
 	struct evring_class_list classes;
 	uint64_t (*class_lost)[EVRING_LOSS_BY_CLASS];

@@ -42,14 +42,18 @@ int evring_rotation_choose(struct evring_rotation_limits *limits, struct evring_
 	uint64_t packet = 0;
 
 	*limits = (struct evring_rotation_limits){};
-	if (session->flight && evring_is_url(path))
-		return evring_fail(EINVAL, "snapshots cannot be sent; give --flight a folder");
 	if (!options || !(options->rotate_size | options->rotate_ns | options->max_size))
 		return 0;
-	if (session->flight || evring_is_url(path))
-		return evring_fail(EINVAL, "%s; leave out --rotate-size, --rotate-time and %s",
-				   session->flight ? "snapshots do not rotate" :
-						     "a relay stores one trace", "--max-size");
+	if (evring_is_url(path))
+		return evring_fail(EINVAL, "a relay stores one trace; leave out --rotate-size, %s",
+				   "--rotate-time and --max-size");
+	if (session->flight && (options->rotate_size || options->rotate_ns))
+		return evring_fail(EINVAL, "snapshots do not rotate; leave out %s",
+				   "--rotate-size and --rotate-time");
+	if (session->flight) {
+		limits->max_size = options->max_size;
+		return 0;
+	}
 	*limits = (struct evring_rotation_limits){
 		options->rotate_size ?: options->max_size / DEFAULT_PIECES,
 		MIN(options->rotate_ns, INT64_MAX), options->max_size,
@@ -89,6 +93,22 @@ static int open_piece(struct evring_rotation *rotation)
 	return 0;
 }
 
+static int open_series(struct evring_rotation *rotation, const char *path,
+		       enum evring_if_present if_present)
+{
+	const struct evring_rotation_limits *limits = &rotation->limits;
+
+	rotation->series = evring_series_create(path, if_present);
+	if (!rotation->series)
+		return -errno;
+	if (limits->max_size &&
+	    (evring_cap_adopt(&rotation->cap, rotation->series) ||
+	     evring_cap_trim(&rotation->cap, rotation->session, rotation->series,
+			     limits->max_size - limits->size)))
+		return -errno;
+	return open_piece(rotation);
+}
+
 static int stop_syncing(struct evring_rotation *rotation)
 {
 	int error = evring_syncer_stop(rotation->session->desc.syncer);
@@ -117,7 +137,7 @@ void evring_rotation_discard(struct evring_rotation *rotation)
 }
 
 struct evring_rotation *evring_rotation_open(struct evring_session *session, const char *path,
-					     bool force,
+					     enum evring_if_present if_present,
 					     const struct evring_rotation_limits *limits)
 {
 	struct evring_rotation *rotation = malloc(sizeof(*rotation));
@@ -136,12 +156,13 @@ struct evring_rotation *evring_rotation_open(struct evring_session *session, con
 	session->desc.syncer = evring_syncer_start();
 	if (!session->desc.syncer) {
 		error = -errno;
-	} else if (limits->size || limits->ns) {
-		rotation->series = evring_series_create(path, force);
-		error = rotation->series ? open_piece(rotation) : -errno;
+	} else if (limits->size || limits->ns || if_present == EVRING_CONTINUE) {
+		error = open_series(rotation, path, if_present);
 	} else {
-		rotation->writer = evring_trace_writer_open(
-			session, evring_store_create(path, &session->desc, force), NULL);
+		struct evring_store *store = evring_store_create(path, &session->desc,
+								 if_present == EVRING_REPLACE);
+
+		rotation->writer = evring_trace_writer_open(session, store, NULL);
 		error = rotation->writer ? 0 : -errno;
 	}
 	if (!error)

@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_RECORD_ROTATION_H
 #define EVRING_LIB_RECORD_ROTATION_H
 
+#include "ctf/write/series.h"
 #include "record/trace_writer.h"
 
 /* Zeros stand for one trace. */
@@ -18,7 +19,7 @@ struct evring_rotation;
 
 /* The rest are as for a trace writer. */
 struct evring_rotation *evring_rotation_open(struct evring_session *session, const char *path,
-					     bool force,
+					     enum evring_if_present if_present,
 					     const struct evring_rotation_limits *limits);
 int evring_rotation_describe(struct evring_rotation *rotation);
 int evring_rotation_write(struct evring_rotation *rotation, const struct evring_tap *tap);

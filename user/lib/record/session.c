@@ -326,13 +326,15 @@ static int control(struct evring_session *session, unsigned long command, uint32
 
 int evring_session_start(struct evring_session *session)
 {
+	struct evring_ioc_triggers triggers = {
+		.after = session->after, .hold_off = session->hold_off,
+	};
 	uint32_t flags = session->flight ? EVRING_START_FLIGHT : 0;
 	int error = session->followed ? evring_ioctl(session->fd, FOLLOW, &session->follow) : 0;
 
 	if (error)
 		return evring_fail(-error, "the module cannot follow tasks: %m");
-	error = evring_ioctl(session->fd, TRIGGERS,
-			     &(struct evring_ioc_triggers){ .after = session->after });
+	error = evring_ioctl(session->fd, TRIGGERS, &triggers);
 	if (error)
 		return evring_fail(-error, "the module cannot set up triggers: %m");
 	error = evring_misses_read(&session->misses);

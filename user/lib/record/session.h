@@ -47,6 +47,7 @@ struct evring_session {
 
 	bool flight;
 	uint64_t after;				/* from a trigger to its snapshot */
+	uint64_t hold_off;			/* from then to the next trigger */
 	struct evring_pid_range *followed;	/* NULL for all tasks */
 	struct evring_ioc_follow follow;
 	struct evring_offers offers;

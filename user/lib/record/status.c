@@ -68,6 +68,7 @@ int evring_status_write_json(const struct evring_ioc_status *status, FILE *file)
 	evring_json_unsigned(&json, "classes", status->nr_classes);
 	evring_json_unsigned(&json, "memory", status->memory);
 	evring_json_unsigned(&json, "snapshots", status->snapshots);
+	evring_json_unsigned(&json, "skipped_triggers", status->skipped_triggers);
 	evring_json_counts(&json, &counts);
 	evring_json_close(&json, "}");
 	return evring_json_finish(&json, file);

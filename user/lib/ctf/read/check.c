@@ -564,9 +564,9 @@ static bool is_single_trace(const char *path)
 	return is_trace;
 }
 
-int evring_check(const char *path, unsigned int flags,
-		 void (*report)(enum evring_finding finding, const char *text, void *context),
-		 void *context)
+int evring_check_trace(const char *path, unsigned int flags,
+		       void (*report)(enum evring_finding finding, const char *text, void *context),
+		       void *context)
 {
 	struct check check = {
 		.repair = flags & EVRING_CHECK_REPAIR,

@@ -42,7 +42,7 @@ struct series {
 
 	struct piece window[MAX_WINDOW];
 	EVRING_DECLARE_HEAP(open, struct piece);	/* in @window */
-	bool has_clock, seeks;
+	bool has_clock, has_gap, seeks;
 	uint64_t seek_time;
 	struct evring_event event;
 
@@ -51,6 +51,9 @@ struct series {
 	char incomplete[EVRING_ERROR_SIZE];
 	char warning[EVRING_ERROR_SIZE];
 };
+
+/* Ready first in a piece that follows a gap. Nothing counted the events of that time. */
+static const struct evring_event gap = { .has = EVRING_HAS_TIME };
 
 static void note_incomplete(struct series *pieces, uint32_t number, const char *why)
 {
@@ -208,6 +211,11 @@ static int open_piece(struct series *pieces, struct piece *piece, const char *pa
 	if (uuid_compare(dir->trace.series, pieces->trace.series))
 		note_incomplete(pieces, piece->number, "it is of another recording");
 	piece->shift = shift_of(pieces, &dir->trace);
+	if (dir->trace.follows_gap && piece->number != pieces->numbers[0]) {
+		note_incomplete(pieces, piece->number, "the recorder was not running before it");
+		piece->ready = &gap;
+		piece->time = (int64_t)(dir->trace.begin + piece->shift);
+	}
 	if (err)
 		return err;
 	err = merge_classes(pieces, piece, &dir->trace);
@@ -295,6 +303,19 @@ static void advance_first(struct series *pieces)
 	evring_heap_update(&pieces->open, is_before);
 }
 
+static void give_gap(struct series *pieces, struct piece *piece)
+{
+	struct evring_event *event = &pieces->event;
+	int64_t since = event->has & EVRING_HAS_TIME ? (int64_t)event->time : piece->time;
+
+	*event = gap;
+	event->source = &pieces->source;
+	event->time = piece->time;
+	event->lost_since = MIN(since, piece->time);
+	piece->ready = NULL;
+	piece->time = INT64_MIN;
+}
+
 static void give(struct series *pieces, struct piece *piece)
 {
 	struct evring_event *event = &pieces->event;
@@ -330,7 +351,7 @@ static int series_next(struct evring_source *source, const struct evring_event *
 		else
 			break;
 	}
-	give(pieces, first);
+	(first->ready == &gap ? give_gap : give)(pieces, first);
 	*event = &pieces->event;
 	return 1;
 }
@@ -373,7 +394,7 @@ static void series_wind_down(struct evring_source *source)
 static bool series_is_lossless(const struct evring_source *source)
 {
 	struct series *pieces = (struct series *)source;
-	bool lossless = true;
+	bool lossless = !pieces->has_gap;
 
 	for (size_t i = 0; lossless && i < pieces->count; i++) {
 		struct evring_source *piece = evring_source_open(path_in(pieces, i, ""));
@@ -418,17 +439,26 @@ bool evring_series_source_probe(const struct evring_input *input)
 	       !evring_ctf_has_replacement(input->fd);
 }
 
-static int list_piece(const char *name, void *data)
+bool evring_parse_piece_name(const char *name, uint32_t *number, bool *stands_in)
 {
-	size_t prefix = strncmp(name, CTF_DELETED, strlen(CTF_DELETED)) ? 0 : strlen(CTF_DELETED);
-	uint32_t number = strtoul(name + prefix, NULL, 10);
-	struct series *pieces = data;
 	char canonical[NAME_SIZE];
 
-	snprintf(canonical, sizeof(canonical), "%04u", number);
-	if (strcmp(name + prefix, canonical) != 0)
+	*stands_in = !strncmp(name, CTF_DELETED, strlen(CTF_DELETED));
+	name += *stands_in ? strlen(CTF_DELETED) : 0;
+	*number = strtoul(name, NULL, 10);
+	snprintf(canonical, sizeof(canonical), "%04u", *number);
+	return !strcmp(name, canonical);
+}
+
+static int list_piece(const char *name, void *data)
+{
+	struct series *pieces = data;
+	uint32_t number;
+	bool stands_in;
+
+	if (!evring_parse_piece_name(name, &number, &stands_in))
 		return 0;
-	if (prefix)
+	if (stands_in)
 		pieces->nr_deleted = MAX(pieces->nr_deleted, number);
 	if (evring_array_grow(&pieces->numbers, pieces->count, sizeof(number)))
 		return -ENOMEM;
@@ -472,7 +502,12 @@ static int peek_at_pieces(struct series *pieces)
 			note_incomplete(pieces, pieces->numbers[i] + 1, "it is missing");
 		pieces->source.encrypted |= trace.seal.schemes.of[EVRING_ENCRYPTION];
 		evring_ctf_bound_steps(&trace, shift_of(pieces, &trace), &pieces->source);
-		earliest = MIN(earliest, trace.earliest ?: earliest);
+		pieces->has_gap |= trace.follows_gap && i;
+		/* Its times are then no longer those of one kernel's clock. */
+		if (trace.version && uuid_compare(trace.boot, pieces->trace.boot))
+			pieces->source.boot = NULL;
+		if (trace.earliest)
+			earliest = MIN(earliest, trace.earliest + shift_of(pieces, &trace));
 		pieces->earliest[i] = earliest;
 		evring_ctf_trace_release(&trace);
 	}

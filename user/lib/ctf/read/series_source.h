@@ -24,4 +24,7 @@ int evring_series_source_each(struct evring_source *source,
 			      int (*visit)(struct evring_source *piece, void *context),
 			      void *context, int *damage);
 
+/* Whether @name is that of a piece or of a stand-in, and if so, its number. */
+bool evring_parse_piece_name(const char *name, uint32_t *number, bool *stands_in);
+
 #endif

@@ -191,6 +191,16 @@ static int ctf_seek(struct evring_source *source, uint64_t time)
 	return err;
 }
 
+int evring_ctf_seek_stream(const struct evring_source *source, uint32_t index, uint64_t time)
+{
+	return evring_ctf_cursor_seek(&ctf_source_of(source)->inputs[index].cursor, time);
+}
+
+const struct ctf_cursor *evring_ctf_last_cursor(const struct evring_source *source)
+{
+	return &ctf_source_of(source)->heap.items[0].input->cursor;
+}
+
 static void ctf_skip(struct evring_source *source, uint64_t time)
 {
 	ctf_source_of(source)->skip_until = time;

@@ -35,9 +35,8 @@ static int find_last_sound(struct ctf_cursor *cursor)
 	return cursor->torn ? 0 : MIN(got, 0);
 }
 
-/* Where the file's whole packets end. A size of 0 means that it has none. */
-static int find_end(const struct ctf_dir *dir, const struct ctf_stream_file *file,
-		    struct ctf_position *end)
+int evring_ctf_find_end(const struct ctf_dir *dir, const struct ctf_stream_file *file,
+			struct ctf_position *end)
 {
 	struct evring_packet *last = &end->last;
 	struct ctf_cursor cursor;
@@ -60,7 +59,7 @@ static int resume_stream(struct evring_store *store, const struct ctf_dir *dir,
 	struct ctf_position end;
 	struct evring_stream *stream;
 	char name[CTF_NAME_SIZE];
-	int fd, err = find_end(dir, file, &end);
+	int fd, err = evring_ctf_find_end(dir, file, &end);
 
 	evring_ctf_file_name(&file->file, name);
 	if (err)

@@ -129,6 +129,7 @@ struct evring_store *evring_ctf_store_new(const char *path, const struct evring_
 	memcpy(trace->uuid, desc->uuid, sizeof(trace->uuid));
 	memcpy(trace->boot, desc->boot, sizeof(trace->boot));
 	memcpy(trace->series, desc->series, sizeof(trace->series));
+	trace->follows_gap = desc->follows_gap;
 	if (!schemes.of[EVRING_CHECKSUM] && !schemes.unchecked)
 		schemes.of[EVRING_CHECKSUM] = EVRING_CHECKSUM_CRC32;
 	err = evring_seal_init(&trace->seal, &schemes, trace->uuid, trace->version);

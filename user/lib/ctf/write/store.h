@@ -34,6 +34,7 @@ struct evring_trace_desc {
 	struct evring_schemes schemes;
 	unsigned int version;		/* of the format, or 0 for the newest */
 	uint8_t series[16];		/* the recording that it is a piece of, or zeros */
+	bool follows_gap;
 
 	const struct ctf_folder *parent;	/* that the path starts from, or NULL */
 	const struct evring_remote_ops *remote;	/* if the path is a URL, or else NULL */

@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 #include "base/error.h"
 #include "codec/pool.h"
-#include "ctf/sealed_file.h"
+#include "ctf/read/dir.h"
 #include "ctf/write/remote.h"
 #include "ctf/write/store.h"
 #include "ctf/write/syncer.h"
@@ -79,6 +79,9 @@ struct evring_store *evring_ctf_store_new(const char *path, const struct evring_
 int evring_ctf_store_add_pool(struct evring_store *store);
 /* Go on with the trace that a relay left in @parent, less any torn packet, and with no reserve. */
 struct evring_store *evring_ctf_store_resume(const struct ctf_folder *parent, const char *name);
+/* Where the file's whole packets end. A size of 0 means that it has none. */
+int evring_ctf_find_end(const struct ctf_dir *dir, const struct ctf_stream_file *file,
+			struct ctf_position *end);
 /* One that has no folder either. */
 struct evring_store *evring_ctf_store_empty(void);
 /* Set space aside, to finish with on a full disk. */

@@ -21,7 +21,7 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 {
 	struct evring_relay *relay;
 
-	if (options->flags & ~EVRING_RELAY_INSECURE) {
+	if (options->flags & ~(EVRING_RELAY_INSECURE | EVRING_RELAY_DECRYPT)) {
 		evring_fail(EINVAL, "unknown relay flags; start from EVRING_RELAY_DEFAULTS");
 		return NULL;
 	}
@@ -41,11 +41,16 @@ struct evring_relay *evring_relay_new(const struct evring_relay_options *options
 	return NULL;
 }
 
-static int open_backlogs(struct evring_relay *relay)
+static int open_outputs(struct evring_relay *relay, const char *path)
 {
 	if (relay->options.report) {
 		relay->reports = evring_backlog_for_reports(&relay->options);
 		if (!relay->reports)
+			return -errno;
+	}
+	if (relay->options.parquet) {
+		relay->exporter = evring_exporter_start(&relay->options, path, relay->reports);
+		if (!relay->exporter)
 			return -errno;
 	}
 	if (!relay->options.print)
@@ -54,10 +59,12 @@ static int open_backlogs(struct evring_relay *relay)
 	return relay->events ? 0 : -errno;
 }
 
-static int close_backlogs(struct evring_relay *relay)
+static int close_outputs(struct evring_relay *relay)
 {
-	int err = evring_backlog_close(relay->events);
+	int unexported = evring_exporter_stop(relay->exporter);
+	int err = evring_backlog_close(relay->events) ?: unexported;
 
+	relay->exporter = NULL;
 	evring_backlog_close(relay->reports);
 	relay->events = NULL;
 	relay->reports = NULL;
@@ -79,7 +86,7 @@ void evring_relay_free(struct evring_relay *relay)
 		return;
 	for (unsigned int i = 0; i < relay->nr_listeners; i++)
 		close(relay->listeners[i].fd);
-	close_backlogs(relay);
+	close_outputs(relay);
 	close_trace_dir(relay);
 	close(relay->ending);
 	pthread_cond_destroy(&relay->peer_finished);
@@ -380,9 +387,9 @@ int evring_relay_open(struct evring_relay *relay, const char *path)
 	if (!relay->trace_dir)
 		return -errno;
 	evring_quota_init(&relay->quota, relay->trace_dir, relay->options.keep_free);
-	err = open_backlogs(relay);
+	err = open_outputs(relay, path);
 	if (err) {
-		close_backlogs(relay);
+		close_outputs(relay);
 		close_trace_dir(relay);
 	}
 	return err;
@@ -417,5 +424,5 @@ int evring_relay_run(struct evring_relay *relay, int stop_fd)
 	}
 	eventfd_write(relay->ending, 1);
 	reap(relay, true);
-	return close_backlogs(relay);
+	return close_outputs(relay);
 }

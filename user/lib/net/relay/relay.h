@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 #include <urcu/wfcqueue.h>
 #include "net/address.h"
+#include "net/relay/exporter.h"
 #include "net/relay/intake.h"
 #include "net/relay/origin.h"
 
@@ -56,6 +57,7 @@ struct evring_relay {
 	struct evring_trace_dir *trace_dir;
 	struct net_quota quota;		/* if it has a @trace_dir */
 	struct net_backlog *reports, *events;	/* NULL if nobody wants them */
+	struct net_exporter *exporter;		/* likewise */
 	int ending;			/* an eventfd, readable once the relay stops */
 	uint64_t next_complaint;
 

@@ -208,7 +208,7 @@ int evring_trace_dir_count(const struct evring_trace_dir *trace_dir)
 	return count;
 }
 
-bool evring_is_trace_dir(const char *path)
+bool evring_is_relay_folder(const char *path)
 {
 	char marker[PATH_MAX];
 

@@ -28,7 +28,6 @@ bool evring_trace_dir_knows(struct evring_trace_dir *trace_dir, const uint8_t *u
 /* How many traces and Heph files are there now, or an error. */
 int evring_trace_dir_count(const struct evring_trace_dir *trace_dir);
 
-bool evring_is_trace_dir(const char *path);
 /* Call @visit with the path of each trace, until it gives an error. */
 int evring_trace_dir_each(const char *path, int (*visit)(const char *path, void *data), void *data);
 
