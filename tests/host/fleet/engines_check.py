@@ -181,7 +181,8 @@ class Engines(m.TraceCase):
         shutil.rmtree(self.tables / "events/provider=Acme/event=Rare/date=2023-11-14")
         for engine in self.each_engine():
             self.assertEqual(engine.query("SELECT event FROM events"), [["Later"]])
-            self.assertEqual(engine.query(f"SELECT n FROM {engine.table('Acme', 'Rare')}"), [])
+            self.assertEqual(engine.query(f"SELECT count(n) FROM {engine.table('Acme', 'Rare')}"),
+                             [[0]])
 
     def test_names_stay_text(self):
         story = Story(host=HOSTILE)
