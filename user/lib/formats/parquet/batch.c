@@ -22,39 +22,24 @@ static const char *file_name(const struct parquet_batch *batch, char name[NAME_S
 	return name;
 }
 
-/* The folder @fd, which this closes, and @levels above it. */
-static int sync_upwards(int fd, unsigned int levels)
-{
-	int result = evring_sync_folder(fd);
-
-	for (; !result && levels; levels--) {
-		int parent = openat(fd, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-		close(fd);
-		fd = parent;
-		result = fd < 0 ? -1 : evring_sync_folder(fd);
-	}
-	if (fd >= 0)
-		close(fd);
-	return result;
-}
-
 static int move_file(struct parquet_batch *batch, const char *name, const char *place)
 {
-	struct ctf_folder top = batch->dataset->folder;
-	int fd;
+	struct ctf_folder target = batch->dataset->folder;
+	int err;
 
 	if (faccessat(batch->folder.fd, name, F_OK, 0))
-		return errno == ENOENT ? 0 : -1;
-	top.nr_made = 0;
-	fd = evring_ctf_folder_make_path(&top, top.fd, place, 0777);
-	if (fd < 0)
-		return -1;
+		return errno == ENOENT ? 0 : evring_parquet_fail(batch->dataset);
+	target.nr_made = 0;
+	target.fd = evring_ctf_folder_make_path(&target, target.fd, place, 0777);
+	if (target.fd < 0)
+		return evring_parquet_fail(batch->dataset);
 	batch->has_moved = true;
-	if (!renameat(batch->folder.fd, name, fd, name))
-		return sync_upwards(fd, top.nr_made);
-	close(fd);
-	return -1;
+	if (renameat(batch->folder.fd, name, target.fd, name))
+		err = evring_parquet_fail(batch->dataset);
+	else
+		err = evring_ctf_folder_sync_names(&target);
+	close(target.fd);
+	return err;
 }
 
 static int move_files(struct parquet_batch *batch)
@@ -62,9 +47,13 @@ static int move_files(struct parquet_batch *batch)
 	const char *places = (const char *)batch->places.data;
 	char name[NAME_SIZE];
 
-	for (size_t at = 0, index = 0; at < batch->places.size; at += strlen(places + at) + 1)
-		if (move_file(batch, file_name(batch, name, batch->round, index++), places + at))
-			return evring_parquet_fail(batch->dataset);
+	for (size_t at = 0, index = 0; at < batch->places.size; at += strlen(places + at) + 1) {
+		int err = move_file(batch, file_name(batch, name, batch->round, index++),
+				    places + at);
+
+		if (err)
+			return err;
+	}
 	batch->places.size = 0;
 	batch->nr_files = 0;
 	return 0;

@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "formats/parquet/dataset.h"
 
-#define MAX_COLUMNS	2000
 #define HASH_SIZE	sizeof("~01234567")
 #define LINE_SIZE	(PARQUET_PATH_SIZE + PARQUET_NAME_SIZE + 16)
 
@@ -155,9 +154,9 @@ static int add_column(struct parquet_dataset *dataset, const struct parquet_tabl
 	int size = snprintf(line, sizeof(line), "%s\t%s\t%s\n", table->path, name,
 			    type_names[type]);
 
-	if (table->fields.count >= MAX_COLUMNS)
+	if (table->fields.count >= PARQUET_MAX_COLUMNS)
 		return evring_fail(E2BIG, "%s would have over %d columns; leave that event out",
-				   table->path, MAX_COLUMNS);
+				   table->path, PARQUET_MAX_COLUMNS);
 	errno = ENOSPC;
 	if (pwrite(dataset->columns_fd, line, size, dataset->columns_read) != size)
 		return evring_parquet_fail(dataset);

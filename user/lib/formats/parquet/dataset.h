@@ -19,6 +19,7 @@
 /* With its NUL. A longer name is cut, and ends in a hash. */
 #define PARQUET_NAME_SIZE	200
 #define PARQUET_PATH_SIZE	(4 * PARQUET_NAME_SIZE)
+#define PARQUET_MAX_COLUMNS	2000
 /* Every table of events begins with these: time_ns, cpu, tid, comm and level. */
 #define PARQUET_NR_COMMON	5
 

@@ -6,7 +6,6 @@
 #include "formats/parquet/partitions.h"
 #include "formats/parquet/tables.h"
 
-#define MAX_COLUMNS	2000
 #define NS_A_DAY	((int64_t)NS_PER_SECOND * 86400)
 
 enum { TIME, CPU, TID, COMM, LEVEL };
@@ -223,7 +222,7 @@ static int set_places(struct parquet_tables *tables, struct class_places *class,
 /* DuckDB cannot read a table that has no file, as when its days have all been removed. */
 static int add_empty_file(struct parquet_tables *tables, struct parquet_table *table)
 {
-	struct parquet_target target = { .table = table, .nr_always = MAX_COLUMNS };
+	struct parquet_target target = { .table = table, .nr_always = PARQUET_MAX_COLUMNS };
 
 	if (!faccessat(tables->dataset->folder.fd, table->path, F_OK, 0))
 		return 0;
@@ -244,7 +243,7 @@ static struct class_places *new_class(struct parquet_tables *tables,
 				      const struct evring_event *event)
 {
 	char path[PARQUET_PATH_SIZE], provider[PARQUET_NAME_SIZE], name[PARQUET_NAME_SIZE];
-	struct schema schema = { .limit = MAX_COLUMNS, .with_numbers = true };
+	struct schema schema = { .limit = PARQUET_MAX_COLUMNS, .with_numbers = true };
 	struct schema_map *map = map_class(&schema, event->class);
 	struct host *host = find_host(tables, event->source);
 	struct class_places *class = NULL;
@@ -445,7 +444,7 @@ static int declare(struct parquet_tables *tables, struct fixed_table *fixed, con
 
 	fixed->schema.limit = sizeof(fixed->fields) / sizeof(fixed->fields[0]);
 	target->table = evring_parquet_table(tables->dataset, path);
-	target->nr_always = MAX_COLUMNS;
+	target->nr_always = PARQUET_MAX_COLUMNS;
 	if (!target->table || add_columns(&fixed->schema))
 		return -errno;
 	for (unsigned int i = 0; i < fixed->schema.count; i++) {
