@@ -65,7 +65,7 @@ void evring_ring_init(struct evring_ring *ring, const struct evring_ring_config 
 	ring->overwrite = config->overwrite;
 	ring->nr_ordinary = ring->nr_packets - max(ring->nr_packets / URGENT_SHARE, 1U);
 	ring->fill_mask = (ring->packet_size - 1) | EVRING_HEAD_URGENT;
-	ring->limit = ring->packet_size;
+	evring_ring_set_frozen(ring, false);
 	ring->head = sizeof(struct evring_packet);
 	ring->settled = ring->head;
 	ring->floor = config->header->timestamp_begin;
@@ -86,7 +86,8 @@ void evring_record_type_init(struct evring_record_type *type, u32 id, u8 level)
 {
 	type->id = id;
 	type->id_bits = min_t(u32, id, EVRING_ID_WIDE);
-	type->header_size = id < EVRING_ID_WIDE ? EVRING_COMPACT_SIZE : EVRING_WIDE_SIZE;
+	type->step = (id < EVRING_ID_WIDE ? EVRING_COMPACT_SIZE : EVRING_WIDE_SIZE) +
+		     EVRING_HEAD_EVENT;
 	type->urgent = level <= EVRING_ERROR;
 }
 
@@ -176,7 +177,7 @@ static bool reserve_once(struct evring_ring *ring, const struct evring_record_ty
 			 u64 size, u64 time, struct evring_claim *claim)
 {
 	u64 head = READ_ONCE(ring->head), start = head & ~EVRING_HEAD_URGENT;
-	u32 header_size = type->header_size;
+	u32 header_size = (u32)type->step;
 	bool switching;
 	enum room room;
 	u64 number;
@@ -197,7 +198,7 @@ static bool reserve_once(struct evring_ring *ring, const struct evring_record_ty
 	}
 	if (switching) {
 		start = prepare_packet(ring, number);
-		header_size = type->header_size;
+		header_size = (u32)type->step;
 	}
 
 	claim->head = start + header_size + size + EVRING_HEAD_EVENT;

@@ -73,7 +73,7 @@ struct evring_ring {
 	u64 stamp;		/* the last reserved time is no earlier */
 	u64 settled;		/* a head with all before it complete, and published if closed */
 	u64 fill_mask;		/* of @head: the bytes used, and EVRING_HEAD_URGENT */
-	u64 limit;		/* @packet_size, or 0 to turn writers away */
+	u64 limit;		/* @packet_size and EVRING_HEAD_EVENT, or 0 to turn writers away */
 	u8 *data;
 	u32 nest;		/* writers inside */
 
@@ -104,7 +104,7 @@ struct evring_ring {
 struct evring_record_type {
 	u32 id;
 	u32 id_bits;		/* the low bits of its short header */
-	u64 header_size;	/* of that header */
+	u64 step;		/* what it adds to the head: its size, and EVRING_HEAD_EVENT */
 	bool urgent;
 };
 
@@ -158,7 +158,7 @@ static inline bool evring_ring_readable(struct evring_ring *ring)
 /* From any CPU. A writer that is already past the test still finishes its record. */
 static inline void evring_ring_set_frozen(struct evring_ring *ring, bool frozen)
 {
-	WRITE_ONCE(ring->limit, frozen ? 0 : ring->packet_size);
+	WRITE_ONCE(ring->limit, frozen ? 0 : ring->packet_size + EVRING_HEAD_EVENT);
 }
 
 static __always_inline bool evring_replace_local(u64 *word, u64 old, u64 new)
@@ -206,14 +206,15 @@ static __always_inline bool evring_ring_try_reserve(struct evring_ring *ring,
 	/* From here on, those who interrupt leave publishing to us. */
 	barrier();
 
-	size += type->header_size;
+	size += type->step;
 	/* Not @head: if that is further on, there may be packets to publish. */
 	head = READ_ONCE(ring->settled);
-	if (unlikely((head & ring->fill_mask) + size >= READ_ONCE(ring->limit) ||
-		     now - READ_ONCE(ring->stamp) >= BIT_ULL(EVRING_TIME_BITS)))
+	/* Another CPU may be changing the limit, and any mix of its two values turns us away. */
+	if (unlikely((head & ring->fill_mask) + size >= data_race(ring->limit) ||
+		     now - ring->stamp >= BIT_ULL(EVRING_TIME_BITS)))
 		goto leave;
 	floor = READ_ONCE(ring->floor);
-	claim->head = head + size + EVRING_HEAD_EVENT;
+	claim->head = head + size;
 	/* A writer that gets in after any of these reads fails one of the replacements. */
 	if (unlikely(now < floor || !evring_replace_local(&ring->floor, floor, now) ||
 		     !evring_replace_local(&ring->head, head, claim->head)))
@@ -236,7 +237,7 @@ static __always_inline void evring_ring_commit_quickly(struct evring_ring *ring,
 	WRITE_ONCE(ring->nest, 0);
 	/* Whoever came before that store has left publishing to us. */
 	barrier();
-	if (unlikely(READ_ONCE(ring->head) != claim->head))
+	if (unlikely(ring->head != claim->head))
 		evring_ring_commit_again(ring);
 }
 

@@ -6,8 +6,6 @@
 #include "write/clock.h"
 
 #define SPAN_NS		100000
-/* Events that are further apart would not repay the cost of an anchor. */
-#define MAX_GAP_NS	(SPAN_NS / 4)
 /* If the counter's readings around the clock's are further apart, something interrupted. */
 #define MAX_PAIRING_NS	250
 /* The two clocks may part by this much, and by one part in MAX_DRIFT of the time passed. */
@@ -49,10 +47,12 @@ static void move_anchor(u64 cycles, u64 ns)
 }
 
 /* Return the kernel's clock, and let evring_now() go on from it if that is safe. */
-static noinline u64 anchor(void)
+u64 evring_clock_anchor(void)
 {
 	u64 before, after, now;
 
+	if (!span_cycles || this_cpu_read(evring_clock.changing))
+		return ktime_get_mono_fast_ns();
 	this_cpu_write(evring_clock.changing, true);
 	before = rdtsc_ordered();
 	now = ktime_get_mono_fast_ns();
@@ -60,22 +60,5 @@ static noinline u64 anchor(void)
 	if (cycles_to_ns(after - before) <= MAX_PAIRING_NS)
 		move_anchor(before + (after - before) / 2, now);
 	this_cpu_write(evring_clock.changing, false);
-	return now;
-}
-
-u64 evring_clock_read(void)
-{
-	u64 now;
-
-	if (this_cpu_read(evring_clock.busy) && span_cycles &&
-	    !this_cpu_read(evring_clock.changing)) {
-		now = anchor();
-	} else {
-		this_cpu_write(evring_clock.span, 0);
-		now = ktime_get_mono_fast_ns();
-	}
-	/* Only a hint, so an interrupt may spoil it. */
-	this_cpu_write(evring_clock.busy, now - this_cpu_read(evring_clock.last_read) < MAX_GAP_NS);
-	this_cpu_write(evring_clock.last_read, now);
 	return now;
 }

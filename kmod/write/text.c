@@ -8,6 +8,10 @@
 #define MESSAGE_SIZE	1024
 #define CUT_MARK	"..."
 
+#define SHORT_WORDS	8
+#define LOW_BITS	REPEAT_BYTE(0x01)
+#define HIGH_BITS	REPEAT_BYTE(0x80)
+
 /* The end of an array ends its string. Any other limit would cut it. */
 static size_t length_at_limit(size_t max)
 {
@@ -33,6 +37,37 @@ size_t __evring_narrow_length(const char *text, size_t max)
 	return likely(length < max) ? length : length_at_limit(max);
 }
 EXPORT_SYMBOL_GPL(__evring_narrow_length);
+
+/* Most strings are short and ASCII. For them, the end can be found with less work a word. */
+size_t __evring_string_length(const char *text)
+{
+	const char *at = PTR_ALIGN_DOWN(text, sizeof(long));
+	unsigned long word = read_word_at_a_time(at), zeros;
+	unsigned long less = -LOW_BITS, high = HIGH_BITS;
+	unsigned int i;
+
+	/* Or gcc would load both anew for each word. */
+	OPTIMIZER_HIDE_VAR(less);
+	OPTIMIZER_HIDE_VAR(high);
+	/* The bytes before the text must not pass for its end. */
+	if (unlikely(text != at)) {
+		unsigned long before = BIT((text - at) * 8) - 1;
+
+		word = (word & ~before) | (LOW_BITS & before);
+	}
+#pragma GCC unroll 8
+	for (i = 0; i < SHORT_WORDS; i++) {
+		if (i)
+			word = read_word_at_a_time(at + i * sizeof(long));
+		if (likely(!((word + less) & high)))
+			continue;
+		zeros = (word + less) & high & ~word;
+		if (likely(zeros))
+			return at + i * sizeof(long) - text + __ffs(zeros) / 8;
+	}
+	return __evring_narrow_length(text, EVRING_STR_MAX + 1);
+}
+EXPORT_SYMBOL_GPL(__evring_string_length);
 
 size_t __evring_wide_length(const void *text, size_t unit, size_t max)
 {

@@ -18,12 +18,17 @@ void evring_lose_class(struct evring_class *class)
 	WRITE_ONCE(evring_unwatched_pending, true);
 }
 
+static __always_inline struct evring_ring *this_ring(const struct evring_binding *binding)
+{
+	return binding->rings[(unsigned int)raw_smp_processor_id()];
+}
+
 static __always_inline void write_record(const struct evring_binding *binding,
 					 const struct evring_payload *payload,
 					 const struct evring_context *context, u64 now)
 {
 	u64 size = (context ? context->size : binding->context_size) + evring_payload_size(payload);
-	struct evring_ring *ring = binding->rings[raw_smp_processor_id()];
+	struct evring_ring *ring = this_ring(binding);
 	struct evring_claim claim = {};
 	bool quick;
 
@@ -55,7 +60,7 @@ static noinline void write_with_context(const struct evring_binding *binding,
 /* The ring counts a record that no packet can hold, and reserves nothing for it. */
 static noinline void lose_unjudged(const struct evring_binding *binding)
 {
-	struct evring_ring *ring = binding->rings[raw_smp_processor_id()];
+	struct evring_ring *ring = this_ring(binding);
 	struct evring_claim claim = {};
 
 	evring_ring_reserve(ring, &binding->type, __EVRING_TOO_BIG, evring_now(), &claim);
@@ -243,3 +248,125 @@ __no_stack_protector void __evring_write_span(const struct evring_site *site, co
 	preempt_enable_notrace();
 }
 EXPORT_SYMBOL_GPL(__evring_write_span);
+
+/* A packed struct that came as its two ends, with room for the zeros of a short one. */
+struct joined {
+	u64 before;
+	struct evring_short fixed;
+};
+
+static __always_inline const void *join(struct joined *joined, size_t size, u64 first, u64 last)
+{
+	__builtin_memcpy((u8 *)joined + size, &last, sizeof(last));
+	joined->fixed.word0 = first;
+	return &joined->fixed;
+}
+
+/*
+ * Each of the __finish functions takes over with preemption disabled, and enables it. So the common
+ * path leaves by a jump, and keeps no register across a call.
+ */
+#define __finish noinline __no_stack_protector
+
+static __finish void finish_in_general(const struct evring_site *site, u64 first, u64 last)
+{
+	struct joined joined __uninitialized;
+
+	write_site(site, join(&joined, site->fixed_size, first, last), NULL);
+	preempt_enable_notrace();
+}
+
+/* With no plain binding. Most events that come here are rejected by a filter. */
+static __finish void finish_by_filter(const struct evring_site *site, u64 first, u64 last)
+{
+	const struct evring_filter_gate *gate = rcu_dereference_raw_check(site->class->gate);
+	struct joined joined __uninitialized;
+	const void *fixed = join(&joined, site->fixed_size, first, last);
+
+	if (unlikely(!gate || evring_gate_passes(gate, fixed)))
+		write_site(site, fixed, NULL);
+	preempt_enable_notrace();
+}
+
+/* The common path, for a payload of at least 8 bytes, and a @span of none or at least 8. */
+static __always_inline bool write_ends(const struct evring_site *site, u64 first, u64 last,
+				       const struct evring_span span,
+				       const struct evring_binding *binding,
+				       struct evring_ring *ring, u64 now)
+{
+	size_t size = binding->context_size + site->fixed_size + span.size;
+	struct evring_claim claim = {};
+
+	if (!evring_ring_try_reserve(ring, &binding->type, size, now, &claim))
+		return false;
+	/* Each store may overwrite a part of the one before, which is cheaper than a test. */
+	evring_put_plain_context(claim.body, EVRING_CONTEXT_TID);
+	__builtin_memcpy(claim.body + binding->context_size, &first, sizeof(first));
+	__builtin_memcpy(claim.body + size - sizeof(last), &last, sizeof(last));
+	evring_copy(claim.body + binding->context_size + span.at, span.data, span.size);
+	evring_ring_commit_quickly(ring, &claim);
+	return true;
+}
+
+static __finish void finish_after_pause(const struct evring_site *site, u64 first, u64 last,
+					const struct evring_binding *binding)
+{
+	u64 now = evring_clock_read();
+
+	if (!write_ends(site, first, last, (struct evring_span){}, binding, this_ring(binding),
+			now))
+		return finish_in_general(site, first, last);
+	preempt_enable_notrace();
+}
+
+void __evring_write_ends(const struct evring_site *site, u64 last, u64 first)
+{
+	const struct evring_binding *binding;
+	struct evring_ring *ring;
+	unsigned int cpu;
+	u64 now;
+
+	preempt_disable_notrace();
+	cpu = raw_smp_processor_id();
+	if (!evring_rcu_holds(cpu))
+		return finish_in_general(site, first, last);
+	binding = rcu_dereference_raw_check(site->class->plain);
+	if (unlikely(!binding))
+		return finish_by_filter(site, first, last);
+	ring = binding->rings[cpu];
+	if (unlikely(!evring_try_now(&now)))
+		return finish_after_pause(site, first, last, binding);
+	if (unlikely(!write_ends(site, first, last, (struct evring_span){}, binding, ring, now)))
+		return finish_in_general(site, first, last);
+	preempt_enable_notrace();
+}
+EXPORT_SYMBOL_GPL(__evring_write_ends);
+
+static __finish void finish_with_span(const struct evring_site *site, u64 first, u64 last,
+				      const void *data, size_t size, size_t at)
+{
+	struct joined joined __uninitialized;
+	const void *fixed = join(&joined, site->fixed_size, first, last);
+
+	if (!write_quickly(site, fixed, true, &(struct evring_span){ data, size, at }, 1))
+		write_site_span(site, data, size, at, fixed);
+	preempt_enable_notrace();
+}
+
+void __evring_write_between(const struct evring_site *site, u64 first, u64 last, const void *data,
+			    size_t size, size_t at)
+{
+	const struct evring_binding *binding;
+	unsigned int cpu;
+	u64 now;
+
+	preempt_disable_notrace();
+	cpu = raw_smp_processor_id();
+	binding = evring_rcu_holds(cpu) ? rcu_dereference_raw_check(site->class->plain) : NULL;
+	if (unlikely(!binding || size < 8 || !evring_try_now(&now) ||
+		     !write_ends(site, first, last, (struct evring_span){ data, size, at }, binding,
+				 binding->rings[cpu], now)))
+		return finish_with_span(site, first, last, data, size, at);
+	preempt_enable_notrace();
+}
+EXPORT_SYMBOL_GPL(__evring_write_between);

@@ -82,6 +82,26 @@ static int skewed(u64 length)
 	return 0;
 }
 
+/* The sizes around those that are passed as their two ends, and a string with a byte after it. */
+static int ends(u64 x)
+{
+	static const char text[] = "0123456789\xc2\xb5\xe2\x82\xac and some more";
+
+	if (x > 10)
+		return -EINVAL;
+	evring_write(cases, "Ends", EVRING_INFO, 0, EVRING_U32("a", (u32)~x),
+		     EVRING_U8("z", (u8)x));
+	evring_write(cases, "Ends", EVRING_INFO, 0, EVRING_U32("a", (u32)~x),
+		     EVRING_U32("z", (u32)x));
+	evring_write(cases, "Ends", EVRING_INFO, 0, EVRING_U64("a", ~x), EVRING_U8("z", (u8)x));
+	evring_write(cases, "Ends", EVRING_INFO, 0, EVRING_U64("a", ~x), EVRING_U64("z", x));
+	evring_write(cases, "Ends", EVRING_INFO, 0, EVRING_U64("a", ~x), EVRING_U8("b", 1),
+		     EVRING_U64("z", x));
+	evring_write(cases, "Ends", EVRING_INFO, 0, EVRING_U32("a", (u32)~x),
+		     EVRING_STR("text", text + x), EVRING_U8("z", (u8)x));
+	return 0;
+}
+
 static int empty(u64 count)
 {
 	while (count--)
@@ -185,7 +205,7 @@ static struct action {
 } actions[] = {
 	{ "pairs", pairs }, { "error", error }, { "sized", sized }, { "empty", empty },
 	{ "tick", tick }, { "changing", changing }, { "many", many }, { "rules", rules },
-	{ "names", names }, { "packed", packed }, { "skewed", skewed },
+	{ "names", names }, { "packed", packed }, { "skewed", skewed }, { "ends", ends },
 };
 
 static int act(void *action, u64 value)

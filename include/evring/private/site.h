@@ -117,10 +117,18 @@ void __evring_write_spans(const struct evring_site *site, const void *fixed,
 void __evring_write_short(const struct evring_site *site, struct evring_short fixed);
 void __evring_write_span(const struct evring_site *site, const void *data, size_t size, size_t at,
 			 struct evring_short fixed);
+/*
+ * The same for a packed struct that its first 8 bytes and its last 8 cover, and so fits in
+ * registers. It has at least 8 bytes, or else a span with at most 8 on each side.
+ */
+void __evring_write_ends(const struct evring_site *site, u64 last, u64 first);
+void __evring_write_between(const struct evring_site *site, u64 first, u64 last, const void *data,
+			    size_t size, size_t at);
 __printf(3, 4)
 void __evring_printf(const struct evring_site *site, const char *function, const char *format, ...);
 
-/* Both give __EVRING_TOO_BIG if they reach a @max that no count can hold. */
+/* These give __EVRING_TOO_BIG if they reach a length that no count can hold. */
+size_t __evring_string_length(const char *text);
 size_t __evring_narrow_length(const char *text, size_t max);
 size_t __evring_wide_length(const void *text, size_t unit, size_t max);
 
@@ -129,6 +137,8 @@ static __always_inline size_t __evring_text_length(const void *text, size_t unit
 {
 	if (!text || !max)
 		return 0;
+	if (unit == 1 && __builtin_constant_p(max) && max > U16_MAX)
+		return __evring_string_length(text);
 	return unit == 1 ? __evring_narrow_length(text, max) :
 			   __evring_wide_length(text, unit, max);
 }
@@ -184,13 +194,20 @@ static __always_inline void __evring_pack(u64 *words, size_t at, const void *fro
 	__evring_pack_word(words, at, from, size, 24);
 }
 
+/* @last has the last 8 of the @size bytes in @words. All that chooses the call is constant. */
 static __always_inline void __evring_send_short(const struct evring_site *site, const u64 *words,
-						bool has_span, const struct evring_span *span)
+						u64 last, size_t size, bool has_span,
+						const struct evring_span *span)
 {
 	struct evring_short fixed = { words[0], words[1], words[2], words[3] };
 
-	if (has_span)
+	if (has_span && span->at <= 8 && size - span->at <= 8)
+		__evring_write_between(site, words[0], size > span->at ? last : 0, span->data,
+				       span->size, span->at);
+	else if (has_span)
 		__evring_write_span(site, span->data, span->size, span->at, fixed);
+	else if (size >= 8 && size <= 16)
+		__evring_write_ends(site, last, words[0]);
 	else
 		__evring_write_short(site, fixed);
 }

@@ -144,8 +144,12 @@
 	(__EVRING_IS_ON(__evring_sites) ?						\
 	 __evring_site_for(__evring_sites, __evring_nr_levels, level) : NULL)
 
+/* Into one array of words from its start, and into another so that the struct ends with that. */
 #define __EVRING_PACK(member)								\
-	__evring_pack(__evring_words, __builtin_offsetof(struct __evring_fixed, member), \
+	__EVRING_PACK_AT(__evring_words, 0, member)					\
+	__EVRING_PACK_AT(__evring_tail, sizeof(__evring_tail) - sizeof(__evring_fixed), member)
+#define __EVRING_PACK_AT(words, start, member)						\
+	__evring_pack(words, (start) + __builtin_offsetof(struct __evring_fixed, member), \
 		      &__evring_fixed.member, sizeof(__evring_fixed.member));
 #define __EVRING_PACK_ITEM(unused, i, item)	__EVRING_PACK(value_##i)
 
@@ -156,12 +160,12 @@
 #define __EVRING_SEND(...)								\
 	if (sizeof(__evring_fixed) <= sizeof(struct evring_short) &&			\
 	    (__evring_nr_spans == 0 || (__evring_nr_spans == 1 && !__evring_first->layout))) { \
-		u64 __evring_words[4] = {};						\
+		u64 __evring_words[4] = {}, __evring_tail[4] = {};			\
 											\
 		__EVRING_PACK(ids)							\
 		__EVRING_EACH(__EVRING_PACK_ITEM, 0, __VA_ARGS__)			\
-		__evring_send_short(__evring_site, __evring_words,			\
-				    __evring_nr_spans, __evring_first);			\
+		__evring_send_short(__evring_site, __evring_words, __evring_tail[3],	\
+				    sizeof(__evring_fixed), __evring_nr_spans, __evring_first); \
 	} else if (__evring_nr_spans > 0) {						\
 		__evring_write_spans(__evring_site, &__evring_fixed, __evring_spans);	\
 	} else {									\
