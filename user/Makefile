@@ -8,10 +8,11 @@ PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs l
 PACKAGES += libdeflate liblzma libcrypto libbpf libelf libdw libsystemd
 
 # Each of these serves only the files beside it. lib/api/left_out.c stands in for them.
-OPTIONAL := libkdumpfile babeltrace2 libprotobuf-c sqlite3
+OPTIONAL := libkdumpfile babeltrace2 libtracecmd libprotobuf-c sqlite3
 needs.libkdumpfile := lib/recover/kdump.c
 needs.babeltrace2 := $(patsubst %,lib/formats/babeltrace/%.c,blank events fields graph merge \
 	source views worker)
+needs.libtracecmd := $(patsubst %,lib/formats/trace_cmd/%.c,calls events header source worker)
 needs.libprotobuf-c := lib/formats/perfetto/%
 needs.sqlite3 := lib/sql/%
 

@@ -55,7 +55,8 @@ _evring_choices() {
 	--level) printf '%s\n' critical error warning info verbose ;;
 	--mode) printf '%s\n' discard overwrite ;;
 	--opcode) printf '%s\n' info start stop send receive reply suspend resume ;;
-	--to | -t) printf '%s\n' csv ctf dat folded heph nettrace parquet perf perfetto ;;
+	--to | -t) printf '%s\n' csv ctf ctf2 dat folded heph nettrace parquet perf perfetto \
+		trace-cmd ;;
 	esac
 }
 

@@ -45,6 +45,7 @@ static void use_events(struct evring_reader *reader)
 		evring_sink_open("/dev/null", "heph", 0, NULL),
 		evring_sink_open("/dev/null", "nettrace", 0, NULL),
 		evring_sink_open("/dev/null", "perfetto", 0, NULL),
+		evring_sink_open("/dev/null", "trace-cmd", 0, NULL),
 	};
 	const int nr_sinks = sizeof(sinks) / sizeof(sinks[0]);
 	const struct evring_event *event;

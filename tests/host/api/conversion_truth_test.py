@@ -13,7 +13,7 @@ from foreign_files import (EPOCH, ID, ForeignCase, heph_epoch, heph_event, heph_
                            recording)
 from nettrace_files import NetTrace, Parsed, Record, metadata
 
-MARKED = "data", "nettrace", "heph", "trace"
+MARKED = "data", "nettrace", "heph", "trace", "ctf2", "trace.dat"
 
 
 class Completeness(ForeignCase):
@@ -53,7 +53,7 @@ class Completeness(ForeignCase):
     def test_pipes_carry_both_states(self):
         for closed in True, False:
             name = self.recorded(str(closed), closed)
-            for form in "perf", "nettrace", "heph":
+            for form in "perf", "nettrace", "heph", "trace-cmd":
                 data = self.evring("convert", "--to", form, name, "-")
                 self.assertEqual(self.state("-", stdin=data), self.state(name), form)
 
@@ -143,7 +143,7 @@ class Hosts(ForeignCase):
         self.evring("convert", "left", "right", "both.trace")
 
     def test_a_format_that_would_mix_them_refuses_and_leaves_nothing(self):
-        for form in "data", "nettrace", "heph", "pftrace", "dat":
+        for form in "data", "nettrace", "heph", "pftrace", "dat", "trace.dat":
             for inputs in ["left", "right"], ["both.trace"]:
                 self.evring("convert", *inputs, f"out.{form}", status=1)
                 self.assertRegex(self.said, "^evring: .* left and right apart; .*--host NAME.*\n$")
@@ -214,7 +214,7 @@ class Names(ForeignCase):
 
     def check_everywhere(self, name):
         self.check_names(name)
-        for form in *MARKED, "dat":
+        for form in *MARKED[:-1], "dat":
             self.evring("convert", name, f"out.{form}")
             self.check_names(f"out.{form}")
         self.assertEqual([e["event"] for e in self.events(name, "-e", "*:read; d*")],

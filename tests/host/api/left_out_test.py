@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(os.environ["EVRING_SOURCE"])
 TRACE = SOURCE / "tests/data/version-2-recorded/plain"
-OPTIONAL = "libkdumpfile babeltrace2 libprotobuf-c sqlite3"
+OPTIONAL = "libkdumpfile babeltrace2 libtracecmd libprotobuf-c sqlite3"
 
 
 def make(folder, *variables):
@@ -52,10 +52,13 @@ class LeftOut(unittest.TestCase):
         (self.folder / "lttng/metadata").write_text("/* CTF 1.8 */\n")
         self.assertIn("without libkdumpfile", self.refusal("recover", "kdump"))
         self.assertIn("without libbabeltrace2", self.refusal("print", "lttng"))
+        subprocess.run([self.program, "convert", TRACE, "trace.dat"], cwd=self.folder, check=True,
+                       capture_output=True)
+        self.assertIn("without libtracecmd", self.refusal("print", "trace.dat"))
         self.assertIn("without libsqlite3", self.refusal("query", "SELECT 1", TRACE))
         self.assertIn("without libprotobuf-c", self.refusal("convert", TRACE, "out.pftrace"))
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()),
-                         ["build", "kdump", "lttng"])
+                         ["build", "kdump", "lttng", "trace.dat"])
 
     def test_a_library_that_recording_needs_cannot_be_left_out(self):
         result = make(self.folder / "build", "WITHOUT=libzstd")

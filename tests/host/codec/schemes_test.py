@@ -181,7 +181,7 @@ class Schemes(TraceCase):
                               if b"a secret" in file.read_bytes()])
             self.assertEqual(len(self.numbers(copy)), (1 + len(others)) * PACKETS * EVENTS)
         self.assertEqual(self.printed(self.sealed(*self.keyed, "--decrypt", source=path)), expected)
-        for form in "perf", "dat", "heph", "nettrace", "perfetto":
+        for form in "perf", "dat", "heph", "nettrace", "perfetto", "trace-cmd":
             out = self.folder / form
             for place in out, "-":
                 refusal = self.evring("convert", *self.keyed, "-t", form, path, place, status=2)

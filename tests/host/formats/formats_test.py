@@ -182,7 +182,7 @@ class Converting(Case):
     def test_the_format_must_be_clear(self):
         for arguments in ["out"], ["out.dat", "--to", "xml"]:
             self.evring("convert", "in", *arguments, status=2)
-            self.assertIn("choose from: ctf, perf", self.said)
+            self.assertIn("choose from: ctf, ctf2, perf", self.said)
         self.assertEqual(self.files(), ["in"])
 
     def test_only_force_replaces_and_only_a_trace(self):

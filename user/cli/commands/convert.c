@@ -17,13 +17,14 @@ static const char help[] =
 	"usage: evring convert [OPTION...] IN... OUT\n"
 	"\n"
 	"Write traces, merged, or a part of them, in another format. - is stdin or stdout.\n"
-	"IN may also be a CTF directory from LTTng, barectf or perf. For ctf and heph,\n"
-	"OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
+	"IN may also be a trace.dat, a perf.data, or CTF from LTTng, barectf or perf.\n"
+	"For ctf and heph, OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
-	"  -t, --to FORMAT      ctf (evring's own), csv, dat, folded, heph, nettrace,\n"
-	"                       parquet, perf or perfetto; the default is what OUT's name\n"
-	"                       ends in: .trace or .ctf, .csv, .dat, .folded, .heph,\n"
-	"                       .nettrace, .parquet, .data, .pftrace\n"
+	"  -t, --to FORMAT      ctf (evring's own), ctf2, csv, dat, folded, heph,\n"
+	"                       nettrace, parquet, perf, perfetto or trace-cmd; the\n"
+	"                       default is what OUT's name ends in: .trace or .ctf,\n"
+	"                       .ctf2, .csv, .dat, .folded, .heph, .nettrace, .parquet,\n"
+	"                       .data, .pftrace, trace.dat\n"
 	"  -f, --force          replace a trace at OUT\n"
 	"      --host NAME      leave out the events of other hosts\n"
 	CLI_STORAGE_HELP
@@ -150,11 +151,17 @@ static int convert(struct cli_selection *selection, const char *path, const char
 	return status;
 }
 
-static bool is_format(const char *name, const char *format, const char *path)
+/* Whether the output has the format @name, which its @suffix can ask for too. */
+static bool is_format(const char *name, const char *suffix, const char *format, const char *path)
 {
-	const char *dot = strrchr(path, '.'), *own = format ?: dot ? dot + 1 : "";
+	size_t length = strlen(path);
 
-	return strcspn(own, "/") == strlen(name) && !strncasecmp(own, name, strlen(name));
+	if (format)
+		return !strcasecmp(format, name);
+	while (length && path[length - 1] == '/')
+		length--;
+	return length >= strlen(suffix) &&
+	       !strncasecmp(path + length - strlen(suffix), suffix, strlen(suffix));
 }
 
 int cli_convert(int argc, char **argv)
@@ -196,9 +203,10 @@ int cli_convert(int argc, char **argv)
 		cli_usage_error("--decrypt writes plain text; %s",
 				"to change the key, give only --encrypt");
 
-	has_spans = is_format("folded", format, argv[argc - 1]) ||
-		    is_format("parquet", format, argv[argc - 1]);
-	selection.name_tasks = has_spans || is_format("csv", format, argv[argc - 1]);
+	has_spans = is_format("folded", ".folded", format, argv[argc - 1]) ||
+		    is_format("parquet", ".parquet", format, argv[argc - 1]);
+	selection.name_tasks = has_spans || is_format("csv", ".csv", format, argv[argc - 1]) ||
+			       is_format("trace-cmd", "trace.dat", format, argv[argc - 1]);
 	if (has_spans)
 		status = cli_open_whole(&selection, argv + optind, argc - optind - 1, NULL);
 	else

@@ -12,16 +12,21 @@
 #include "formats/parquet/parquet.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
+#include "formats/trace_cmd/trace_cmd.h"
 #include "model/format.h"
 #include "net/link.h"
 
 /* Probed in this order, so those with a magic number come first. */
 static const struct evring_format formats[] = {
 	{ "ctf", NULL, evring_series_source_probe, evring_series_source_open, NULL, 0 },
+	{ "ctf2", NULL, evring_ctf2_probe, evring_ctf_open_source, NULL, 0 },
 	{ "ctf", ".ctf .trace", evring_ctf_probe, evring_ctf_open_source, evring_ctf_open_sink,
 	  EVRING_FORMAT_HAS_SCHEMES | EVRING_FORMAT_CAN_BE_SENT | EVRING_FORMAT_HAS_STEPS },
+	{ "ctf2", ".ctf2", NULL, NULL, evring_ctf2_open_sink, EVRING_FORMAT_HAS_STEPS },
 	{ "perf", ".data .perf", evring_perf_probe, evring_perf_open_source,
 	  evring_perf_open_sink, 0 },
+	{ "trace-cmd", "trace.dat", evring_trace_cmd_probe, evring_trace_cmd_open_source,
+	  evring_trace_cmd_open_sink, 0 },
 	{ "nettrace", ".nettrace", evring_nettrace_probe, evring_nettrace_open_source,
 	  evring_nettrace_open_sink, 0 },
 	{ "heph", ".heph", evring_heph_probe, evring_heph_open_source, evring_heph_open_sink,
@@ -30,6 +35,7 @@ static const struct evring_format formats[] = {
 	  evring_perfetto_open_source, evring_perfetto_open_sink, 0 },
 	{ "parquet", ".parquet", evring_parquet_probe, NULL, evring_parquet_open_sink,
 	  EVRING_FORMAT_HAS_STEPS },
+	{ "ctf2", NULL, evring_babeltrace_probe_ctf2, evring_babeltrace_open_source, NULL, 0 },
 	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL, 0 },
 	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink, 0 },
 	{ "csv", ".csv", evring_csv_probe, NULL, evring_csv_open_sink, 0 },

@@ -2,6 +2,7 @@
 /* Stand-ins for what needs an optional library that this build lacks. */
 #include "formats/babeltrace/babeltrace.h"
 #include "formats/perfetto/perfetto.h"
+#include "formats/trace_cmd/trace_cmd.h"
 #include "recover/memory.h"
 
 __attribute__((unused))
@@ -24,6 +25,13 @@ struct dump_memory *evring_dump_open_kdump(struct evring_input *input, bool flat
 struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 {
 	return left_out(input->path, "read other tracers' CTF", "libbabeltrace2");
+}
+#endif
+
+#ifdef WITHOUT_LIBTRACECMD
+struct evring_source *evring_trace_cmd_open_source(struct evring_input *input)
+{
+	return left_out(input->path, "read trace.dat", "libtracecmd");
 }
 #endif
 

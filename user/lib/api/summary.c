@@ -212,6 +212,7 @@ static int count_event(struct summary *summary, struct evring_class_map *rows,
 
 	if (!stream)
 		return -ENOMEM;
+	stream->channel_name = evring_channel_name(event->source, event->channel);
 	if (!event->class) {
 		add(&stream->counts, 0, event->lost, EVRING_LOSS_SLOTS);
 		return 0;
@@ -243,6 +244,7 @@ static int count_source(struct summary *summary)
 			keep_error(summary);
 	} while (!err && (got > 0 || (got && source->resumes)));
 	evring_class_map_clear(&rows, NULL);
+	summary->public.kernel = source->kernel;
 	summary->public.bytes = MAX(source->input->size, source->input->offset);
 	return err;
 }

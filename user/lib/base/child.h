@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* For messages, after the name of the library. */
+#define EVRING_CRASHED " crashed, or ran out of time or memory"
+
 struct evring_child {
 	pid_t pid;
 	int socket;	/* a stream, which ends when the child does */

@@ -85,14 +85,23 @@ static long unpack_xz(uint8_t *out, size_t room, const uint8_t *in, size_t size)
 	return (long)used;
 }
 
-static long pack_zstd(uint8_t *out, size_t room, const uint8_t *in, size_t size)
+struct ZSTD_CCtx_s *evring_zstd_context(void)
 {
 	ZSTD_CCtx *context = ZSTD_createCCtx();
 
+	if (context) {
+		ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+		ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	}
+	return context;
+}
+
+static long pack_zstd(uint8_t *out, size_t room, const uint8_t *in, size_t size)
+{
+	ZSTD_CCtx *context = evring_zstd_context();
+
 	if (!context)
 		return -1;
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 	size = ZSTD_compress2(context, out, room, in, size);
 	ZSTD_freeCCtx(context);
 	return ZSTD_isError(size) ? -1 : (long)size;

@@ -24,6 +24,9 @@ struct evring_codec {
 
 extern const struct evring_codec evring_codecs[EVRING_NR_COMPRESSIONS];
 
+/* With evring's settings, for ZSTD_freeCCtx(); or NULL. */
+struct ZSTD_CCtx_s *evring_zstd_context(void);
+
 /* Enough for any of them. */
 #define EVRING_PACKED_ROOM(size) ((size) + (size) / 64 + 1024)
 

@@ -36,7 +36,7 @@ static void *work(void *argument)
 		if (!job)
 			return NULL;
 		job->packet->sealed = evring_seal(job->seal, &job->packet->header,
-						  job->packet->body);
+						  job->packet->body, &job->packet->records);
 		sem_post(job->done);
 	}
 }
@@ -100,7 +100,8 @@ int evring_pool_seal(struct evring_pool *pool, const struct evring_seal *seal,
 	/* A second try here gives this thread the reason for a failure. */
 	for (struct evring_outgoing *packet = packets; packet < packets + count; packet++) {
 		if (!packet->sealed)
-			packet->sealed = evring_seal(seal, &packet->header, packet->body);
+			packet->sealed = evring_seal(seal, &packet->header, packet->body,
+						     &packet->records);
 		if (!packet->sealed)
 			return -ENOMEM;
 	}

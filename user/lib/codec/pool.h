@@ -14,6 +14,7 @@
 struct evring_outgoing {
 	struct evring_packet header;
 	const void *body;
+	struct evring_records records;		/* none, if they are not known */
 	const struct evring_packet *sealed;	/* NULL until it is */
 	uint32_t crc;				/* instead, if @header was sealed in place */
 };

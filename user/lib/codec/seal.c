@@ -154,17 +154,21 @@ int evring_decrypt(const struct evring_seal *seal, char *data, size_t *size)
 	return 0;
 }
 
-static bool fill(const struct evring_seal *seal, struct evring_packet *packet, const void *plain)
+static bool fill(const struct evring_seal *seal, struct evring_packet *packet, const void *plain,
+		 const struct evring_records *records)
 {
 	struct extra extra = { .body_size = packet->content_size / 8 - HEADER_SIZE };
 	uint8_t *body = (uint8_t *)(packet + 1);
-	size_t tag_size;
+	size_t room = EVRING_PACKED_ROOM(extra.body_size), tag_size;
 	long size;
 
 	memcpy(&packet->compression_scheme, seal->schemes.of, EVRING_NR_STAGES);
 	tag_size = packet->encryption_scheme ? TAG_SIZE : 0;
-	size = evring_codecs[packet->compression_scheme].pack(body,
-		EVRING_PACKED_ROOM(extra.body_size), plain, extra.body_size);
+	size = records && packet->compression_scheme == EVRING_COMPRESS_ZSTD ?
+	       evring_pack_columns(body, room, plain, records) : -1;
+	if (size < 0)
+		size = evring_codecs[packet->compression_scheme].pack(body, room, plain,
+								      extra.body_size);
 	/* Not a counter, since a relay or a repair may seal a packet's number a second time. */
 	if (size < 0 || (tag_size && RAND_bytes(extra.nonce, sizeof(extra.nonce)) != 1))
 		return false;
@@ -181,13 +185,14 @@ static bool fill(const struct evring_seal *seal, struct evring_packet *packet, c
 }
 
 struct evring_packet *evring_seal(const struct evring_seal *seal,
-				  const struct evring_packet *header, const void *body)
+				  const struct evring_packet *header, const void *body,
+				  const struct evring_records *records)
 {
 	struct evring_packet *packet = malloc(EVRING_SEALED_ROOM(header->content_size / 8));
 
 	if (packet) {
 		*packet = *header;
-		if (fill(seal, packet, body))
+		if (fill(seal, packet, body, records))
 			return packet;
 	}
 	free(packet);
@@ -220,6 +225,13 @@ static int make_room(struct evring_unsealed *plain, size_t size)
 	return plain->packet ? 0 : evring_no_memory();
 }
 
+static long unpack(uint8_t scheme, uint8_t *out, size_t room, const uint8_t *in, size_t size)
+{
+	if (scheme == EVRING_COMPRESS_ZSTD && evring_is_columns(in, size))
+		return evring_unpack_columns(out, room, in, size);
+	return evring_codecs[scheme].unpack(out, room, in, size);
+}
+
 int evring_unseal(const struct evring_seal *seal, const struct evring_packet *header,
 		  const void *body, struct evring_unsealed *plain)
 {
@@ -249,8 +261,8 @@ int evring_unseal(const struct evring_seal *seal, const struct evring_packet *he
 			return evring_fail(EBADMSG, "it was changed after it was encrypted");
 		body = out + extra.body_size + 1;
 	}
-	if (evring_codecs[header->compression_scheme].unpack(out, extra.body_size + 1, body,
-							     size) != extra.body_size)
+	if (unpack(header->compression_scheme, out, extra.body_size + 1, body, size) !=
+	    extra.body_size)
 		return evring_fail(EBADMSG, "it does not decompress");
 
 	*plain->packet = *header;

@@ -10,6 +10,7 @@
 #ifndef EVRING_LIB_CODEC_SEAL_H
 #define EVRING_LIB_CODEC_SEAL_H
 
+#include "codec/record_columns.h"
 #include "codec/schemes.h"
 
 #define EVRING_SEALED_ROOM(plain_size)	(EVRING_PACKED_ROOM(plain_size) + 64)
@@ -44,9 +45,10 @@ int evring_decrypt(const struct evring_seal *seal, char *data, size_t *size);
 uint32_t evring_seal_with_crc(struct evring_packet *header, const void *body);
 /* The sizes in @header must be sane, and all of @body there. Damage is -EBADMSG. */
 int evring_check_packet_sum(const struct evring_packet *header, const void *body);
-/* A whole sealed packet, for free(). */
+/* A whole sealed packet, for free(). With its @records, which may be NULL, it compresses better. */
 struct evring_packet *evring_seal(const struct evring_seal *seal,
-				  const struct evring_packet *header, const void *body);
+				  const struct evring_packet *header, const void *body,
+				  const struct evring_records *records);
 /* With the same needs and errors as evring_check_packet_sum(). */
 int evring_unseal(const struct evring_seal *seal, const struct evring_packet *header,
 		  const void *body, struct evring_unsealed *plain);

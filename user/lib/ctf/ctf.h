@@ -10,6 +10,11 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input);
 struct evring_sink *evring_ctf_open_sink(const char *path,
 					 const struct evring_sink_options *options);
 
+/* The same streams, with metadata in CTF 2. */
+bool evring_ctf2_probe(const struct evring_input *input);
+struct evring_sink *evring_ctf2_open_sink(const char *path,
+					  const struct evring_sink_options *options);
+
 struct ctf_cursor;
 
 /* For a source of one trace directory. Before its first event: seek in one of its streams. */

@@ -95,6 +95,8 @@ static void put_storage(struct evring_json *json, const struct ctf_trace *trace)
 		put_text(json, evring_stage_name(stage),
 			 evring_scheme_name(stage, seal->schemes.of[stage]));
 	put_text(json, "key_id", *seal->key_id ? seal->key_id : NULL);
+	if (trace->is_ctf2)
+		evring_json_bool(json, "ctf2", true);
 	if (trace->relayed)
 		evring_json_bool(json, "relayed", true);
 	if (trace->continued)
@@ -192,6 +194,7 @@ static int get_storage(const char **bad, json_object *root, struct ctf_trace *tr
 					   "this evring does not know; use a newer one");
 	}
 	snprintf(seal->key_id, sizeof(seal->key_id), "%s", get_text(bad, root, "key_id") ?: "");
+	trace->is_ctf2 = get_flag(bad, root, "ctf2");
 	trace->relayed = get_flag(bad, root, "relayed");
 	trace->continued = get_flag(bad, root, "continued");
 	trace->follows_gap = get_flag(bad, root, "follows_gap");

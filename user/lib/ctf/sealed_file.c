@@ -33,10 +33,17 @@ static const struct frame frames[] = {
 	FRAME(CTF_CLASSES, 0, "seal ", "\n"),
 };
 
-static const struct frame *frame_of(const char *name)
+/* JSON has no comments, but an alias that nothing uses does no harm. */
+static const struct frame ctf2_frame =
+	FRAME(CTF_METADATA, 0, CTF_FRAGMENT "{\"type\":\"field-class-alias\",\"name\":\"seal\","
+	      "\"field-class\":{\"type\":\"structure\"},\"attributes\":{\"evring\":\"", "\"}}\n");
+
+static const struct frame *frame_of(const struct ctf_trace *trace, const char *name)
 {
 	const struct frame *frame = frames;
 
+	if (trace->is_ctf2 && !strcmp(name, CTF_METADATA))
+		return &ctf2_frame;
 	while (strcmp(frame->name, name) != 0)
 		frame++;
 	return frame;
@@ -98,14 +105,15 @@ long evring_ctf_write_sealed(struct ctf_folder *folder, const struct ctf_trace *
 {
 	if (trace->version == 1)
 		return evring_ctf_folder_replace(folder, name, print, data);
-	return evring_ctf_folder_replace(folder, name, print_sealed,
-					 &(struct sealing){ trace, frame_of(name), print, data });
+	return evring_ctf_folder_replace(folder, name, print_sealed, &(struct sealing){
+		trace, frame_of(trace, name), print, data
+	});
 }
 
 long evring_ctf_check_seal(const struct ctf_folder *folder, const struct ctf_trace *trace,
 			   const char *name, const char *data, size_t size)
 {
-	const struct frame *frame = frame_of(name);
+	const struct frame *frame = frame_of(trace, name);
 	size_t seal_size = frame->before_size + MAC_SIZE + CRC_SIZE + strlen(frame->after);
 	size_t mac_at = size - seal_size + frame->before_size, crc_at = mac_at + MAC_SIZE;
 	char mac[EVRING_FILE_MAC_SIZE], crc[CRC_SIZE + 1];

@@ -70,6 +70,39 @@ static int make_slot(struct ctf_trace *trace, struct ctf_channel *channel, uint3
 	return 0;
 }
 
+/* Plan how to find the end of a payload in a few hops, unless it has arrays of varying parts. */
+static int plan_hops(struct ctf_class *described)
+{
+	const struct evring_class *class = described->class;
+	struct ctf_hop *hop = calloc(class->nr_fields + 1, sizeof(*hop));
+
+	if (!hop)
+		return evring_no_memory();
+	described->ids_size = (size_t)class->nr_activity_ids * EVENTHEADER_ACTIVITY_ID_SIZE;
+	described->big_endian = evring_is_big_endian(&class->header);
+	described->hops = hop;
+	for (unsigned int i = 0; i < class->nr_fields; i++) {
+		const struct evring_field *field = &class->fields[i];
+		unsigned int unit = evring_unit_size(field->encoding);
+		bool fixed = evring_is_fixed(field->encoding);
+
+		if (field->array && !fixed) {
+			free(described->hops);
+			described->hops = NULL;
+			return 0;
+		}
+		if (fixed && field->array != EVENTHEADER_VAR_ARRAY)
+			hop->skip += (size_t)unit * (field->count ?: 1);
+		else if (field->encoding == EVENTHEADER_ENCODING_ZSTRING8)
+			hop++->unit = CTF_HOP_TERMINATED;
+		else if (unit)
+			hop++->unit = unit;
+	}
+	described->fixed_size = hop == described->hops ? described->ids_size + hop->skip : 0;
+	described->is_plain = !(class->flags & (EVRING_CLASS_EXTENSIONS | EVRING_CLASS_TRAILER));
+	return 0;
+}
+
 int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entry *entry,
 			 size_t size)
 {
@@ -102,7 +135,7 @@ int evring_ctf_add_class(struct ctf_trace *trace, const struct evring_class_entr
 	trace->classes[trace->nr_classes++] = added;
 	trace->channels[entry->channel].by_id[entry->id] = added;
 	trace->class_bytes += entry->size;
-	return 0;
+	return plan_hops(added);
 }
 
 int evring_ctf_print_classes(const void *data, FILE *out)

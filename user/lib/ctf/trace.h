@@ -9,6 +9,7 @@
 #define CTF_FORMAT_VERSION	2
 
 #define CTF_METADATA		"metadata"
+#define CTF_FRAGMENT		"\x1e"		/* starts each in the metadata of CTF 2 */
 #define CTF_PRIVATE		"evring"
 #define CTF_DESCRIPTION		CTF_PRIVATE "/trace.json"
 #define CTF_CLASSES		CTF_PRIVATE "/classes"
@@ -51,7 +52,7 @@ struct ctf_class {
 	uint64_t lost_before[EVRING_LOSS_BY_CLASS];	/* in earlier traces from the same ring */
 	uint32_t index;					/* in the trace */
 
-	/* For reading */
+	/* For finding where its records end */
 	struct ctf_hop *hops;	/* through the payload, or NULL if it must be walked */
 	size_t ids_size;
 	size_t fixed_size;	/* of the ids and payload, or 0 if that varies */
@@ -87,6 +88,7 @@ struct ctf_trace {
 	char *host, *kernel;	/* or NULL */
 	uint32_t nr_cpus;
 	struct evring_seal seal;
+	bool is_ctf2;		/* its metadata is JSON, not TSDL */
 	bool relayed;		/* so packets without events may be missing too */
 	bool continued;		/* it is a piece that rotation closed, so another follows */
 	bool follows_gap;	/* it is the first piece after its recorder was started again */
@@ -185,6 +187,9 @@ struct evring_packet evring_ctf_leading_packet(const struct ctf_trace *trace,
 int evring_ctf_print_description(const void *trace, FILE *out);
 int evring_ctf_print_classes(const void *trace, FILE *out);
 int evring_ctf_print_metadata(const void *trace, FILE *out);
+
+/* The metadata of one that @is_ctf2 */
+int evring_ctf_print_fragments(const struct ctf_trace *trace, FILE *out);
 
 int evring_ctf_parse_description(struct ctf_trace *trace, const char *text, size_t size);
 

@@ -10,22 +10,13 @@
 #include <uuid.h>
 #include <libdeflate.h>
 #include "base/error.h"
+#include "ctf/field_type.h"
 #include "ctf/names.h"
 #include "ctf/trace.h"
 #include "model/label.h"
 #include "model/value.h"
 
 #define NSEC_PER_SEC	1000000000
-#define LAST_ERRNO	133
-
-/* One value: a scalar, or @count or a counted number of them. */
-struct type {
-	const char *kind;	/* an alias is the kind, the bits if any, and "be" */
-	unsigned int bits;
-	bool big_endian;
-	unsigned int count;
-	bool counted;
-};
 
 struct printer {
 	FILE *out;
@@ -122,7 +113,7 @@ static void print_bool_alias(FILE *out, unsigned int bits, bool big_endian)
 static void print_errno_alias(FILE *out, bool big_endian)
 {
 	fprintf(out, "typealias enum : s32%s {\n\t\"OK\" = 0", order_suffix(big_endian));
-	for (int code = 1; code <= LAST_ERRNO; code++) {
+	for (int code = 1; code <= CTF_LAST_ERRNO; code++) {
 		const char *name = strerrorname_np(code);
 
 		if (name)
@@ -224,44 +215,7 @@ static void print_stream(FILE *out, const struct ctf_channel *channel, uint32_t 
 		print_marker(out, "loss", number, CTF_ID_LOSS, " u64 _since;");
 }
 
-static struct type fixed_type(const struct evring_field *field, bool big_endian)
-{
-	unsigned int size = evring_unit_size(field->encoding);
-	enum eventheader_format format = evring_value_format(field, size);
-	const struct evring_field_type *type = &evring_field_types[format];
-
-	if (format == EVENTHEADER_FORMAT_IP && size == 4)
-		return (struct type){ "u", 8, false, 4, false };
-	if (format == EVENTHEADER_FORMAT_IP)
-		return (struct type){ "x", 16, true, 8, false };
-	if (!type->ctf_alias)
-		return (struct type){ "x", 8, false, size, false };
-	/* Readers show characters as text only in an array. */
-	if (format == EVENTHEADER_FORMAT_LATIN1)
-		return (struct type){ type->ctf_alias, 8, false, field->array ? 0 : 1, false };
-	return (struct type){
-		type->ctf_alias, 8 * size, big_endian || type->network_order, 0, false
-	};
-}
-
-static struct type type_of(const struct evring_field *field, bool big_endian)
-{
-	bool text = evring_format_is_text(field->format);
-
-	if (evring_is_fixed(field->encoding))
-		return fixed_type(field, big_endian);
-	if (field->encoding == EVENTHEADER_ENCODING_ZSTRING8)
-		return (struct type){ .kind = "string" };
-	if (field->encoding == EVENTHEADER_ENCODING_STRING8)
-		text |= !field->format || field->format > EVENTHEADER_FORMAT_IP_OBSOLETE;
-	else if (field->encoding != EVENTHEADER_ENCODING_BINARY)
-		text = false;
-	/* Nullable values are bytes: as a variant, one of an odd length would be fatal. */
-	return (struct type){ text ? "c" : "x", 8 * evring_unit_size(field->encoding), big_endian,
-			      0, true };
-}
-
-static void print_alias(FILE *out, const struct type *type)
+static void print_alias(FILE *out, const struct ctf_type *type)
 {
 	fputs(type->kind, out);
 	if (type->bits)
@@ -286,7 +240,7 @@ static void indent(FILE *out, unsigned int depth)
 
 /* Trace Compass refuses a second label for a value, and a second value for a label. */
 static int print_label(FILE *out, struct evring_table *seen, const struct evring_label *label,
-		       const struct type *type)
+		       const struct ctf_type *type)
 {
 	uint64_t value = label->value;
 	char *name = calloc(1, label->size + 1 + sizeof(value));
@@ -313,13 +267,13 @@ static int print_label(FILE *out, struct evring_table *seen, const struct evring
 }
 
 /* Both readers take a number above 63 bits for a negative one. */
-static bool can_declare(const struct evring_label *label, const struct type *type)
+static bool can_declare(const struct evring_label *label, const struct ctf_type *type)
 {
 	return type->bits < 64 ? !(label->value >> type->bits) :
 	       *type->kind == 's' ? label->value != 1ULL << 63 : !(label->value >> 63);
 }
 
-static bool is_enum(const struct evring_meaning *meaning, const struct type *type)
+static bool is_enum(const struct evring_meaning *meaning, const struct ctf_type *type)
 {
 	for (unsigned int i = 0; meaning->kind == EVRING_MEANS_ENUM && i < meaning->nr_labels; i++)
 		if (can_declare(&meaning->labels[i], type))
@@ -327,7 +281,7 @@ static bool is_enum(const struct evring_meaning *meaning, const struct type *typ
 	return false;
 }
 
-static int print_enum(FILE *out, const struct evring_meaning *meaning, const struct type *type)
+static int print_enum(FILE *out, const struct evring_meaning *meaning, const struct ctf_type *type)
 {
 	struct evring_table seen = {};
 	int err = 0;
@@ -353,7 +307,8 @@ static int print_field(struct printer *printer, struct ctf_scope *scope, unsigne
 	const char *name = printer->names[index], *length = NULL;
 	const char *be = order_suffix(printer->big_endian);
 	bool is_struct = field->encoding == EVENTHEADER_ENCODING_STRUCT;
-	struct type type = is_struct ? (struct type){} : type_of(field, printer->big_endian);
+	struct ctf_type type = is_struct ? (struct ctf_type){} :
+					   evring_ctf_type_of(field, printer->big_endian);
 	FILE *out = printer->out;
 
 	if (field->array ? field->array == EVENTHEADER_VAR_ARRAY : type.counted) {
@@ -473,9 +428,12 @@ int evring_ctf_print_metadata(const void *data, FILE *out)
 	const struct ctf_trace *trace = data;
 	char *text = NULL;
 	size_t size = 0;
-	struct printer printer = { .out = open_memstream(&text, &size) };
+	struct printer printer = {};
 	int err = 0;
 
+	if (trace->is_ctf2)
+		return evring_ctf_print_fragments(trace, out);
+	printer.out = open_memstream(&text, &size);
 	if (!printer.out)
 		return evring_no_memory();
 	print_preamble(printer.out, trace);

@@ -14,6 +14,9 @@
 /* Of a host's name, as much as DNS allows is stored. */
 #define EVRING_HOST_MAX		255
 
+/* Why a source is incomplete */
+#define EVRING_UNCOUNTED	"its tracer lost events and does not say how many"
+
 /* A gap in 32-bit numbers that is any wider reads as a step back. */
 #define EVRING_MAX_GAP		0x7fffffffU
 

@@ -150,7 +150,7 @@ static void mark_string_arrays(char *at)
  * look like the kernel's, and of the print format's C only what the running kernel gave.
  */
 static struct tep_event *parse_declarations(struct tep_handle *tep, const char *system,
-					    const char *declarations)
+					    const char *declarations, bool is_isolated)
 {
 	struct tep_event *event = NULL;
 	char *text;
@@ -158,7 +158,8 @@ static struct tep_event *parse_declarations(struct tep_handle *tep, const char *
 
 	if (length < 0)
 		return NULL;
-	if (!is_well_formed(text) || tep_parse_format(tep, &event, text, length, system))
+	if ((!is_isolated && !is_well_formed(text)) ||
+	    tep_parse_format(tep, &event, text, length, system))
 		event = NULL;
 	free(text);
 	return event;
@@ -184,8 +185,10 @@ struct evring_tracefs_event *evring_tracefs_parse(const char *system, const char
 		*print_format = '\0';
 		mark_string_arrays(whole);
 		tep_set_long_size(format.tep, (int)definition.long_size);
-		format.event = parse_declarations(format.tep, system, whole);
-		format.declarations = flags & EVRING_TRACEFS_TRUSTED ? whole : NULL;
+		format.event = parse_declarations(format.tep, system, whole,
+						  flags & EVRING_TRACEFS_ISOLATED);
+		format.declarations = flags & (EVRING_TRACEFS_TRUSTED | EVRING_TRACEFS_ISOLATED) ?
+				      whole : NULL;
 	}
 	if (format.event)
 		event = map_event(&format, &definition);

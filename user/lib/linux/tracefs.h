@@ -19,6 +19,8 @@ struct evring_tracefs_event {
 #define EVRING_TRACEFS_32_BIT		0x2
 /* It is the running kernel's, so libtraceevent may parse the tables in its print format. */
 #define EVRING_TRACEFS_TRUSTED		0x4
+/* This process may crash or leak, so libtraceevent may parse anything at all. */
+#define EVRING_TRACEFS_ISOLATED		0x8
 
 /*
  * From the text of a tracefs "format" file. The class is EVRING_CLASS_KERNEL, of the tracepoint

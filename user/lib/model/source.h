@@ -75,6 +75,9 @@ struct evring_source {
 	const struct evring_source_ops *ops;
 	const char *path;
 	const char *host;		/* or NULL */
+	const char *kernel;		/* its release, or NULL */
+	const char **channel_names;	/* a trace directory keeps its own */
+	uint32_t nr_channel_names;
 	bool has_epoch;
 	int64_t epoch_offset;		/* add to a time for ns since 1970, before any step */
 	bool stepped;			/* then any time's date has an offset between these two */
@@ -108,6 +111,11 @@ static inline bool evring_is_unsure(const char *incomplete)
 static inline const char *evring_graver_reason(const char *first, const char *second)
 {
 	return !first || (second && evring_is_unsure(first)) ? second : first;
+}
+
+static inline const char *evring_channel_name(const struct evring_source *source, uint32_t channel)
+{
+	return channel < source->nr_channel_names ? source->channel_names[channel] : NULL;
 }
 
 /* The inputs of @reader; NULL past the last. */

@@ -154,6 +154,11 @@ struct evring_symbols *evring_symbols_parse(char *text, size_t size)
 	return symbols;
 }
 
+const struct evring_symbol *evring_symbols_get(const struct evring_symbols *symbols, size_t index)
+{
+	return index < symbols->count ? &symbols->list[index] : NULL;
+}
+
 static bool holds(const struct evring_symbol *symbol, uint64_t address, uint64_t time)
 {
 	return address - symbol->address < symbol->size && time >= symbol->span->since &&

@@ -32,6 +32,9 @@ struct evring_symbol {
 struct evring_symbols *evring_symbols_parse(char *text, size_t size);
 void evring_symbols_free(struct evring_symbols *symbols);
 
+/* By address; NULL past the last. */
+const struct evring_symbol *evring_symbols_get(const struct evring_symbols *symbols, size_t index);
+
 static inline bool evring_symbol_is_string(const struct evring_symbol *symbol)
 {
 	return *symbol->span->module == *EVRING_STRINGS_MODULE;

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <tracefs.h>
 #include <unistd.h>
-#include "base/array.h"
 #include "base/error.h"
 #include "ctf/write/symbols.h"
+#include "linux/kallsyms.h"
 #include "record/device.h"
 #include "record/kallsyms.h"
 #include "record/session.h"
@@ -32,140 +31,42 @@ struct evring_kallsyms {
 	size_t nr_kept;				/* bytes of @packed that the kernel has */
 };
 
-struct row {
-	uint64_t address;
-	const char *name, *module;
-	bool is_code;
-};
-
-struct listing {
-	char *text;
-	struct row *rows;
-	size_t count;
-};
-
-/* "ADDRESS TYPE NAME", then "\t[MODULE]" for some. Return whether the line is of use. */
-static bool parse_row(char *line, struct row *row)
-{
-	char *at, *module;
-
-	row->address = strtoull(line, &at, 16);
-	if (strnlen(at, 4) < 4)
-		return false;
-	row->is_code = strchr("tTwW", at[1]);
-	row->name = at + 3;
-	row->module = "";
-	module = strstr(at, "\t[");
-	if (module) {
-		*module = '\0';
-		module[strcspn(module + 1, "]") + 1] = '\0';
-		row->module = module + 2;
-	}
-	/* Labels and padding are no functions, and generated code comes and goes unannounced. */
-	return !strchr("$.", *row->name) && strncmp(row->name, "__pfx_", strlen("__pfx_")) != 0 &&
-	       strcmp(row->module, "bpf") != 0 &&
-	       strncmp(row->module, "__builtin__", strlen("__builtin__")) != 0;
-}
-
-static int read_listing(struct listing *listing)
+/* *@text holds what @list points into. */
+static int read_list(struct evring_kallsyms_list *list, char **text)
 {
 	FILE *file = fopen(KALLSYMS, "re");
 	size_t capacity = 0;
-	char *rest, *line;
-	int error = 0;
+	int error;
 
-	if (!file || getdelim(&listing->text, &capacity, '\0', file) < 0)
+	if (!file || getdelim(text, &capacity, '\0', file) < 0)
 		error = evring_fail(errno, "cannot read " KALLSYMS ": %m; mount /proc, and use a "
 				    "kernel with CONFIG_KALLSYMS");
+	else
+		error = evring_kallsyms_list(list, *text);
 	if (file)
 		fclose(file);
-	listing->count = 0;
-	for (rest = listing->text; !error && (line = strsep(&rest, "\n"));) {
-		struct row row;
-
-		if (!parse_row(line, &row))
-			continue;
-		if (row.is_code && !row.address)
-			return evring_fail(EPERM, "the kernel hides the addresses in " KALLSYMS
-					   "; run 'sysctl kernel.kptr_restrict=1', and record "
-					   "with CAP_SYSLOG");
-		error = evring_array_grow(&listing->rows, listing->count, sizeof(row));
-		if (!error)
-			listing->rows[listing->count++] = row;
-	}
+	if (file && error == -EPERM)
+		return evring_fail(EPERM, "the kernel hides the addresses in " KALLSYMS "; run "
+				   "'sysctl kernel.kptr_restrict=1', and record with CAP_SYSLOG");
 	return error;
 }
 
-static int compare_rows(const void *left, const void *right)
-{
-	const struct row *a = left, *b = right;
-
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (a->name > b->name) - (a->name < b->name);
-}
-
-/* The list has no sizes. After a module's last function, only the same page is surely its own. */
-static void print_module(FILE *out, struct row *rows, size_t count)
-{
-	uint64_t page_mask = sysconf(_SC_PAGESIZE) - 1;
-
-	if (*rows->module)
-		qsort(rows, count, sizeof(*rows), compare_rows);
-	fprintf(out, EVRING_SYMBOL_HEADING, (uint64_t)0, (uint64_t)0, EVRING_MAX_SYMBOL,
-		rows->module);
-	for (size_t i = 0, next; i < count; i = next) {
-		const struct row *row = &rows[i];
-		uint64_t end = (row->address | page_mask) + 1;
-
-		for (next = i; next < count && rows[next].address == row->address; next++)
-			row = row->is_code ? row : &rows[next];
-		if (next < count)
-			end = rows[next].is_code ? rows[next].address :
-						   MIN(rows[next].address, end);
-		if (row->is_code && end > row->address)
-			fprintf(out, EVRING_SYMBOL_LINE, row->address, end - row->address,
-				EVRING_MAX_SYMBOL, row->name);
-	}
-}
-
 /* A module that has come or gone since the log began has headings of its own in @log. */
-static bool is_logged(const char *log, const char *module)
+static bool has_stayed(const char *module, const void *log)
 {
 	char heading[EVRING_MAX_SYMBOL + 8];
 
 	snprintf(heading, sizeof(heading), " 0 %s\n", module);
 	/* No function has the size 0. */
-	return *module && (strstr(log, heading) || strstr(log, " 0 *\n"));
+	return log && !strstr(log, heading) && !strstr(log, " 0 *\n");
 }
 
-static void print_listing(FILE *out, struct listing *listing, const char *log)
-{
-	struct row *rows = listing->rows;
-
-	for (size_t i = 0, next = 0; i < listing->count; i = next) {
-		while (next < listing->count && !strcmp(rows[next].module, rows[i].module))
-			next++;
-		if (!*rows[i].module || (log && !is_logged(log, rows[i].module)))
-			print_module(out, rows + i, next - i);
-	}
-}
-
-/* The lines of printk_formats are 0xADDRESS : "TEXT". Those with escapes are formats, not names. */
 static void print_strings(FILE *out)
 {
-	char *all = tracefs_instance_file_read(NULL, "printk_formats", NULL), *rest = all, *line;
+	char *formats = tracefs_instance_file_read(NULL, "printk_formats", NULL);
 
-	fprintf(out, EVRING_SYMBOL_HEADING, (uint64_t)0, UINT64_MAX, 1, EVRING_STRINGS_MODULE);
-	while ((line = strsep(&rest, "\n"))) {
-		uint64_t address = strtoull(line, &line, 16);
-		int size = (int)strlen(line) - (int)strlen(" : \"\"");
-
-		if (size > 0 && size <= EVRING_MAX_SYMBOL && !strchr(line, '\\'))
-			fprintf(out, EVRING_SYMBOL_LINE, address, (uint64_t)1, size,
-				line + strlen(" : \""));
-	}
-	free(all);
+	evring_kallsyms_print_strings(out, formats);
+	free(formats);
 }
 
 /* Copy the kernel's log to @out. Return 1 if it held anything, 0 if not, or an error. */
@@ -211,21 +112,21 @@ static int read_changes(struct evring_kallsyms *kallsyms)
 /* The list skips lines if a module goes while it is read, and a gap would misname an address. */
 static int take_stock(struct evring_kallsyms *kallsyms)
 {
-	struct listing listing = {};
+	struct evring_kallsyms_list list = {};
+	char *text = NULL, *log;
 	int changed = 1;
-	char *log;
 
 	for (int tries = 0; changed > 0 && tries < MAX_TRIES; tries++) {
-		free(listing.text);
-		listing.text = NULL;
-		changed = read_listing(&listing);
+		free(text);
+		text = NULL;
+		changed = read_list(&list, &text);
 		if (!changed)
 			changed = read_changes(kallsyms);
 	}
 	/* The text moves as it grows. */
 	log = changed ? NULL : strndup(kallsyms->text, kallsyms->size);
 	if (changed >= 0) {
-		print_listing(kallsyms->out, &listing, log);
+		evring_kallsyms_print(kallsyms->out, &list, sysconf(_SC_PAGESIZE), has_stayed, log);
 		print_strings(kallsyms->out);
 	}
 	if (changed >= 0 && !log)
@@ -233,8 +134,8 @@ static int take_stock(struct evring_kallsyms *kallsyms)
 			 "modules kept coming and going, so the functions of the others will show "
 			 "as addresses; start again when they have settled");
 	free(log);
-	free(listing.text);
-	free(listing.rows);
+	free(text);
+	free(list.rows);
 	return changed < 0 ? changed : flush(kallsyms);
 }
 

@@ -49,8 +49,6 @@ static int learn_classes(struct live *live, unsigned int id)
 	evring_for_each_entry(entry, &entries) {
 		if (!error)
 			error = evring_ctf_add_class(trace, entry, entry->size);
-		if (!error)
-			error = evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
 	}
 	free(entries.data);
 	for (unsigned int i = 0; i < session->nr_taps; i++) {

@@ -157,8 +157,6 @@ static int read_classes(struct salvage *salvage, const struct evring_dump_channe
 			break;
 		}
 		err = evring_ctf_add_class(trace, entry, entry->size);
-		if (!err)
-			err = evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]);
 		if (err && err != -ENOMEM) {
 			salvage->damaged = true;
 			err = 0;

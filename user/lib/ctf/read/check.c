@@ -228,7 +228,7 @@ static int verify_metadata(const struct ctf_dir *dir)
 	if (size >= 0)
 		size = evring_ctf_check_seal(&dir->folder, &dir->trace, CTF_METADATA, text, size);
 	if (size >= 0)
-		fault = metadata_fault(&dir->trace, text, size, &offset);
+		fault = dir->trace.is_ctf2 ? NULL : metadata_fault(&dir->trace, text, size, &offset);
 	free(text);
 	if (size < 0 && size != -ENOENT)
 		return (int)size;
@@ -318,7 +318,7 @@ static int read_packet(struct ctf_cursor *cursor)
 static int put_sealed(const struct evring_seal *seal, const struct evring_packet *header,
 		      const void *body, FILE *out)
 {
-	struct evring_packet *packet = evring_seal(seal, header, body);
+	struct evring_packet *packet = evring_seal(seal, header, body, NULL);
 
 	if (!packet)
 		return -ENOMEM;

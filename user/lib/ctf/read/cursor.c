@@ -39,6 +39,16 @@ static int tear(struct ctf_cursor *cursor, uint64_t offset)
 	return damage(cursor, offset, "the file is cut off inside a packet");
 }
 
+static void set_channel(struct ctf_cursor *cursor, const struct ctf_channel *channel)
+{
+	cursor->channel = channel;
+	cursor->by_id = channel->by_id;
+	cursor->nr_ids = channel->nr_ids;
+	cursor->context_size = evring_ctf_context_size(channel->has);
+	if (channel->has & EVRING_CONTEXT_STACK)
+		cursor->stack_offset = evring_ctf_context_size(channel->has & ~AFTER_STACK);
+}
+
 void evring_ctf_cursor_init(struct ctf_cursor *cursor, const struct ctf_dir *dir,
 			    const struct ctf_stream_file *stream)
 {
@@ -49,14 +59,9 @@ void evring_ctf_cursor_init(struct ctf_cursor *cursor, const struct ctf_dir *dir
 	*cursor = (struct ctf_cursor){
 		.dir = dir,
 		.stream = stream,
-		.channel = channel,
-		.by_id = channel->by_id,
-		.nr_ids = channel->nr_ids,
 		.sealed = evring_schemes_any(&dir->trace.seal.schemes),
-		.context_size = evring_ctf_context_size(channel->has),
 	};
-	if (channel->has & EVRING_CONTEXT_STACK)
-		cursor->stack_offset = evring_ctf_context_size(channel->has & ~AFTER_STACK);
+	set_channel(cursor, channel);
 }
 
 void evring_ctf_cursor_release(struct ctf_cursor *cursor)
@@ -603,4 +608,26 @@ int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *r
 	cursor->time = time;
 	cursor->nr_events += !!record->class;
 	return 0;
+}
+
+struct evring_records evring_ctf_find_records(const struct ctf_trace *trace,
+					      const struct evring_packet *header, const uint8_t *body)
+{
+	static const struct ctf_dir nowhere = { .folder.path = "" };
+	static const struct ctf_stream_file nameless;
+	size_t size = header->content_size / 8 - HEADER_SIZE;
+	struct evring_records records = { malloc((size / EVRING_COMPACT_SIZE + 1) * sizeof(uint32_t)), 0 };
+	struct ctf_cursor cursor = {
+		.at = body, .end = body + size, .time = header->timestamp_begin, .packet = *header,
+		.dir = &nowhere, .stream = &nameless, .sealed = true,
+	};
+	struct ctf_record record;
+
+	set_channel(&cursor, &trace->channels[header->channel]);
+	while (records.ends && cursor.at != cursor.end) {
+		if (ctf_cursor_record(&cursor, &record))
+			return (struct evring_records){ records.ends, 0 };
+		records.ends[records.count++] = cursor.at - body;
+	}
+	return records;
 }

@@ -141,38 +141,6 @@ static int load_streams(struct ctf_dir *dir)
 	return err;
 }
 
-int evring_ctf_plan_hops(struct ctf_class *described)
-{
-	const struct evring_class *class = described->class;
-	struct ctf_hop *hop = calloc(class->nr_fields + 1, sizeof(*hop));
-
-	if (!hop)
-		return evring_no_memory();
-	described->ids_size = (size_t)class->nr_activity_ids * EVENTHEADER_ACTIVITY_ID_SIZE;
-	described->big_endian = evring_is_big_endian(&class->header);
-	described->hops = hop;
-	for (unsigned int i = 0; i < class->nr_fields; i++) {
-		const struct evring_field *field = &class->fields[i];
-		unsigned int unit = evring_unit_size(field->encoding);
-		bool fixed = evring_is_fixed(field->encoding);
-
-		if (field->array && !fixed) {
-			free(described->hops);
-			described->hops = NULL;
-			return 0;
-		}
-		if (fixed && field->array != EVENTHEADER_VAR_ARRAY)
-			hop->skip += (size_t)unit * (field->count ?: 1);
-		else if (field->encoding == EVENTHEADER_ENCODING_ZSTRING8)
-			hop++->unit = CTF_HOP_TERMINATED;
-		else if (unit)
-			hop++->unit = unit;
-	}
-	described->fixed_size = hop == described->hops ? described->ids_size + hop->skip : 0;
-	described->is_plain = !(class->flags & (EVRING_CLASS_EXTENSIONS | EVRING_CLASS_TRAILER));
-	return 0;
-}
-
 static int parse_classes(struct ctf_trace *trace, const char *data, size_t size)
 {
 	while (trace->class_bytes < size) {
@@ -181,8 +149,6 @@ static int parse_classes(struct ctf_trace *trace, const char *data, size_t size)
 
 		if (err)
 			return err;
-		if (evring_ctf_plan_hops(trace->classes[trace->nr_classes - 1]))
-			return -ENOMEM;
 	}
 	if (trace->nr_classes < trace->nr_listed_classes)
 		return evring_fail(EBADMSG, "the file ends after %u of %u classes",

@@ -38,9 +38,6 @@ int evring_ctf_peek(const struct ctf_folder *parent, const char *path, struct ct
 /* Why the trace is incomplete, as far as its description tells; or NULL. */
 const char *evring_ctf_dir_incomplete(const struct ctf_dir *dir);
 
-/* Plan how to find the end of a payload in a few hops, unless it has arrays of varying parts. */
-int evring_ctf_plan_hops(struct ctf_class *described);
-
 /* The directory behind a source, or NULL if the source is of another format. */
 const struct ctf_dir *evring_ctf_dir_of(const struct evring_source *source);
 

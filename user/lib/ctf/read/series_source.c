@@ -173,6 +173,7 @@ static int take_clock(struct series *pieces, const struct ctf_trace *first)
 		err = evring_ctf_set_text(&pieces->trace.kernel, first->kernel);
 	pieces->has_clock = true;
 	pieces->source.host = pieces->trace.host;
+	pieces->source.kernel = pieces->trace.kernel;
 	pieces->source.has_epoch = first->has_epoch;
 	pieces->source.epoch_offset = first->epoch_offset;
 	uuid_copy(pieces->trace.boot, first->boot);

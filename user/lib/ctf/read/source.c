@@ -336,6 +336,20 @@ bool evring_ctf_probe(const struct evring_input *input)
 	return S_ISDIR(status.st_mode);
 }
 
+bool evring_ctf2_probe(const struct evring_input *input)
+{
+	int fd = evring_ctf_probe(input) ?
+		 openat(input->fd, CTF_METADATA, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	char first = 0;
+
+	if (fd < 0)
+		return false;
+	if (pread(fd, &first, 1, 0) < 0)
+		first = 0;
+	close(fd);
+	return first == *CTF_FRAGMENT;
+}
+
 static int make_inputs(struct ctf_source *ctf)
 {
 	const struct ctf_dir *dir = &ctf->dir;
@@ -380,6 +394,7 @@ struct evring_source *evring_ctf_open_source(struct evring_input *input)
 		.ops = &ctf_source_ops,
 		.path = ctf->dir.folder.path,
 		.host = ctf->dir.trace.host,
+		.kernel = ctf->dir.trace.kernel,
 		.has_epoch = ctf->dir.trace.has_epoch,
 		.epoch_offset = ctf->dir.trace.epoch_offset,
 		.boot = uuid_is_null(ctf->dir.trace.boot) ? NULL : ctf->dir.trace.boot,

@@ -69,6 +69,7 @@ static int describe_channel(struct ctf_sink *ctf, const struct channel *key)
 	struct ctf_trace *trace = &ctf->store->trace;
 	const char *host = key->source->host;
 	struct ctf_channel channel = {
+		.name = (char *)evring_channel_name(key->source, key->origin),
 		.has = key->has,
 		.origin = key->origin,
 		.packet_size = CTF_PACKER_SIZE,
@@ -76,8 +77,7 @@ static int describe_channel(struct ctf_sink *ctf, const struct channel *key)
 	};
 
 	if (!trace->nr_channels && (evring_ctf_set_text(&trace->host, host) ||
-				    evring_ctf_set_text(&trace->kernel,
-							from ? from->kernel : NULL)))
+				    evring_ctf_set_text(&trace->kernel, key->source->kernel)))
 		return -ENOMEM;
 	if (host && (!trace->host || strcmp(host, trace->host) != 0))
 		channel.host = (char *)host;
@@ -474,4 +474,14 @@ struct evring_sink *evring_ctf_open_sink(const char *path,
 		return NULL;
 	}
 	return &ctf->sink;
+}
+
+struct evring_sink *evring_ctf2_open_sink(const char *path,
+					  const struct evring_sink_options *options)
+{
+	struct ctf_sink *ctf = (struct ctf_sink *)evring_ctf_open_sink(path, options);
+
+	if (ctf)
+		ctf->store->trace.is_ctf2 = true;
+	return ctf ? &ctf->sink : NULL;
 }

@@ -213,6 +213,22 @@ static unsigned int send_to_relay(struct evring_stream *stream,
 	return count;
 }
 
+/* Version 1 has no columns. */
+static void find_records(struct evring_stream *stream, struct evring_outgoing *packets,
+			 unsigned int count)
+{
+	struct evring_store *store = stream->store;
+
+	if (store->trace.version == 1 ||
+	    store->trace.seal.schemes.of[EVRING_COMPRESSION] != EVRING_COMPRESS_ZSTD)
+		return;
+	pthread_mutex_lock(&store->lock);
+	for (unsigned int i = 0; i < count; i++)
+		packets[i].records = evring_ctf_find_records(&store->trace, &packets[i].header,
+							     packets[i].body);
+	pthread_mutex_unlock(&store->lock);
+}
+
 /* Append packets, and keep only those that arrive whole. Return how many did. */
 static unsigned int append(struct evring_stream *stream, struct evring_outgoing *packets,
 			   unsigned int count)
@@ -223,6 +239,8 @@ static unsigned int append(struct evring_stream *stream, struct evring_outgoing 
 	unsigned int stored = 0;
 	int err = 0;
 
+	if (seals)
+		find_records(stream, packets, count);
 	if (seals && evring_schemes_only_crc(schemes) && !store->remote)
 		for (unsigned int i = 0; i < count; i++)
 			packets[i].crc = evring_seal_with_crc(&packets[i].header, packets[i].body);
@@ -232,8 +250,10 @@ static unsigned int append(struct evring_stream *stream, struct evring_outgoing 
 		stream->error = evring_ctf_store_failed(store, err);
 	else
 		stored = (store->remote ? send_to_relay : write_to_file)(stream, packets, count);
-	for (unsigned int i = 0; seals && i < count; i++)
+	for (unsigned int i = 0; seals && i < count; i++) {
 		free((void *)packets[i].sealed);
+		free(packets[i].records.ends);
+	}
 	return stored;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/error.h"
 #include "formats/babeltrace/events.h"
+#include "formats/ctf2/ctf2.h"
 #include "formats/foreign.h"
 
 /* A shape starts with the address of its CTF class. */
@@ -29,6 +30,12 @@ static bool take_context(struct babel_events *events, const char *name, const bt
 	uint32_t part = 0;
 	int64_t cpu;
 
+	if (evring_ctf2_parse_name(name).hex) {
+		events->name.size = 0;
+		evring_ctf2_put_name(&events->name, name);
+		evring_buffer_put(&events->name, "", 1);
+		name = events->name.failed ? "" : (char *)events->name.data;
+	}
 	for (size_t i = 0; !part && i < sizeof(parts) / sizeof(parts[0]); i++)
 		if (*name == *parts[i].name && !strcmp(name, parts[i].name))
 			part = parts[i].part;
@@ -56,12 +63,16 @@ static const bt_field *member(const bt_field *field, const char *name)
 	return field ? bt_field_structure_borrow_member_field_by_name_const(field, name) : NULL;
 }
 
-void evring_babel_take_cpu(const bt_packet *packet, struct evring_event *event)
+void evring_babel_take_cpu(struct babel_events *events, const bt_packet *packet,
+			   struct evring_event *event)
 {
-	const bt_field *cpu = member(bt_packet_borrow_context_field_const(packet), "cpu_id");
+	const bt_field *context = bt_packet_borrow_context_field_const(packet);
+	const bt_field_class *class = context ? bt_field_borrow_class_const(context) : NULL;
 
-	if (cpu)
-		take_context(&(struct babel_events){}, "cpu_id", cpu, event);
+	for (uint64_t i = 0; class && i < bt_field_class_structure_get_member_count(class); i++)
+		take_context(events, evring_babel_member_name(class, i),
+			     bt_field_structure_borrow_member_field_by_index_const(context, i), event);
+	event->has &= EVRING_HAS_TIME | EVRING_HAS_CPU;
 }
 
 static void put_context(struct babel_events *events, struct babel_struct *others,

@@ -11,6 +11,7 @@
 struct babel_events {
 	struct babel_builder builder;
 	struct evring_table classes;
+	struct evring_buffer name;
 	char comm[EVRING_COMM_SIZE + 1];
 };
 
@@ -18,7 +19,8 @@ struct babel_events {
 int evring_babel_convert(struct babel_events *events, const bt_event *from,
 			 struct evring_event *event);
 /* Give @event the CPU that @packet names, if any. */
-void evring_babel_take_cpu(const bt_packet *packet, struct evring_event *event);
+void evring_babel_take_cpu(struct babel_events *events, const bt_packet *packet,
+			   struct evring_event *event);
 /* A string of the environment of the trace that has @stream, or NULL. */
 const char *evring_babel_environment(const bt_stream *stream, const char *name);
 

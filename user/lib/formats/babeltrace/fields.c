@@ -5,6 +5,8 @@
  */
 #include <sys/param.h>
 #include "formats/babeltrace/fields.h"
+#include "formats/ctf2/ctf2.h"
+#include "model/value.h"
 
 #define MAX_MEMBERS	EVENTHEADER_FORMAT_MASK
 #define IS(type, name)	bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_##name)
@@ -16,16 +18,26 @@ struct item {
 	unsigned int depth;		/* structs around it */
 	bool element;			/* it is itself the element of an array */
 	bool uniform;			/* within an array, whose elements have one shape */
+	enum ctf2_kind kind;		/* unless 0, what its name was found to say */
 };
 
 /* All of these return whether they defined a field. One that would be empty is left out. */
 static bool put_item(struct babel_builder *builder, const struct item *item);
 
+static enum ctf2_kind kind_of(const struct item *item)
+{
+	return item->kind ?: evring_ctf2_parse_name(item->name).kind;
+}
+
 static void define(struct babel_builder *builder, const char *name, bool array, uint8_t encoding,
 		   uint8_t format)
 {
+	size_t start = builder->shape.size;
+
 	encoding |= EVENTHEADER_HAS_FORMAT | (array ? EVENTHEADER_VAR_ARRAY : 0);
-	evring_buffer_put(&builder->shape, name, strlen(name) + 1);
+	evring_ctf2_put_name(&builder->shape, name);
+	evring_buffer_put(&builder->shape, "", 1);
+	evring_name_escape(&builder->shape, start);
 	evring_buffer_put_le(&builder->shape, encoding | format << 8, 2);
 }
 
@@ -180,8 +192,11 @@ void evring_babel_put_payload(struct babel_builder *builder, const bt_field *fie
 static void put_labels(struct babel_builder *builder, const bt_field *field)
 {
 	bt_field_class_enumeration_mapping_label_array labels;
+	size_t start = builder->payload.size;
 	uint64_t count;
+	int64_t value = 0;
 
+	evring_babel_integer(field, &value);
 	if (IS(bt_field_get_class_type(field), SIGNED_INTEGER) ?
 	    bt_field_enumeration_signed_get_mapping_labels(field, &labels, &count) :
 	    bt_field_enumeration_unsigned_get_mapping_labels(field, &labels, &count)) {
@@ -190,8 +205,12 @@ static void put_labels(struct babel_builder *builder, const bt_field *field)
 		return;
 	}
 	for (uint64_t i = 0; i < count; i++) {
-		evring_buffer_put(&builder->payload, "|", i > 0);
-		evring_buffer_put(&builder->payload, labels[i], strlen(labels[i]));
+		struct ctf2_name label = evring_ctf2_parse_name(labels[i]);
+
+		if (label.hex && (label.kind != CTF2_LABEL || (label.number && !(value & label.number))))
+			continue;
+		evring_buffer_put(&builder->payload, "|", builder->payload.size > start);
+		evring_ctf2_put_name(&builder->payload, labels[i]);
 	}
 	evring_buffer_put(&builder->payload, "", 1);
 }
@@ -233,6 +252,7 @@ static void put_element(struct babel_builder *builder, struct item *element, con
 {
 	size_t defined = builder->shape.size;
 
+	element->kind = kind_of(element);
 	element->name = "";
 	element->field = field;
 	put_item(builder, element);
@@ -308,12 +328,86 @@ static bool put_wrapped(struct babel_builder *builder, const struct item *item)
 
 	if (has_room(builder, &own))
 		own.count = put_item(builder, &(struct item){
-			"items", item->class, item->field, own.depth, false, true,
+			"items", item->class, item->field, own.depth, false, true, kind_of(item),
 		});
 	return evring_babel_close_struct(builder, &own);
 }
 
-static bool put_item(struct babel_builder *builder, const struct item *item)
+/* CTF 2's optional field, which is a variant in TSDL. */
+static bool put_first_option(struct babel_builder *builder, const struct item *item)
+{
+	const bt_field_class_variant_option *option =
+		bt_field_class_variant_borrow_option_by_index_const(item->class, 0);
+	struct item content = *item;
+
+	content.class = bt_field_class_variant_option_borrow_field_class_const(option);
+	content.kind = evring_ctf2_parse_name(bt_field_class_variant_option_get_name(option)).kind;
+	content.field = item->field && !bt_field_variant_get_selected_option_index(item->field) ?
+			bt_field_variant_borrow_selected_option_field_const(item->field) : NULL;
+	return put_optional(builder, content, item->field);
+}
+
+static bool put_varint(struct babel_builder *builder, const struct item *item, enum ctf2_kind kind)
+{
+	int64_t bits = 0, has_more = !!item->field;
+	const bt_field *byte = item->field;
+	uint64_t value = 0;
+	unsigned int shift;
+
+	for (shift = 0; has_more && shift < 64; shift += 7) {
+		evring_babel_integer(bt_field_structure_borrow_member_field_by_index_const(byte, 0),
+				     &bits);
+		evring_babel_integer(bt_field_structure_borrow_member_field_by_index_const(byte, 1),
+				     &has_more);
+		byte = bt_field_variant_borrow_selected_option_field_const(
+			bt_field_structure_borrow_member_field_by_index_const(byte, 2));
+		value |= (uint64_t)bits << shift;
+	}
+	if (kind == CTF2_SIGNED_VARINT && shift && shift < 64 && value >> (shift - 1))
+		value |= UINT64_MAX << shift;
+	return put_number(builder, item, 64, kind == CTF2_VARINT ? EVENTHEADER_FORMAT_UNSIGNED :
+			  kind == CTF2_HEX_VARINT ? EVENTHEADER_FORMAT_HEX : EVENTHEADER_FORMAT_SIGNED,
+			  value);
+}
+
+static bool is_of_bytes(const struct item *item)
+{
+	return IS(bt_field_class_get_type(item->class), ARRAY) &&
+	       IS(bt_field_class_get_type(
+			bt_field_class_array_borrow_element_field_class_const(item->class)), INTEGER);
+}
+
+/* A blob, or else text in 16- or 32-bit units, which ends at the first that is zero. */
+static bool put_bytes(struct babel_builder *builder, const struct item *item, enum ctf2_kind kind)
+{
+	uint64_t length = item->field ? bt_field_array_get_length(item->field) : 0;
+	enum evring_charset charset = kind - CTF2_TEXT;
+	uint16_t size = MIN(length, UINT16_MAX);
+	uint8_t *bytes = malloc(size + 1);
+
+	builder->cut |= size < length;
+	builder->payload.failed |= !bytes;
+	for (size_t i = 0; bytes && i < size; i++)
+		bytes[i] = bt_field_integer_unsigned_get_value(
+			bt_field_array_borrow_element_field_by_index_const(item->field, i));
+	if (kind == CTF2_BLOB)
+		define(builder, item->name, item->element, EVENTHEADER_ENCODING_BINARY,
+		       EVENTHEADER_FORMAT_BYTES);
+	else
+		put_string(builder, &(struct item){ .name = item->name, .element = item->element });
+	if (bytes && item->field && kind == CTF2_BLOB) {
+		evring_buffer_put_le(&builder->payload, size, 2);
+		evring_buffer_put(&builder->payload, bytes, size);
+	} else if (bytes && item->field) {
+		size = evring_terminated_size(bytes, size, charset < EVRING_UTF32LE ? 2 : 4);
+		evring_buffer_put_text(&builder->payload, bytes, size, charset);
+		evring_buffer_put(&builder->payload, "", 1);
+	}
+	free(bytes);
+	return true;
+}
+
+static bool put_plain(struct babel_builder *builder, const struct item *item)
 {
 	bt_field_class_type type = bt_field_class_get_type(item->class);
 	const bt_field *field = item->field;
@@ -345,4 +439,28 @@ static bool put_item(struct babel_builder *builder, const struct item *item)
 				  field ? bt_field_bit_array_get_value_as_integer(field) : 0);
 	builder->cut = true;
 	return false;
+}
+
+static bool put_item(struct babel_builder *builder, const struct item *item)
+{
+	bt_field_class_type type = bt_field_class_get_type(item->class);
+	enum ctf2_kind kind = kind_of(item);
+	int64_t value = 0;
+
+	if (kind == CTF2_SELECTOR && IS(type, INTEGER))
+		return put_integer(builder, item);
+	if (kind == CTF2_BOOL && IS(type, INTEGER)) {
+		if (item->field)
+			evring_babel_integer(item->field, &value);
+		return put_number(builder, item, 8, EVENTHEADER_FORMAT_BOOL, value != 0);
+	}
+	if (kind == CTF2_OPTIONAL && IS(type, VARIANT))
+		return (item->element ? put_wrapped : put_first_option)(builder, item);
+	if ((kind == CTF2_VARINT || kind == CTF2_SIGNED_VARINT || kind == CTF2_HEX_VARINT) &&
+	    IS(type, STRUCTURE))
+		return put_varint(builder, item, kind);
+	if ((kind == CTF2_BLOB || (kind >= CTF2_TEXT + EVRING_UTF16LE &&
+				   kind <= CTF2_TEXT + EVRING_UTF32BE)) && is_of_bytes(item))
+		return put_bytes(builder, item, kind);
+	return put_plain(builder, item);
 }

@@ -8,6 +8,7 @@
 #include "ctf/trace.h"
 #include "formats/babeltrace/babeltrace.h"
 #include "formats/babeltrace/folders.h"
+#include "formats/ctf2/ctf2.h"
 
 #define MAX_ENTRIES	200000
 #define METADATA_MAGIC	0x75d11d57
@@ -31,21 +32,37 @@ static int open_metadata(const char *folder)
 	return open(babel_join(path, folder, "metadata"), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static bool is_foreign_trace(const char *folder)
+/* The major version of the CTF that the folder's metadata is in, or 0. */
+static int version_of(const char *folder)
 {
-	uint8_t head[sizeof(METADATA_TEXT) - 1] = {};
+	uint8_t head[METADATA_HEADER] = {};
 	int fd = open_metadata(folder);
 	char path[PATH_MAX];
-	bool is_trace;
+	ssize_t size;
 
 	/* Where we may not look, opening gives the better message. */
 	if (fd < 0)
 		return errno == EACCES && !access(babel_join(path, folder, "metadata"), F_OK);
-	is_trace = pread(fd, head, sizeof(head), 0) >= 4 &&
-		   (babel_is_magic(head, METADATA_MAGIC) ||
-		    !memcmp(head, METADATA_TEXT, sizeof(head)));
+	size = pread(fd, head, sizeof(head), 0);
 	close(fd);
-	return is_trace && access(babel_join(path, folder, CTF_PRIVATE), F_OK);
+	if (size > 0 && evring_ctf2_is_metadata(head, size))
+		return 2;
+	return babel_is_magic(head, METADATA_MAGIC) ||
+	       !memcmp(head, METADATA_TEXT, strlen(METADATA_TEXT));
+}
+
+static int foreign_version(const char *folder)
+{
+	int version = version_of(folder);
+	char path[PATH_MAX];
+
+	return version && access(babel_join(path, folder, CTF_PRIVATE), F_OK) ? version : 0;
+}
+
+void evring_babel_note_metadata(struct babel_folders *folders, uint64_t size)
+{
+	folders->metadata_size = MAX(folders->metadata_size, size);
+	folders->metadata_bytes += size;
 }
 
 /* libbabeltrace2 never returns from metadata that ends inside a packet. */
@@ -71,11 +88,9 @@ static int check_metadata(struct babel_folders *folders, const char *folder)
 	}
 	if (fd >= 0)
 		close(fd);
-	if (err)
-		return err;
-	folders->metadata_size = MAX(folders->metadata_size, (uint64_t)size);
-	folders->metadata_bytes += size;
-	return 0;
+	if (!err)
+		evring_babel_note_metadata(folders, size);
+	return err;
 }
 
 void evring_babel_note_damage(struct babel_folders *folders)
@@ -84,7 +99,7 @@ void evring_babel_note_damage(struct babel_folders *folders)
 		snprintf(folders->damage, sizeof(folders->damage), "%s", evring_error());
 }
 
-static int add_folder(struct babel_folders *folders, const char *path)
+static int add_folder(struct babel_folders *folders, const char *path, int version)
 {
 	struct babel_folder *folder = reallocarray(folders->list, folders->count + 1,
 						   sizeof(*folder));
@@ -93,7 +108,11 @@ static int add_folder(struct babel_folders *folders, const char *path)
 		return evring_no_memory();
 	folders->list = folder;
 	folder += folders->count++;
-	*folder = (struct babel_folder){ strdup(path), NULL, check_metadata(folders, path) };
+	*folder = (struct babel_folder){
+		.path = strdup(path),
+		.is_ctf2 = version == 2,
+		.unreadable = version == 1 && check_metadata(folders, path),
+	};
 	if (folder->unreadable)
 		evring_babel_note_damage(folders);
 	return folder->path ? 0 : evring_no_memory();
@@ -107,7 +126,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 /* What a folder is, in its fts_number. */
 enum { OUTSIDE, TRACE, IN_TRACE };
 
-/* With no @folders, return 1 at the first trace. */
+/* With no @folders, return the version of the first trace. */
 static int find(const char *root, struct babel_folders *folders)
 {
 	FTS *tree = fts_open((char *[]){ (char *)root, NULL },
@@ -117,11 +136,13 @@ static int find(const char *root, struct babel_folders *folders)
 	FTSENT *entry;
 
 	for (int seen = 0; !result && (entry = fts_read(tree)); seen++) {
+		int version = entry->fts_info == FTS_D ? foreign_version(entry->fts_path) : 0;
+
 		if (seen == MAX_ENTRIES) {
 			result = evring_fail(E2BIG, "%s holds over %d files; name a folder in it",
 					     root, MAX_ENTRIES);
-		} else if (entry->fts_info == FTS_D && is_foreign_trace(entry->fts_path)) {
-			result = folders ? add_folder(folders, entry->fts_path) : 1;
+		} else if (version) {
+			result = folders ? add_folder(folders, entry->fts_path, version) : version;
 			entry->fts_number = TRACE;
 		} else if (entry->fts_info == FTS_D) {
 			entry->fts_number = entry->fts_parent->fts_number ? IN_TRACE : OUTSIDE;
@@ -145,6 +166,11 @@ static int find(const char *root, struct babel_folders *folders)
 bool evring_babeltrace_probe(const struct evring_input *input)
 {
 	return input->directory && find(input->path, NULL) > 0;
+}
+
+bool evring_babeltrace_probe_ctf2(const struct evring_input *input)
+{
+	return input->directory && find(input->path, NULL) == 2;
 }
 
 int evring_babel_find_folders(struct babel_folders *folders, const char *root)

@@ -12,7 +12,7 @@ struct babel_folders {
 	struct babel_folder {
 		char *path;
 		char *location;	/* absolute: the folder, or a view of its sound parts */
-		bool unreadable;
+		bool is_ctf2, unreadable;
 	} *list;
 	size_t count;
 	uint64_t bytes, nr_files;	/* in them */
@@ -32,6 +32,8 @@ struct babel_folders {
 int evring_babel_find_folders(struct babel_folders *folders, const char *root);
 void evring_babel_close_folders(struct babel_folders *folders);
 
+/* One more file of TSDL has @size bytes. */
+void evring_babel_note_metadata(struct babel_folders *folders, uint64_t size);
 /* Keep the text of evring_error() as the damage, unless there is one. */
 void evring_babel_note_damage(struct babel_folders *folders);
 /* The path by which the user knows the @file that libbabeltrace2 names. */

@@ -10,7 +10,7 @@
 #include "formats/babeltrace/folders.h"
 
 #define BABEL_MAX_CRASHES	8
-#define BABEL_CRASHED		"libbabeltrace2 crashed, or ran out of time or memory"
+#define BABEL_CRASHED		"libbabeltrace2" EVRING_CRASHED
 
 /* One request for a stream's next few messages. */
 struct babel_call {

@@ -165,7 +165,7 @@ static int begin_packet(struct babel_merge *merge, struct babel_cursor *cursor,
 	int err;
 
 	cursor->discarded.has = cursor->clock ? EVRING_HAS_TIME : 0;
-	evring_babel_take_cpu(packet, &cursor->discarded);
+	evring_babel_take_cpu(&merge->events, packet, &cursor->discarded);
 	if ((!cursor->time || cursor->has_missing) &&
 	    bt_stream_class_packets_have_beginning_default_clock_snapshot(class)) {
 		time = bt_message_packet_beginning_borrow_default_clock_snapshot_const(message);

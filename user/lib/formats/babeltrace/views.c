@@ -2,7 +2,8 @@
 /*
  * libbabeltrace2 refuses a whole trace for one torn packet or stray file. It is then
  * shown a view instead: a temporary folder of links to the streams, in which each
- * damaged one is replaced by its longest beginning that opens.
+ * damaged one is replaced by its longest beginning that opens. A trace in CTF 2
+ * always has a view, with its metadata translated.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "formats/babeltrace/graph.h"
 #include "formats/babeltrace/indexes.h"
 #include "formats/babeltrace/views.h"
+#include "formats/ctf2/ctf2.h"
 
 /* One folder that is being tried. */
 struct trial {
@@ -217,6 +219,23 @@ static int cut_damage(struct trial *trial)
 	return set_all_hidden(trial, false);
 }
 
+/* Metadata that cannot be translated only makes its own folder unreadable. */
+static int add_translation(struct babel_folders *folders, struct babel_folder *folder)
+{
+	char path[PATH_MAX];
+	FILE *out = fopen(babel_join(path, folder->location, "metadata"), "wxe");
+
+	if (out && evring_ctf2_translate(babel_join(path, folder->path, "metadata"), out)) {
+		folder->unreadable = true;
+		evring_babel_note_damage(folders);
+	}
+	if (out)
+		evring_babel_note_metadata(folders, ftell(out));
+	if (!out || ferror(out) | fclose(out))
+		return evring_fail(errno, "cannot write in %s: %m; set TMPDIR", folder->location);
+	return 0;
+}
+
 static int make_view(struct trial *trial)
 {
 	struct babel_folders *folders = trial->folders;
@@ -232,7 +251,7 @@ static int make_view(struct trial *trial)
 	folder->location = view;
 	if (mkdir(view, 0700))
 		return evring_fail(errno, "cannot make the temporary folder %s: %m", view);
-	err = add_link(folder, "metadata");
+	err = folder->is_ctf2 ? add_translation(folders, folder) : add_link(folder, "metadata");
 	for (size_t i = 0; !err && i < trial->files.count; i++)
 		if (trial->files.list[i].is_stream)
 			err = add_link(folder, trial->files.list[i].name);
@@ -265,7 +284,7 @@ static int locate(struct trial *trial)
 {
 	struct babel_folder *folder = trial->folder;
 	int result = count_strays(trial);
-	bool needs_view = result || trial->files.has_odd_index;
+	bool needs_view = result || trial->files.has_odd_index || folder->is_ctf2;
 
 	if (result < 0)
 		return result;
@@ -278,7 +297,7 @@ static int locate(struct trial *trial)
 			return result;
 	}
 	result = make_view(trial);
-	if (result)
+	if (result || folder->unreadable)
 		return result;
 	/* A view has no index, so it also opens if only that is damaged. */
 	result = opens(trial);

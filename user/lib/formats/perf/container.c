@@ -8,6 +8,7 @@
 #include <time.h>
 #include "base/error.h"
 #include "base/temporary.h"
+#include "formats/ftrace/tracing_data.h"
 #include "formats/perf/container.h"
 
 /* perf refuses attributes larger than its own, so they have the size of Linux 4.1's. */
@@ -20,86 +21,44 @@ struct feature {
 	size_t size;
 };
 
-static void put_number(FILE *out, uint64_t value, size_t size)
-{
-	fwrite(&value, size, 1, out);
-}
-
-static void put_string(FILE *out, const char *text)
-{
-	fwrite(text, strlen(text) + 1, 1, out);
-}
-
 static void put_counted_string(FILE *out, const char *text, size_t limit)
 {
 	int size = strnlen(text, limit);
 
-	put_number(out, size + 1, 4);
+	ftrace_put_number(out, size + 1, 4);
 	fprintf(out, "%.*s%c", size, text, '\0');
 }
 
-static void put_header_text(FILE *out, const char *name, const char *text)
+static void put_tracing_data(FILE *out, const struct perf_container *container)
 {
-	put_string(out, name);
-	put_number(out, strlen(text), 8);
-	fputs(text, out);
-}
+	long extras = evring_ftrace_put_start(out, "0.6", 4096);
+	uint32_t count = 0;
 
-static void put_extras(FILE *out, const struct perf_container *container)
-{
-	long start, end;
-
-	put_string(out, "header_event");
-	put_number(out, 0, 8);
-	start = ftell(out);
-	fputs(PERF_EVRING_EXTRAS, out);
 	for (uint32_t i = 0; i < container->nr_kinds; i++)
 		if (*container->kinds[i]->metadata)
 			fprintf(out, "%x %s\n", container->kinds[i]->id,
 				container->kinds[i]->metadata);
 	fputc('\n', out);
 	evring_used_symbols_print(&container->symbols, out);
-	end = ftell(out);
-	fseek(out, start - 8, SEEK_SET);
-	put_number(out, end - start, 8);
-	fseek(out, end, SEEK_SET);
-}
-
-static void put_tracing_data(FILE *out, const struct perf_container *container)
-{
-	uint32_t count = 0;
-
-	fputs(PERF_TRACING_MAGIC, out);
-	put_string(out, "0.6");
-	put_number(out, false, 1);	/* big-endian */
-	put_number(out, 8, 1);		/* the size of a long */
-	put_number(out, 4096, 4);
-	put_header_text(out, "header_page",
-			"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
-			"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
-			"\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
-			"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n");
-	put_extras(out, container);
-	put_number(out, 0, 4);		/* ftrace's own formats */
+	evring_ftrace_end_counted(out, extras, 8);
+	ftrace_put_number(out, 0, 4);		/* ftrace's own formats */
 
 	/* A system may be listed any number of times, so each tracepoint gets an entry. */
 	for (uint32_t i = 0; i < container->nr_kinds; i++)
 		count += !!*container->kinds[i]->name;
-	put_number(out, count, 4);
+	ftrace_put_number(out, count, 4);
 	for (uint32_t i = 0; i < container->nr_kinds; i++) {
 		const struct perf_kind *kind = container->kinds[i];
 
 		if (!*kind->name)
 			continue;
-		put_string(out, kind->system);
-		put_number(out, 1, 4);
-		put_number(out, snprintf(NULL, 0, "name: %s\nID: %u\n", kind->name, kind->id) +
-			   strlen(kind->format), 8);
-		fprintf(out, "name: %s\nID: %u\n%s", kind->name, kind->id, kind->format);
+		ftrace_put_string(out, kind->system);
+		ftrace_put_number(out, 1, 4);
+		evring_ftrace_put_format(out, kind->name, kind->id, kind->format);
 	}
-	put_number(out, 0, 4);		/* symbols */
-	put_number(out, 0, 4);		/* printk formats */
-	put_number(out, 0, 8);		/* command lines */
+	ftrace_put_number(out, 0, 4);		/* symbols */
+	ftrace_put_number(out, 0, 4);		/* printk formats */
+	ftrace_put_number(out, 0, 8);		/* command lines */
 }
 
 static void put_feature(FILE *out, const struct perf_container *container, enum perf_feature bit)
@@ -112,19 +71,19 @@ static void put_feature(FILE *out, const struct perf_container *container, enum 
 		put_counted_string(out, container->host, UINT8_MAX);
 	} else if (bit == PERF_FEATURE_NRCPUS) {
 		/* Without it, perf may put on CPU 0 what is past the CPUs of its own machine. */
-		put_number(out, container->nr_cpus ?: 1, 4);	/* present */
-		put_number(out, container->nr_cpus ?: 1, 4);	/* online */
+		ftrace_put_number(out, container->nr_cpus ?: 1, 4);	/* present */
+		ftrace_put_number(out, container->nr_cpus ?: 1, 4);	/* online */
 	} else if (bit == PERF_FEATURE_CMDLINE && container->incomplete) {
-		put_number(out, 2, 4);
+		ftrace_put_number(out, 2, 4);
 		put_counted_string(out, PERF_EVRING_INCOMPLETE, UINT8_MAX);
 		put_counted_string(out, container->incomplete, EVRING_ERROR_SIZE);
 	} else if (bit == PERF_FEATURE_CLOCKID && container->has_epoch) {
-		put_number(out, 1, 8);	/* the resolution */
+		ftrace_put_number(out, 1, 8);	/* the resolution */
 	} else if (bit == PERF_FEATURE_CLOCK_DATA && container->has_epoch) {
-		put_number(out, 1, 4);	/* the version */
-		put_number(out, CLOCK_MONOTONIC, 4);
-		put_number(out, offset > 0 ? offset : 0, 8);
-		put_number(out, offset > 0 ? 0 : -(uint64_t)offset, 8);
+		ftrace_put_number(out, 1, 4);	/* the version */
+		ftrace_put_number(out, CLOCK_MONOTONIC, 4);
+		ftrace_put_number(out, offset > 0 ? offset : 0, 8);
+		ftrace_put_number(out, offset > 0 ? 0 : -(uint64_t)offset, 8);
 	}
 	while (ftell(out) % 8 > 0 && !ferror(out))
 		fputc(0, out);
@@ -189,7 +148,7 @@ static int finish_seekable(struct perf_container *container, const struct featur
 		fwrite(features[i].data, 1, features[i].size, out);
 
 	for (uint32_t i = 0; i < container->nr_kinds; i++)
-		put_number(out, container->kinds[i]->id, 8);
+		ftrace_put_number(out, container->kinds[i]->id, 8);
 	header.attrs.offset = offset + container->nr_kinds * sizeof(uint64_t);
 	header.attrs.size = container->nr_kinds * header.attr_size;
 	for (uint32_t i = 0; i < container->nr_kinds; i++) {
@@ -213,9 +172,9 @@ static void put_end(FILE *out)
 	static const char name[16] = PERF_EVRING_END;
 
 	put_record_header(out, PERF_TOOL_FEATURE, 16 + sizeof(name));
-	put_number(out, PERF_FEATURE_CMDLINE, 8);
-	put_number(out, 1, 4);
-	put_number(out, sizeof(name), 4);
+	ftrace_put_number(out, PERF_FEATURE_CMDLINE, 8);
+	ftrace_put_number(out, 1, 4);
+	ftrace_put_number(out, sizeof(name), 4);
 	fwrite(name, sizeof(name), 1, out);
 }
 
@@ -228,19 +187,19 @@ static int finish_pipe(struct perf_container *container, const struct feature *f
 	if (fseeko(container->records, 0, SEEK_SET))
 		return evring_fail(errno, "cannot write a temporary file: %m");
 	fputs(PERF_MAGIC, out);
-	put_number(out, PERF_PIPE_HEADER_SIZE, 8);
+	ftrace_put_number(out, PERF_PIPE_HEADER_SIZE, 8);
 	for (uint32_t i = 0; i < container->nr_kinds; i++) {
 		put_record_header(out, PERF_TOOL_ATTR, ATTR_SIZE + 8);
 		put_attr(out, container, container->kinds[i]);
-		put_number(out, container->kinds[i]->id, 8);
+		ftrace_put_number(out, container->kinds[i]->id, 8);
 	}
 	for (const struct feature *at = features; at < features + NR_FEATURES; at++) {
 		if (at->bit == PERF_FEATURE_TRACING_DATA) {
 			put_record_header(out, PERF_TOOL_TRACING_DATA, 8);
-			put_number(out, at->size, 8);
+			ftrace_put_number(out, at->size, 8);
 		} else if (at->size) {
 			put_record_header(out, PERF_TOOL_FEATURE, 8 + at->size);
-			put_number(out, at->bit, 8);
+			ftrace_put_number(out, at->bit, 8);
 		}
 		fwrite(at->data, 1, at->size, out);
 	}

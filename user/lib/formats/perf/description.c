@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A perf.data file's attributes and features. */
-#include <limits.h>
 #include <stdlib.h>
+#include "formats/ftrace/tracing_data.h"
 #include "formats/perf/file.h"
 #include "model/field_type.h"
 #include "model/symbols.h"
@@ -28,7 +28,7 @@ static int add_id(struct perf_description *description, uint64_t id, struct perf
 	 evring_load((bytes).at + offsetof(struct perf_event_attr, member),		\
 		     sizeof(((struct perf_event_attr *)NULL)->member), (bytes).big_endian))
 
-static bool attr_flag(struct perf_bytes bytes, int bit)
+static bool attr_flag(struct evring_bytes bytes, int bit)
 {
 	size_t offset = offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t);
 	uint64_t flags = evring_load(bytes.at + offset, sizeof(flags), bytes.big_endian);
@@ -37,8 +37,8 @@ static bool attr_flag(struct perf_bytes bytes, int bit)
 	return flags >> (bytes.big_endian ? 63 - bit : bit) & 1;
 }
 
-int evring_perf_add_attr(struct perf_description *description, struct perf_bytes bytes,
-			 struct perf_bytes ids)
+int evring_perf_add_attr(struct perf_description *description, struct evring_bytes bytes,
+			 struct evring_bytes ids)
 {
 	struct perf_attr *attr;
 	int err = 0;
@@ -65,7 +65,7 @@ int evring_perf_add_attr(struct perf_description *description, struct perf_bytes
 	if (!attr->next)
 		err = add_id(description, 0, attr);
 	while (!err && ids.left >= sizeof(uint64_t))
-		err = add_id(description, perf_take_number(&ids, sizeof(uint64_t)), attr);
+		err = add_id(description, evring_take_number(&ids, sizeof(uint64_t)), attr);
 	return err;
 }
 
@@ -104,32 +104,19 @@ static int add_tracepoint(struct perf_description *description, struct evring_tr
 	return err;
 }
 
-static const char *take_string(struct perf_bytes *bytes)
+struct machine {
+	struct perf_description *description;
+	unsigned int flags;		/* EVRING_TRACEFS_* */
+};
+
+/* A bad format matters only if it has samples, which then report it. */
+static int add_format(const char *system, struct evring_bytes text, void *context)
 {
-	return (const char *)perf_take(bytes, strnlen((const char *)bytes->at, bytes->left) + 1);
-}
+	const struct machine *machine = context;
+	struct evring_tracefs_event *event = evring_tracefs_parse(system, (const char *)text.at,
+								  text.left, machine->flags);
 
-static int add_system(struct perf_description *description, const char *system,
-		      struct perf_bytes *bytes, unsigned int flags)
-{
-	int err = 0;
-
-	/* It names a folder. Each of its formats takes a copy, so a long one would multiply. */
-	if (!system || strlen(system) > NAME_MAX)
-		return -EBADMSG;
-	for (uint32_t count = perf_take_number(bytes, 4); count && !err; count--) {
-		uint64_t size = perf_take_number(bytes, 8);
-		const char *text = (const char *)perf_take(bytes, size);
-		struct evring_tracefs_event *event;
-
-		if (!text)
-			return -EBADMSG;
-		/* A bad format matters only if it has samples, which then report it. */
-		event = evring_tracefs_parse(system, text, size, flags);
-		if (event)
-			err = add_tracepoint(description, event);
-	}
-	return bytes->overrun ? -EBADMSG : err;
+	return event ? add_tracepoint(machine->description, event) : 0;
 }
 
 static bool have_same_layout(const struct evring_class *a, const struct evring_class *b)
@@ -171,7 +158,7 @@ static int replace_class(struct perf_description *description, char *line)
 	return 0;
 }
 
-/* See PERF_EVRING_EXTRAS. */
+/* A line "ID METADATA" for each native tracepoint with meanings, an empty one, and the symbols. */
 static int add_extras(struct perf_description *description, const char *extras, size_t size)
 {
 	char *text = strndup(extras, size), *rest = text, *line;
@@ -190,42 +177,32 @@ static int add_extras(struct perf_description *description, const char *extras, 
 	return description->symbols ? 0 : -errno;
 }
 
-static int add_tracing_data(struct perf_description *description, struct perf_bytes *bytes)
+static int add_tracing_data(struct perf_description *description, struct evring_bytes *bytes)
 {
-	const uint8_t *magic = perf_take(bytes, strlen(PERF_TRACING_MAGIC));
-	const size_t mark = strlen(PERF_EVRING_EXTRAS);
 	/* Events may be using the classes and symbols of earlier data. */
 	bool is_first = !description->tracepoint_by_id.count && !description->symbols;
-	const char *header = NULL;
-	unsigned int flags;
-	size_t size = 0;
-	int err;
+	struct machine machine = { description, 0 };
+	struct evring_bytes extras;
+	struct ftrace_start start;
+	int err = evring_ftrace_take_start(bytes, &start);
 
-	if (!magic || memcmp(magic, PERF_TRACING_MAGIC, strlen(PERF_TRACING_MAGIC)))
-		return -EBADMSG;
-	take_string(bytes);		/* the version */
-	bytes->big_endian = perf_take_number(bytes, 1);
-	flags = bytes->big_endian ? EVRING_TRACEFS_BIG_ENDIAN : 0;
-	flags |= perf_take_number(bytes, 1) == 8 ? 0 : EVRING_TRACEFS_32_BIT;
-	perf_take(bytes, 4);		/* the page size */
-	for (int i = 0; i < 2; i++) {	/* header_page and header_event */
-		take_string(bytes);
-		size = perf_take_number(bytes, 8);
-		header = (const char *)perf_take(bytes, size);
-	}
-	err = add_system(description, "ftrace", bytes, flags);
-	for (uint32_t count = perf_take_number(bytes, 4); count && !err; count--)
-		err = add_system(description, take_string(bytes), bytes, flags);
-	if (err || !is_first || !header || size < mark ||
-	    memcmp(header, PERF_EVRING_EXTRAS, mark) != 0)
+	if (err)
 		return err;
-	return add_extras(description, header + mark, size - mark);
+	machine.flags = (bytes->big_endian ? EVRING_TRACEFS_BIG_ENDIAN : 0) |
+			(start.long_size == 8 ? 0 : EVRING_TRACEFS_32_BIT);
+	extras = evring_ftrace_take_headers(bytes);
+	err = evring_ftrace_take_formats(bytes, "ftrace", add_format, &machine);
+	if (!err)
+		err = evring_ftrace_take_systems(bytes, add_format, &machine);
+	if (err || !is_first || !extras.at)
+		return err;
+	return add_extras(description, (const char *)extras.at, extras.left);
 }
 
-static int add_host(struct perf_description *description, struct perf_bytes *bytes)
+static int add_host(struct perf_description *description, struct evring_bytes *bytes)
 {
-	uint32_t size = perf_take_number(bytes, 4);
-	const char *name = (const char *)perf_take(bytes, size);
+	uint32_t size = evring_take_number(bytes, 4);
+	const char *name = (const char *)evring_take(bytes, size);
 
 	if (!name || !size || !*name || description->host)
 		return 0;
@@ -234,17 +211,17 @@ static int add_host(struct perf_description *description, struct perf_bytes *byt
 }
 
 /* A string has a u32 size, which counts its NUL and any padding. "" if it is malformed. */
-static const char *take_counted_string(struct perf_bytes *bytes)
+static const char *take_counted_string(struct evring_bytes *bytes)
 {
-	uint32_t size = perf_take_number(bytes, 4);
-	const char *text = (const char *)perf_take(bytes, size);
+	uint32_t size = evring_take_number(bytes, 4);
+	const char *text = (const char *)evring_take(bytes, size);
 
 	return text && memchr(text, '\0', size) ? text : "";
 }
 
-static int add_command_line(struct perf_description *description, struct perf_bytes *bytes)
+static int add_command_line(struct perf_description *description, struct evring_bytes *bytes)
 {
-	const char *program = perf_take_number(bytes, 4) ? take_counted_string(bytes) : "";
+	const char *program = evring_take_number(bytes, 4) ? take_counted_string(bytes) : "";
 
 	description->has_end = !strcmp(program, PERF_EVRING_END);
 	if (strcmp(program, PERF_EVRING_INCOMPLETE) != 0 || description->incomplete)
@@ -253,19 +230,19 @@ static int add_command_line(struct perf_description *description, struct perf_by
 	return description->incomplete ? 0 : evring_no_memory();
 }
 
-static void add_clock(struct perf_description *description, struct perf_bytes *bytes)
+static void add_clock(struct perf_description *description, struct evring_bytes *bytes)
 {
-	uint32_t version = perf_take_number(bytes, 4);
+	uint32_t version = evring_take_number(bytes, 4);
 	uint64_t wall;
 
-	perf_take(bytes, 4);		/* which clock it is */
-	wall = perf_take_number(bytes, 8);
-	description->epoch_offset = wall - perf_take_number(bytes, 8);
+	evring_take(bytes, 4);		/* which clock it is */
+	wall = evring_take_number(bytes, 8);
+	description->epoch_offset = wall - evring_take_number(bytes, 8);
 	description->has_epoch = version == 1 && !bytes->overrun;
 }
 
 int evring_perf_add_feature(struct perf_description *description, uint64_t feature,
-			    struct perf_bytes bytes)
+			    struct evring_bytes bytes)
 {
 	int err = 0;
 

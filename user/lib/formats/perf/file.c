@@ -17,16 +17,16 @@ bool evring_perf_probe(const struct evring_input *input)
 		!memcmp(input->data, PERF_MAGIC_BIG_ENDIAN, PERF_MAGIC_SIZE));
 }
 
-static struct perf_bytes bytes_of(const struct perf_file *file, const uint8_t *data, size_t size)
+static struct evring_bytes bytes_of(const struct perf_file *file, const uint8_t *data, size_t size)
 {
-	return (struct perf_bytes){ data, size, file->big_endian, false };
+	return (struct evring_bytes){ data, size, file->big_endian, false };
 }
 
-static struct perf_section take_section(struct perf_bytes *bytes)
+static struct perf_section take_section(struct evring_bytes *bytes)
 {
-	uint64_t offset = perf_take_number(bytes, 8);
+	uint64_t offset = evring_take_number(bytes, 8);
 
-	return (struct perf_section){ offset, perf_take_number(bytes, 8) };
+	return (struct perf_section){ offset, evring_take_number(bytes, 8) };
 }
 
 /* Give a bare -EBADMSG its message. */
@@ -72,8 +72,8 @@ static int read_attrs(struct perf_file *file, struct perf_section section, uint6
 	if (entry_size < sizeof(section) || section.size % entry_size)
 		err = check(file, -EBADMSG, section.offset, "attributes");
 	for (uint64_t at = 0; !err && at < section.size; at += entry_size) {
-		struct perf_bytes attr = bytes_of(file, entries + at, entry_size - sizeof(section));
-		struct perf_bytes rest = bytes_of(file, attr.at + attr.left, sizeof(section));
+		struct evring_bytes attr = bytes_of(file, entries + at, entry_size - sizeof(section));
+		struct evring_bytes rest = bytes_of(file, attr.at + attr.left, sizeof(section));
 		struct perf_section place = take_section(&rest);
 		uint8_t *ids = load(file, place, "sample ids");
 
@@ -98,7 +98,7 @@ static int read_feature(struct perf_file *file, uint64_t features, enum perf_fea
 	const char *what = feature == PERF_FEATURE_TRACING_DATA ? "tracepoint formats" : "features";
 	uint64_t index = __builtin_popcountll(features & ((1ULL << feature) - 1));
 	struct perf_section place = { file->data_end + index * sizeof(place), sizeof(place) };
-	struct perf_bytes entry;
+	struct evring_bytes entry;
 	uint8_t *data;
 	int err;
 
@@ -139,7 +139,7 @@ static int open_seekable(struct perf_file *file)
 	struct evring_input *input = file->input;
 	struct perf_section attrs, data;
 	uint64_t attr_size, features;
-	struct perf_bytes header;
+	struct evring_bytes header;
 	int err = evring_input_make_seekable(input);
 
 	if (err)
@@ -148,12 +148,12 @@ static int open_seekable(struct perf_file *file)
 	if (err)
 		return err;
 	header = bytes_of(file, input->data, sizeof(struct perf_file_header));
-	perf_take(&header, PERF_PIPE_HEADER_SIZE);
-	attr_size = perf_take_number(&header, 8);
+	evring_take(&header, PERF_PIPE_HEADER_SIZE);
+	attr_size = evring_take_number(&header, 8);
 	attrs = take_section(&header);
 	data = take_section(&header);
 	take_section(&header);
-	features = perf_take_number(&header, 8);
+	features = evring_take_number(&header, 8);
 	/* A 32-bit machine writes the map as 32-bit words. All writers set an early bit. */
 	if (file->big_endian && !(features & 0xf))
 		features = features << 32 | features >> 32;
@@ -195,12 +195,12 @@ int evring_perf_file_open(struct perf_file *file, struct evring_input *input)
 /* Set up @record from its header at @data, and return its size. */
 static size_t frame(const struct perf_file *file, const uint8_t *data, struct perf_record *record)
 {
-	struct perf_bytes header = bytes_of(file, data, RECORD_HEADER_SIZE);
+	struct evring_bytes header = bytes_of(file, data, RECORD_HEADER_SIZE);
 	size_t size;
 
-	record->type = perf_take_number(&header, 4);
-	record->misc = perf_take_number(&header, 2);
-	size = perf_take_number(&header, 2);
+	record->type = evring_take_number(&header, 4);
+	record->misc = evring_take_number(&header, 2);
+	size = evring_take_number(&header, 2);
 	record->body = bytes_of(file, header.at, size - RECORD_HEADER_SIZE);
 	return size;
 }
@@ -270,9 +270,9 @@ static int next_unpacked(struct perf_file *file, struct perf_record *record)
 
 static int start_unpacking(struct perf_file *file, struct perf_record *record)
 {
-	struct perf_bytes *body = &record->body;
+	struct evring_bytes *body = &record->body;
 	uint64_t size = record->type == PERF_TOOL_COMPRESSED ? body->left :
-							       perf_take_number(body, 8);
+							       evring_take_number(body, 8);
 
 	if (!file->zstd) {
 		file->unpacked.dst = malloc(UNPACKED_SIZE);
@@ -281,7 +281,7 @@ static int start_unpacking(struct perf_file *file, struct perf_record *record)
 		if (!file->zstd)
 			return evring_no_memory();
 	}
-	file->packed.src = perf_take(body, size);
+	file->packed.src = evring_take(body, size);
 	file->packed.size = size;
 	file->packed.pos = 0;
 	file->packed_offset = record->offset;
@@ -291,7 +291,7 @@ static int start_unpacking(struct perf_file *file, struct perf_record *record)
 static int read_tracing_data(struct perf_file *file, struct perf_record *record)
 {
 	struct evring_input *input = file->input;
-	uint32_t size = perf_take_number(&record->body, 4);
+	uint32_t size = evring_take_number(&record->body, 4);
 	int err = size > MAX_SECTION_SIZE ? check(file, -EBADMSG, record->offset, "record") :
 		  evring_input_need(input, size, "its tracepoint formats");
 
@@ -305,12 +305,12 @@ static int read_tracing_data(struct perf_file *file, struct perf_record *record)
 
 static int read_attr(struct perf_file *file, struct perf_record *record)
 {
-	struct perf_bytes attr = record->body, ids = record->body;
+	struct evring_bytes attr = record->body, ids = record->body;
 	int err = -EBADMSG;
 
-	perf_take(&attr, offsetof(struct perf_event_attr, size));
-	attr = bytes_of(file, ids.at, perf_take_number(&attr, 4));
-	if (perf_take(&ids, attr.left))
+	evring_take(&attr, offsetof(struct perf_event_attr, size));
+	attr = bytes_of(file, ids.at, evring_take_number(&attr, 4));
+	if (evring_take(&ids, attr.left))
 		err = evring_perf_add_attr(&file->description, attr, ids);
 	return check(file, err, record->offset, "attribute");
 }
@@ -327,11 +327,11 @@ static int absorb(struct perf_file *file, struct perf_record *record)
 	case PERF_TOOL_TRACING_DATA:
 		return read_tracing_data(file, record);
 	case PERF_TOOL_FEATURE:
-		feature = perf_take_number(&record->body, 8);
+		feature = evring_take_number(&record->body, 8);
 		err = evring_perf_add_feature(&file->description, feature, record->body);
 		return check(file, err, record->offset, "feature");
 	case PERF_TOOL_AUXTRACE:
-		return evring_input_skip(file->input, perf_take_number(&record->body, 8),
+		return evring_input_skip(file->input, evring_take_number(&record->body, 8),
 					 "a hardware trace");
 	case PERF_TOOL_COMPRESSED:
 	case PERF_TOOL_COMPRESSED2:

@@ -4,35 +4,12 @@
 #define EVRING_LIB_FORMATS_PERF_FILE_H
 
 #include <zstd.h>
+#include "base/bytes.h"
 #include "base/input.h"
 #include "base/table.h"
 #include "formats/perf/layout.h"
 #include "linux/tracefs.h"
 #include "model/value.h"
-
-/* Bytes being parsed. Reading past their end gives zeros or NULL, and sets @overrun. */
-struct perf_bytes {
-	const uint8_t *at;
-	size_t left;
-	bool big_endian, overrun;
-};
-
-static inline const uint8_t *perf_take(struct perf_bytes *bytes, uint64_t size)
-{
-	bytes->overrun |= size > bytes->left;
-	if (bytes->overrun)
-		return NULL;
-	bytes->at += size;
-	bytes->left -= size;
-	return bytes->at - size;
-}
-
-static inline uint64_t perf_take_number(struct perf_bytes *bytes, size_t size)
-{
-	const uint8_t *data = perf_take(bytes, size);
-
-	return data ? evring_load(data, size, bytes->big_endian) : 0;
-}
 
 struct perf_tracepoint {
 	struct evring_tracefs_event *event;
@@ -62,10 +39,10 @@ struct perf_description {
 };
 
 /* These give -EBADMSG without a message if @bytes is malformed. */
-int evring_perf_add_attr(struct perf_description *description, struct perf_bytes attr,
-			 struct perf_bytes ids);
+int evring_perf_add_attr(struct perf_description *description, struct evring_bytes attr,
+			 struct evring_bytes ids);
 int evring_perf_add_feature(struct perf_description *description, uint64_t feature,
-			    struct perf_bytes bytes);
+			    struct evring_bytes bytes);
 struct perf_attr *evring_perf_find_attr(const struct perf_description *description, uint64_t id);
 struct perf_tracepoint *evring_perf_find_tracepoint(const struct perf_description *description,
 						    uint64_t id);
@@ -75,7 +52,7 @@ struct perf_record {
 	uint32_t type;
 	uint16_t misc;
 	uint64_t offset;		/* in the file, of it or of what it was compressed into */
-	struct perf_bytes body;		/* valid until the next record is read */
+	struct evring_bytes body;		/* valid until the next record is read */
 };
 
 struct perf_file {
@@ -105,7 +82,7 @@ struct perf_sample {
 	uint64_t ip, time, period;
 	int32_t pid, tid;
 	uint32_t cpu;
-	struct perf_bytes callchain, raw;
+	struct evring_bytes callchain, raw;
 	size_t unread;			/* bytes at the record's end, such as a copy of the stack */
 };
 

@@ -10,7 +10,7 @@
 #define PERF_MAGIC_BIG_ENDIAN	"2ELIFREP"
 #define PERF_MAGIC_SIZE		8
 #define PERF_PIPE_HEADER_SIZE	16
-#define PERF_TRACING_MAGIC	"\x17\x08\x44tracing"
+
 
 struct perf_section {
 	uint64_t offset, size;
@@ -45,13 +45,6 @@ enum perf_tool_record {
 	PERF_TOOL_COMPRESSED2 = 83,	/* starts with a u64 size */
 };
 
-/* The start of every tracepoint's record. */
-struct perf_common_fields {
-	uint16_t type;
-	uint8_t flags, preempt_count;
-	int32_t pid;
-};
-
 /*
  * evring's samples all have the fields that other readers expect. So that it can
  * tell real ones from fillers, it uses two members that tracepoints leave free:
@@ -68,11 +61,5 @@ struct perf_common_fields {
  */
 #define PERF_EVRING_INCOMPLETE	"evring:incomplete"
 #define PERF_EVRING_END		"evring:end"
-
-/*
- * perf skips the header_event of its tracing data. After this line, evring puts there a line of
- * "ID METADATA" for each native tracepoint with meanings, an empty line, and the symbols.
- */
-#define PERF_EVRING_EXTRAS	"evring\n"
 
 #endif

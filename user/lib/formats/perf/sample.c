@@ -17,7 +17,7 @@ static struct perf_attr *find_attr(const struct perf_description *description,
 				   const struct perf_record *record)
 {
 	struct perf_attr *attr = description->attrs;
-	struct perf_bytes body = record->body;
+	struct evring_bytes body = record->body;
 	uint64_t fields = attr ? attr->sample_type : 0;
 	uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
@@ -29,31 +29,31 @@ static struct perf_attr *find_attr(const struct perf_description *description,
 		fields = 0;
 	else if (!(fields & PERF_SAMPLE_ID))
 		return NULL;
-	perf_take(&body, record->type == PERF_RECORD_SAMPLE ? size_of(fields & before) :
+	evring_take(&body, record->type == PERF_RECORD_SAMPLE ? size_of(fields & before) :
 			 body.left - sizeof(id) - size_of(fields & after));
-	id = perf_take_number(&body, sizeof(id));
+	id = evring_take_number(&body, sizeof(id));
 	return body.overrun ? NULL : evring_perf_find_attr(description, id);
 }
 
-static uint64_t take_if(struct perf_bytes *body, uint64_t present, size_t size)
+static uint64_t take_if(struct evring_bytes *body, uint64_t present, size_t size)
 {
-	return present ? perf_take_number(body, size) : 0;
+	return present ? evring_take_number(body, size) : 0;
 }
 
-static struct perf_bytes take_array(struct perf_bytes *body, uint64_t count, size_t unit)
+static struct evring_bytes take_array(struct evring_bytes *body, uint64_t count, size_t unit)
 {
 	/* No record is so large, and the product cannot overflow. */
 	size_t size = (count > UINT16_MAX ? UINT16_MAX + 1 : count) * unit;
-	const uint8_t *data = perf_take(body, size);
+	const uint8_t *data = evring_take(body, size);
 
-	return (struct perf_bytes){ data, data ? size : 0, body->big_endian, false };
+	return (struct evring_bytes){ data, data ? size : 0, body->big_endian, false };
 }
 
-static void skip_counters(struct perf_bytes *body, uint64_t format)
+static void skip_counters(struct evring_bytes *body, uint64_t format)
 {
-	uint64_t count = format & PERF_FORMAT_GROUP ? perf_take_number(body, 8) : 1;
+	uint64_t count = format & PERF_FORMAT_GROUP ? evring_take_number(body, 8) : 1;
 
-	perf_take(body, size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+	evring_take(body, size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
 					  PERF_FORMAT_TOTAL_TIME_RUNNING)));
 	take_array(body, count, 8 + size_of(format & (PERF_FORMAT_ID | FORMAT_LOST)));
 }
@@ -62,7 +62,7 @@ bool evring_perf_parse_sample(const struct perf_description *description,
 			      const struct perf_record *record, struct perf_sample *sample)
 {
 	struct perf_attr *attr = find_attr(description, record);
-	struct perf_bytes body = record->body;
+	struct evring_bytes body = record->body;
 	uint64_t fields;
 
 	if (!attr)
@@ -72,7 +72,7 @@ bool evring_perf_parse_sample(const struct perf_description *description,
 		take_if(&body, fields & PERF_SAMPLE_IDENTIFIER, 8);
 	} else {
 		fields &= attr->sample_id_all ? TRAILER_FIELDS : 0;
-		perf_take(&body, body.left - size_of(fields));
+		evring_take(&body, body.left - size_of(fields));
 	}
 	*sample = (struct perf_sample){ .attr = attr, .fields = fields };
 	sample->ip = take_if(&body, fields & PERF_SAMPLE_IP, 8);
@@ -84,13 +84,13 @@ bool evring_perf_parse_sample(const struct perf_description *description,
 	take_if(&body, fields & PERF_SAMPLE_STREAM_ID, 8);
 	sample->cpu = take_if(&body, fields & PERF_SAMPLE_CPU, 4);
 	take_if(&body, fields & PERF_SAMPLE_CPU, 4);
-	sample->period = fields & PERF_SAMPLE_PERIOD ? perf_take_number(&body, 8) : attr->period;
+	sample->period = fields & PERF_SAMPLE_PERIOD ? evring_take_number(&body, 8) : attr->period;
 	if (fields & PERF_SAMPLE_READ)
 		skip_counters(&body, attr->read_format);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
-		sample->callchain = take_array(&body, perf_take_number(&body, 8), 8);
+		sample->callchain = take_array(&body, evring_take_number(&body, 8), 8);
 	if (fields & PERF_SAMPLE_RAW)
-		sample->raw = take_array(&body, perf_take_number(&body, 4), 1);
+		sample->raw = take_array(&body, evring_take_number(&body, 4), 1);
 	sample->unread = body.left;
 	return !body.overrun;
 }

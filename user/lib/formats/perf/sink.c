@@ -2,8 +2,8 @@
 /* Events as perf's records. */
 #include <stdlib.h>
 #include "base/table.h"
+#include "formats/ftrace/declare.h"
 #include "formats/perf/container.h"
-#include "formats/perf/declare.h"
 #include "formats/perf/perf.h"
 #include "linux/tasks.h"
 #include "linux/tracefs.h"
@@ -52,7 +52,7 @@ static void release_kind(void *value)
 static void put_escaped(FILE *out, const struct evring_names *names)
 {
 	for (const char *at = names->provider; *at; at++) {
-		bool plain = *at != 'X' && evring_perf_is_identifier((char[]){ *at, '\0' });
+		bool plain = *at != 'X' && evring_ftrace_is_identifier((char[]){ *at, '\0' });
 
 		fprintf(out, plain ? "%c" : "X%02x", (uint8_t)*at);
 	}
@@ -75,7 +75,7 @@ static bool describe_kind(struct perf_kind *kind, const struct evring_class *cla
 		fputs(native ? class->names.event : class->names.tracepoint, out);
 	fputc('\0', out);
 	if (class)
-		evring_perf_declare(out, class, native);
+		evring_ftrace_declare(out, class, native ? FTRACE_NATIVE : FTRACE_EVENTHEADER);
 	fputc('\0', out);
 	for (size_t i = 0; native && class->has_meanings && i < class->metadata_size; i++)
 		fprintf(out, "%02x", class->metadata[i]);
@@ -95,7 +95,7 @@ static const struct perf_kind *find_kind(struct perf_sink *perf, const struct ev
 	struct perf_kind wanted = { .flags = has }, *kind = NULL;
 	struct evring_buffer key = {};
 
-	if (class && !native && !evring_perf_is_identifier(class->names.tracepoint))
+	if (class && !native && !evring_ftrace_is_identifier(class->names.tracepoint))
 		wanted.flags |= PERF_EVRING_ESCAPED;
 	if (describe_kind(&wanted, class, native)) {
 		evring_buffer_put(&key, &wanted.flags, sizeof(wanted.flags));
@@ -190,7 +190,7 @@ static int write_sample(struct perf_sink *perf, const struct evring_event *event
 {
 	uint8_t *at = mempcpy(put64(body_of(perf), kind->id), origin, sizeof(*origin));
 	uint32_t padding = MAX_PADDING - (sizeof(uint32_t) + size) % 8, raw_size = size + padding;
-	struct perf_common_fields common = {
+	struct ftrace_common common = {
 		.type = kind->id,
 		.flags = event->has & EVRING_CONTEXT_IRQ ? evring_tracefs_common_flags(event->irq) :
 							   0,
@@ -228,7 +228,7 @@ static struct binding *find_binding(struct perf_sink *perf, const struct evring_
 	if (slot && !*slot) {
 		*slot = calloc(1, sizeof(struct binding));
 		if (*slot)
-			((struct binding *)*slot)->native = evring_perf_is_native(event->class);
+			((struct binding *)*slot)->native = evring_ftrace_is_native(event->class);
 	}
 	return slot ? *slot : NULL;
 }
@@ -236,14 +236,14 @@ static struct binding *find_binding(struct perf_sink *perf, const struct evring_
 static int write_event(struct perf_sink *perf, const struct evring_event *event,
 		       const struct origin *origin, uint32_t has)
 {
-	size_t capacity = raw_capacity(event), common = sizeof(struct perf_common_fields), size;
+	size_t capacity = raw_capacity(event), common = sizeof(struct ftrace_common), size;
 	struct binding *binding = find_binding(perf, event);
 	const struct perf_kind **kind;
 	bool native;
 
 	if (!binding)
 		return evring_no_memory();
-	size = binding->native ? evring_perf_native_record(event, perf->raw, capacity) : 0;
+	size = binding->native ? evring_ftrace_native_record(event, perf->raw, capacity) : 0;
 	native = size;
 	if (!native)
 		size = common + evring_event_encode(event, perf->raw + common, MAX_RECORD - common);

@@ -2,6 +2,7 @@
 /* perf's records, sorted by time and made into events. */
 #include <stdlib.h>
 #include "base/sorter.h"
+#include "formats/ftrace/tracing_data.h"
 #include "formats/perf/file.h"
 #include "formats/perf/perf.h"
 #include "linux/tasks.h"
@@ -10,7 +11,6 @@
 /* user_events rounds a record up to 8 bytes, and then perf does so again with its size. */
 #define MAX_PADDING		11
 #define MISC_LOST_TO_FILTER	(1 << 15)
-#define PREEMPT_MASK		0x0f
 #define MAX_CPUS		8192
 
 /* A record that waits for its turn. */
@@ -120,7 +120,7 @@ static void set_place(struct perf_source *perf, const struct perf_sample *sample
 static void set_context(struct perf_source *perf, const struct perf_sample *sample)
 {
 	struct evring_event *event = &perf->event;
-	struct perf_bytes callchain = sample->callchain;
+	struct evring_bytes callchain = sample->callchain;
 	uint32_t has = EVRING_HAS_LEVEL;
 
 	if (sample->fields & PERF_SAMPLE_TID) {
@@ -131,19 +131,18 @@ static void set_context(struct perf_source *perf, const struct perf_sample *samp
 		       (event->comm ? EVRING_CONTEXT_COMM : 0);
 	}
 	if (sample->attr->type == PERF_TYPE_TRACEPOINT &&
-	    sample->raw.left >= sizeof(struct perf_common_fields)) {
+	    sample->raw.left >= sizeof(struct ftrace_common)) {
 		const uint8_t *raw = sample->raw.at;
 
-		event->irq = evring_tracefs_irq(raw[offsetof(struct perf_common_fields, flags)]);
-		event->preempt = raw[offsetof(struct perf_common_fields, preempt_count)];
-		/* The kernel keeps another count in the upper half. */
-		event->preempt &= sample->attr->from_evring ? UINT8_MAX : PREEMPT_MASK;
+		event->irq = evring_tracefs_irq(raw[offsetof(struct ftrace_common, flags)]);
+		event->preempt = raw[offsetof(struct ftrace_common, preempt_count)];
+		event->preempt &= sample->attr->from_evring ? UINT8_MAX : FTRACE_PREEMPT_MASK;
 		has |= EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT;
 	}
 	if (sample->fields & PERF_SAMPLE_CALLCHAIN)
 		has |= EVRING_CONTEXT_STACK;
 	for (event->stack_depth = 0; callchain.left;) {
-		uint64_t address = perf_take_number(&callchain, sizeof(address));
+		uint64_t address = evring_take_number(&callchain, sizeof(address));
 
 		if (address < (uint64_t)PERF_CONTEXT_MAX)
 			perf->stack[event->stack_depth++] = address;
@@ -218,7 +217,7 @@ static int decode_tracepoint(struct perf_source *perf, const struct perf_sample 
 {
 	struct perf_attr *attr = sample->attr;
 	const struct evring_tracefs_event *format;
-	struct perf_bytes raw = sample->raw;
+	struct evring_bytes raw = sample->raw;
 	char name[EVENTHEADER_NAME_MAX];
 	long size;
 
@@ -235,7 +234,7 @@ static int decode_tracepoint(struct perf_source *perf, const struct perf_sample 
 	if (attr->from_evring && raw.at[raw.left - 1] <= raw.left)
 		raw.left -= raw.at[raw.left - 1];
 
-	if (!format->class && perf_take(&raw, format->eventheader_offset))
+	if (!format->class && evring_take(&raw, format->eventheader_offset))
 		return evring_decode(&perf->decoder, attr->evring_flags & PERF_EVRING_ESCAPED ?
 				     unescape(name, format->name) : format->name, raw.at, raw.left,
 				     attr->from_evring ? 0 : MAX_PADDING, &perf->event);
@@ -263,12 +262,12 @@ static int report_loss(struct perf_source *perf, uint64_t count, uint64_t since)
 static int take_loss(struct perf_source *perf, const struct perf_record *record,
 		     const struct perf_sample *sample)
 {
-	struct perf_bytes body = record->body;
+	struct evring_bytes body = record->body;
 	uint64_t since = perf->cpu_time[sample->cpu % MAX_CPUS], count;
 
 	if (record->type == PERF_RECORD_LOST)
-		perf_take(&body, sizeof(uint64_t));
-	count = perf_take_number(&body, sizeof(count));
+		evring_take(&body, sizeof(uint64_t));
+	count = evring_take_number(&body, sizeof(count));
 	if (body.overrun)
 		return malformed(perf, record, "malformed record of loss");
 	if (record->type == PERF_RECORD_LOST) {
@@ -286,18 +285,18 @@ static int take_loss(struct perf_source *perf, const struct perf_record *record,
 
 static int take_task(struct perf_source *perf, const struct perf_record *record)
 {
-	struct perf_bytes body = record->body;
+	struct evring_bytes body = record->body;
 	const char *comm;
 	int32_t tid;
 	int err = 0;
 
-	perf_take(&body, record->type == PERF_RECORD_FORK ? 8 : 4);
-	tid = perf_take_number(&body, sizeof(tid));
+	evring_take(&body, record->type == PERF_RECORD_FORK ? 8 : 4);
+	tid = evring_take_number(&body, sizeof(tid));
 	if (record->type == PERF_RECORD_COMM) {
 		if (!body.overrun)
 			err = evring_tasks_set(&perf->tasks, tid, (const char *)body.at, body.left);
 	} else {
-		comm = evring_tasks_get(&perf->tasks, (int32_t)perf_take_number(&body, 4));
+		comm = evring_tasks_get(&perf->tasks, (int32_t)evring_take_number(&body, 4));
 		if (comm && !body.overrun)
 			err = evring_tasks_set(&perf->tasks, tid, comm, EVRING_COMM_SIZE);
 	}

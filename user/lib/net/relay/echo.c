@@ -51,12 +51,6 @@ static int prepare(struct net_echo *echo, const struct evring_relay_options *opt
 {
 	const struct ctf_trace *trace = &store->trace;
 
-	for (; echo->nr_planned < trace->nr_classes; echo->nr_planned++) {
-		struct ctf_class *class = trace->classes[echo->nr_planned];
-
-		if (!class->hops && evring_ctf_plan_hops(class))
-			return -ENOMEM;
-	}
 	echo->source.path = store->folder.path;
 	echo->source.host = trace->host;
 	echo->source.has_epoch = trace->has_epoch;

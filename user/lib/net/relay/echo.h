@@ -11,7 +11,6 @@ struct net_echo {
 	struct net_backlog *backlog;
 	struct evring_sink *sink;
 	struct evring_source source;
-	uint32_t nr_planned;		/* classes */
 
 	/* The sink writes to @file, which gathers lines in @text until they are posted. */
 	FILE *file;

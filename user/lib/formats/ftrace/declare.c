@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "formats/perf/declare.h"
-#include "formats/perf/layout.h"
+#include "formats/ftrace/declare.h"
 #include "model/label.h"
-
-static const char common_fields[] =
-	"format:\n"
-	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n";
 
 static const char eventheader_fields[] =
 	"\tfield:u8 eventheader_flags;\toffset:8;\tsize:1;\tsigned:0;\n"
@@ -20,7 +12,7 @@ static const char eventheader_fields[] =
 	"print fmt: \"eventheader_flags=%u version=%u id=%u tag=%u opcode=%u level=%u\", "
 	"REC->eventheader_flags, REC->version, REC->id, REC->tag, REC->opcode, REC->level\n";
 
-bool evring_perf_is_identifier(const char *name)
+bool evring_ftrace_is_identifier(const char *name)
 {
 	const char *allowed = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
@@ -46,24 +38,25 @@ static bool is_native_field(const struct evring_field *field)
 				  format == EVENTHEADER_FORMAT_BOOL));
 }
 
-bool evring_perf_is_native(const struct evring_class *class)
+bool evring_ftrace_is_native(const struct evring_class *class)
 {
 	if (class->flags != EVRING_CLASS_KERNEL || class->nr_activity_ids ||
 	    evring_is_big_endian(&class->header) || class->names.level != EVRING_INFO ||
-	    class->names.keyword || !evring_perf_is_identifier(class->name.raw))
+	    class->names.keyword || !evring_ftrace_is_identifier(class->name.raw))
 		return false;
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		if (!is_native_field(&class->fields[i]) ||
 		    class->field_names[i].nr_attributes ||
-		    !evring_perf_is_identifier(class->field_names[i].text))
+		    !evring_ftrace_is_identifier(class->field_names[i].text))
 			return false;
 	return true;
 }
 
-/* perf's handlers for the scheduler take task names to be arrays. */
+/* Readers' handlers for the scheduler take task names to be arrays. */
 static bool is_comm(const struct evring_class *class, const struct evring_field *field)
 {
-	return is_text(field) && !strcmp(class->names.provider, "sched") &&
+	return is_text(field) && class->flags & EVRING_CLASS_KERNEL &&
+	       !strcmp(class->names.provider, "sched") &&
 	       strstr(evring_field_name(class, field), "comm");
 }
 
@@ -75,8 +68,15 @@ static size_t fixed_size(const struct evring_class *class, const struct evring_f
 	return (size_t)evring_unit_size(field->encoding) * (field->array ? field->count : 1);
 }
 
+static bool shows_string(const struct evring_class *class, const struct evring_field *field,
+			 enum ftrace_form form)
+{
+	return form == FTRACE_WITH_SYMBOLS && field->encoding == EVENTHEADER_ENCODING_VALUE64 &&
+	       evring_meaning_of(class, field)->kind == EVRING_MEANS_STRING;
+}
+
 static size_t declare_field(FILE *out, const struct evring_class *class,
-			    const struct evring_field *field, size_t offset)
+			    const struct evring_field *field, enum ftrace_form form, size_t offset)
 {
 	bool is_signed = field->format == EVENTHEADER_FORMAT_SIGNED ||
 			 field->format == EVENTHEADER_FORMAT_PID;
@@ -86,6 +86,8 @@ static size_t declare_field(FILE *out, const struct evring_class *class,
 	fputs(size ? "\tfield:" : "\tfield:__data_loc ", out);
 	if (is_text(field))
 		fputs("char", out);
+	else if (shows_string(class, field, form))
+		fputs("const char *", out);
 	else if (field->format > EVENTHEADER_FORMAT_HEX)
 		fputs(is_signed ? "pid_t" : "bool", out);
 	else
@@ -113,9 +115,9 @@ static const char *conversion(const struct evring_field *field)
 	return by_size[field->encoding - EVENTHEADER_ENCODING_VALUE8][column];
 }
 
-/* The conversions for a meaning that perf can show, or NULL. */
+/* The conversions for a meaning that readers can show, or NULL. */
 static const char *meaning_conversion(const struct evring_class *class,
-				      const struct evring_field *field)
+				      const struct evring_field *field, enum ftrace_form form)
 {
 	if (!evring_is_fixed(field->encoding))
 		return NULL;
@@ -129,8 +131,10 @@ static const char *meaning_conversion(const struct evring_class *class,
 		return "%pM";
 	case EVRING_MEANS_IP:
 		return field->count == 4 ? "%pI4" : "%pI6c";
+	case EVRING_MEANS_SYMBOL:
+		return form == FTRACE_WITH_SYMBOLS ? "%pS" : NULL;
 	default:
-		return NULL;
+		return shows_string(class, field, form) ? "%s" : NULL;
 	}
 }
 
@@ -139,7 +143,7 @@ static void print_table(FILE *out, const char *name, const struct evring_meaning
 	bool are_flags = meaning->kind == EVRING_MEANS_FLAGS;
 	char text[EVRING_MAX_SYMBOL];
 
-	/* Of no flags, perf would print nothing. */
+	/* Of no flags, libtraceevent would print nothing. */
 	fprintf(out, are_flags ? ", REC->%1$s ? __print_flags(REC->%1$s, \"|\"" :
 				 ", __print_symbolic(REC->%1$s", name);
 	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
@@ -153,12 +157,12 @@ static void print_table(FILE *out, const char *name, const struct evring_meaning
 }
 
 static void print_argument(FILE *out, const struct evring_class *class,
-			   const struct evring_field *field)
+			   const struct evring_field *field, enum ftrace_form form)
 {
 	unsigned int unit = evring_unit_size(field->encoding);
 	const struct evring_meaning *meaning = evring_meaning_of(class, field);
 	const char *name = evring_field_name(class, field);
-	bool shown = meaning_conversion(class, field);
+	bool shown = meaning_conversion(class, field, form);
 
 	if (shown && (meaning->kind == EVRING_MEANS_ENUM || meaning->kind == EVRING_MEANS_FLAGS))
 		print_table(out, name, meaning);
@@ -175,32 +179,32 @@ static void print_argument(FILE *out, const struct evring_class *class,
 		fprintf(out, fixed_size(class, field) ? ", REC->%s" : ", __get_str(%s)", name);
 }
 
-void evring_perf_declare(FILE *out, const struct evring_class *class, bool native)
+void evring_ftrace_declare(FILE *out, const struct evring_class *class, enum ftrace_form form)
 {
-	size_t offset = sizeof(struct perf_common_fields);
+	size_t offset = sizeof(struct ftrace_common);
 
-	fputs(common_fields, out);
-	if (!native) {
+	fputs(FTRACE_COMMON_FIELDS, out);
+	if (form == FTRACE_EVENTHEADER) {
 		fputs(eventheader_fields, out);
 		return;
 	}
 	for (unsigned int i = 0; i < class->nr_fields; i++)
-		offset = declare_field(out, class, &class->fields[i], offset);
+		offset = declare_field(out, class, &class->fields[i], form, offset);
 	fputs("\nprint fmt: \"", out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		fprintf(out, "%s%s=%s", i ? " " : "", evring_field_name(class, &class->fields[i]),
-			meaning_conversion(class, &class->fields[i]) ?:
+			meaning_conversion(class, &class->fields[i], form) ?:
 			conversion(&class->fields[i]));
 	fputc('"', out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)
-		print_argument(out, class, &class->fields[i]);
+		print_argument(out, class, &class->fields[i], form);
 	fputc('\n', out);
 }
 
-size_t evring_perf_native_record(const struct evring_event *event, uint8_t *record, size_t capacity)
+size_t evring_ftrace_native_record(const struct evring_event *event, uint8_t *record, size_t capacity)
 {
 	const struct evring_class *class = event->class;
-	size_t at = sizeof(struct perf_common_fields), end = at;
+	size_t at = sizeof(struct ftrace_common), end = at;
 	struct evring_walk walk = {};
 	enum evring_step step;
 
