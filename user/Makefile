@@ -8,12 +8,11 @@ PACKAGES := liburcu-memb liburcu-cds json-c uuid zlib libtraceevent libtracefs l
 PACKAGES += libdeflate liblzma libcrypto libbpf libelf libdw libsystemd
 
 # Each of these serves only the files beside it. lib/api/left_out.c stands in for them.
-OPTIONAL := libkdumpfile babeltrace2 libtracecmd libprotobuf-c sqlite3
+OPTIONAL := libkdumpfile babeltrace2 libtracecmd sqlite3
 needs.libkdumpfile := lib/recover/kdump.c
 needs.babeltrace2 := $(patsubst %,lib/formats/babeltrace/%.c,blank events fields graph merge \
 	source views worker)
 needs.libtracecmd := $(patsubst %,lib/formats/trace_cmd/%.c,calls events header source worker)
-needs.libprotobuf-c := lib/formats/perfetto/%
 needs.sqlite3 := lib/sql/%
 
 PKG_CONFIG ?= pkg-config
@@ -24,7 +23,6 @@ $(error WITHOUT takes any of $(OPTIONAL), but not $(filter-out $(OPTIONAL),$(lef
 endif
 PACKAGES += $(filter-out $(left_out),$(OPTIONAL))
 
-PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
 top := $(abspath ..)
 out := $(abspath $(or $(O),../build/user))
@@ -36,20 +34,19 @@ endif
 EVRING_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -pthread \
 	-I$(top)/include $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
 	$(addprefix -DWITHOUT_,$(shell echo $(left_out) | tr a-z- A-Z_)) \
-	-isystem $(out)/schema $(CPPFLAGS) $(CFLAGS) $(VARIANT)
+	$(CPPFLAGS) $(CFLAGS) $(VARIANT)
 EVRING_LIBS := $(LDFLAGS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lbz2 -lm
 
 unbuilt := $(foreach library,$(left_out),$(needs.$(library)))
 objects = $(patsubst %.c,$(out)/%.o,$(filter-out $(unbuilt),$(sort $(shell find $(1) -name '*.c'))))
-schema := $(out)/schema/perfetto.pb-c
-lib_objects := $(call objects,lib) $(if $(filter libprotobuf-c,$(left_out)),,$(schema).o)
+lib_objects := $(call objects,lib)
 cli_objects := $(call objects,cli)
 # Raise this in a release that changes a public structure or function.
 soname := libevring.so.1
 
 all: $(out)/evring $(if $(O),,evring libevring.a $(out)/$(soname))
 library: $(out)/libevring.a
-flags: $(out)/flags.mk $(schema).h
+flags: $(out)/flags.mk
 libs:
 	@echo $(EVRING_LIBS) -pthread
 
@@ -74,12 +71,6 @@ $(out)/%.o: %.c $(out)/flags.mk
 	@mkdir -p $(@D)
 	$(CC) $(EVRING_CFLAGS) $(private_headers) -MMD -MP -c -o $@ $<
 
-$(out)/schema/%.pb-c.c $(out)/schema/%.pb-c.h: lib/formats/perfetto/%.proto
-	@mkdir -p $(@D)
-	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
-$(schema).o: $(schema).c $(out)/flags.mk
-	$(CC) $(EVRING_CFLAGS) -c -o $@ $<
-$(call objects,lib/formats/perfetto): $(schema).h
 $(out)/lib/formats/page/page.o: $(wildcard $(addprefix lib/formats/page/*.,html css js))
 
 # These change only when their text does, so new flags or a deleted source cause

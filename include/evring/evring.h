@@ -22,7 +22,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define EVRING_VERSION "0.1.0"
+#define EVRING_VERSION "0.2.0"
 
 /**
  * evring_error() - tell why this thread's last failed call failed

@@ -27,9 +27,9 @@ int main(int argc, char **argv)
 			 "--begin", begin, "--end", end, "full");
 	tenth = MEASURE("evring print, a tenth of the events", RUNS, "evring", "print", "tenth");
 
-	printf("print is %.1f times as fast as babeltrace2 (the target is 10)\n",
+	printf("print is %.1f times as fast as babeltrace2 (the target is 25)\n",
 	       text.seconds / print.seconds);
-	printf("info is %.1f times as fast as the counter sink (the target is 30)\n",
+	printf("info is %.1f times as fast as the counter sink (the target is 60)\n",
 	       counter.seconds / info.seconds);
 	printf("the narrow range read %.1f%% of the trace\n",
 	       100.0 * narrow.bytes_read / print.bytes_read);

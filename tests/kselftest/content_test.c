@@ -231,35 +231,46 @@ CASE(fields_that_straddle_words_keep_their_values)
 	}
 }
 
-CASE(events_that_are_passed_as_their_ends_are_whole)
+static void require_whole_ends(const char *context)
 {
 	static const char text[] = "0123456789\xc2\xb5\xe2\x82\xac and some more";
-	static const char *const contexts[] = { "tid", "none", "tid,comm" };
 	const uint64_t nr_kinds = 6, nr_starts = 11;
+	struct evring_reader *reader;
+	struct process *record;
 
 	load(CASES, "");
+	record = start_record("trace", "-e", "Ends", "--context", context);
 	pin(0);
-	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++) {
-		struct process *record = start_record("trace", "-f", "-e", "Ends", "--context",
-						      contexts[i]);
-		struct evring_reader *reader;
+	for (uint64_t x = 0; x < nr_starts; x++)
+		poke(CASES, "ends", x);
+	reader = finish_trace(record, (int64_t)(nr_starts * nr_kinds));
+	for (uint64_t n = 0; n < nr_starts * nr_kinds; n++) {
+		const struct evring_event *event = next_event(reader);
+		uint64_t x = n / nr_kinds;
 
-		for (uint64_t x = 0; x < nr_starts; x++)
-			poke(CASES, "ends", x);
-		reader = finish_trace(record, (int64_t)(nr_starts * nr_kinds));
-		for (uint64_t n = 0; n < nr_starts * nr_kinds; n++) {
-			const struct evring_event *event = next_event(reader);
-			uint64_t x = n / nr_kinds;
-
-			require_equal((uint32_t)~x, (uint32_t)event_field(event, "a").u);
-			require_equal(x, event_field(event, "z").u);
-			if (n % nr_kinds != nr_kinds - 1)
-				continue;
-			require_equal(strlen(text + x), event_field(event, "text").size);
-			require_equal(0, memcmp(text + x, event_field(event, "text").data,
-						strlen(text + x)));
-		}
+		require_equal((uint32_t)~x, (uint32_t)event_field(event, "a").u);
+		require_equal(x, event_field(event, "z").u);
+		if (n % nr_kinds != nr_kinds - 1)
+			continue;
+		require_equal(strlen(text + x), event_field(event, "text").size);
+		require_equal(0, memcmp(text + x, event_field(event, "text").data,
+					strlen(text + x)));
 	}
+}
+
+CASE(events_in_registers_are_whole)
+{
+	require_whole_ends("tid");
+}
+
+CASE(events_in_registers_are_whole_without_context)
+{
+	require_whole_ends("none");
+}
+
+CASE(events_in_registers_are_whole_on_the_general_path)
+{
+	require_whole_ends("tid,comm");
 }
 
 CASE(strings_of_each_length_and_alignment_are_whole)

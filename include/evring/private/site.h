@@ -210,6 +210,8 @@ static __always_inline void __evring_send_short(const struct evring_site *site, 
 		__evring_write_ends(site, last, words[0]);
 	else
 		__evring_write_short(site, fixed);
+	/* A tail call would take the site's own function off the stack that is recorded. */
+	barrier();
 }
 
 static __always_inline void __evring_copy(void *to, const void *from, size_t size)

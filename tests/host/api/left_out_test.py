@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(os.environ["EVRING_SOURCE"])
 TRACE = SOURCE / "tests/data/version-2-recorded/plain"
-OPTIONAL = "libkdumpfile babeltrace2 libtracecmd libprotobuf-c sqlite3"
+OPTIONAL = "libkdumpfile babeltrace2 libtracecmd sqlite3"
 
 
 def make(folder, *variables):
@@ -23,7 +23,7 @@ class LeftOut(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        cls.built = make(cls.folder / "build", f"WITHOUT={OPTIONAL}", "PROTOC_C=false")
+        cls.built = make(cls.folder / "build", f"WITHOUT={OPTIONAL}")
         assert cls.built.returncode == 0, cls.built.stderr
         cls.program = cls.folder / "build/evring"
 
@@ -56,7 +56,6 @@ class LeftOut(unittest.TestCase):
                        capture_output=True)
         self.assertIn("without libtracecmd", self.refusal("print", "trace.dat"))
         self.assertIn("without libsqlite3", self.refusal("query", "SELECT 1", TRACE))
-        self.assertIn("without libprotobuf-c", self.refusal("convert", TRACE, "out.pftrace"))
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()),
                          ["build", "kdump", "lttng", "trace.dat"])
 

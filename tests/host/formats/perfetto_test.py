@@ -14,7 +14,7 @@ from event_files import (BINARY, STR8, STRUCT, U8, U16, U32, U64, U128, VAR_ARRA
 from foreign_files import (EPOCH, ID, PARENT, ForeignCase, heph_epoch, heph_event,
                            recording)
 
-SCHEMA = Path(os.environ["EVRING_SOURCE"], "user/lib/formats/perfetto")
+SCHEMA = Path(__file__).parent
 REPEATED = {"packet", "clocks", "debug_annotations", "dict_entries", "array_values"}
 Shown = collections.namedtuple("Shown", "begin end category name where notes")
 

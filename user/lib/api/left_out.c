@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Stand-ins for what needs an optional library that this build lacks. */
 #include "formats/babeltrace/babeltrace.h"
-#include "formats/perfetto/perfetto.h"
 #include "formats/trace_cmd/trace_cmd.h"
 #include "recover/memory.h"
 
@@ -32,26 +31,6 @@ struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 struct evring_source *evring_trace_cmd_open_source(struct evring_input *input)
 {
 	return left_out(input->path, "read trace.dat", "libtracecmd");
-}
-#endif
-
-#ifdef WITHOUT_LIBPROTOBUF_C
-bool evring_perfetto_probe(const struct evring_input *input)
-{
-	(void)input;
-	return false;
-}
-
-struct evring_source *evring_perfetto_open_source(struct evring_input *input)
-{
-	return left_out(input->path, "read Perfetto's format", "libprotobuf-c");
-}
-
-struct evring_sink *evring_perfetto_open_sink(const char *path,
-					      const struct evring_sink_options *options)
-{
-	(void)options;
-	return left_out(path, "write Perfetto's format", "libprotobuf-c");
 }
 #endif
 

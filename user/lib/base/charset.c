@@ -99,7 +99,7 @@ char *evring_text(char *out, const void *text, size_t size, enum evring_charset 
 
 		if (charset > EVRING_UTF8) {
 			c = take_wide(&at, end, charset);
-		} else if (c >= ' ' && c < 0x7f && c != '"' && c != '\\') {
+		} else if (evring_is_plain_ascii(c)) {
 			*out++ = *at++;
 			continue;
 		} else {

@@ -3,6 +3,7 @@
 #ifndef EVRING_LIB_BASE_CHARSET_H
 #define EVRING_LIB_BASE_CHARSET_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,12 @@ enum evring_escape {
 
 /* Output takes at most this many bytes for each byte of input. */
 #define EVRING_TEXT_GROWTH 6
+
+/* Whether @c stands for itself in any output. */
+static inline bool evring_is_plain_ascii(uint32_t c)
+{
+	return c - ' ' < 0x7f - ' ' && c != '"' && c != '\\';
+}
 
 /* Return the end of the output, which has no NUL. */
 char *evring_text(char *out, const void *text, size_t size, enum evring_charset charset,

@@ -27,12 +27,27 @@ char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count)
 	return out;
 }
 
+/* The eight hexadecimal digits of @value, all at once, with the first in the low byte. */
+static uint64_t hex_digits8(uint32_t value)
+{
+	uint64_t nibbles = value;
+
+	nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffffULL;
+	nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ffULL;
+	nibbles = __builtin_bswap64((nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0fULL);
+	return nibbles + 0x3030303030303030ULL +
+	       ((nibbles + 0x0606060606060606ULL) >> 4 & 0x0101010101010101ULL) * ('A' - '9' - 1);
+}
+
 char *evring_spell_hex(char *out, uint64_t value)
 {
-	out = evring_spell_literal(out, "0x");
-	for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4)
-		*out++ = "0123456789ABCDEF"[value >> shift & 0xf];
-	return out;
+	unsigned int zeros = __builtin_clzll(value | 1) / 4;
+	uint64_t digits[2];
+
+	value <<= 4 * zeros;
+	digits[0] = hex_digits8(value >> 32);
+	digits[1] = hex_digits8(value);
+	return (char *)memcpy(evring_spell_literal(out, "0x"), digits, sizeof(digits)) + 16 - zeros;
 }
 
 static char *spell_byte(char *out, uint8_t byte)
@@ -82,7 +97,17 @@ char *evring_spell_text(char *out, const void *text, size_t size, enum evring_ch
 
 char *evring_spell_string(char *out, const void *text, size_t size)
 {
-	return evring_spell_text(out, text, size, EVRING_UTF8);
+	const uint8_t *bytes = text;
+	size_t plain = 0;
+
+	*out++ = '"';
+	for (; plain < size && evring_is_plain_ascii(bytes[plain]); plain++)
+		out[plain] = (char)bytes[plain];
+	out += plain;
+	if (plain < size)
+		out = evring_text(out, bytes + plain, size - plain, EVRING_UTF8, EVRING_ESCAPE_QUOTED);
+	*out = '"';
+	return out + 1;
 }
 
 char *evring_spell_word(char *out, const char *text, size_t size)

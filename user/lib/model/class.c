@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include "base/error.h"
-#include "model/class.h"
+#include "model/value.h"
 
 /* A meaning is not among the attributes that users gave a field. */
 static void parse_field(struct evring_class *class, size_t index, struct evring_name_space *space,
@@ -22,9 +22,28 @@ static void parse_field(struct evring_class *class, size_t index, struct evring_
 	class->has_addresses |= evring_means_address(meaning);
 }
 
+static struct evring_flat_field *plan_flat(const struct evring_class *class,
+					   struct evring_flat_field *flat)
+{
+	for (unsigned int i = 0; i < class->nr_fields; i++) {
+		const struct evring_field *field = &class->fields[i];
+		unsigned int unit = evring_unit_size(field->encoding);
+		bool is_fixed = evring_is_fixed(field->encoding);
+
+		if (field->array || field->encoding == EVENTHEADER_ENCODING_STRUCT)
+			return NULL;
+		if (is_fixed && unit <= sizeof(uint64_t) && !evring_is_big_endian(&class->header))
+			flat[i] = (struct evring_flat_field){ unit, evring_value_format(field, unit) };
+		else if (!is_fixed && unit == 1 && field->encoding != EVENTHEADER_ENCODING_BINARY &&
+			 (!field->format || field->format == EVENTHEADER_FORMAT_UTF))
+			flat[i].format = EVENTHEADER_FORMAT_UTF;
+	}
+	return flat;
+}
+
 /*
- * After the fields come their names and meanings, the labels, the attributes, the strings, and the
- * parsed names' text.
+ * After the fields come their names and meanings, the labels, the attributes, the flat fields, the
+ * strings, and the parsed names' text.
  */
 static struct evring_class *make_class(const char *tracepoint, const struct evring_raw *raw,
 				       size_t nr_fields)
@@ -32,6 +51,7 @@ static struct evring_class *make_class(const char *tracepoint, const struct evri
 	size_t names_at = roundup(sizeof(struct evring_class) +
 				  nr_fields * sizeof(struct evring_field), sizeof(void *));
 	size_t strings_size = evring_names_size(tracepoint, raw), semicolons = 0, colons = 0;
+	struct evring_flat_field *flat;
 	struct evring_label *labels;
 	size_t memory;
 	struct evring_name_space space;
@@ -43,7 +63,8 @@ static struct evring_class *make_class(const char *tracepoint, const struct evri
 		colons += semicolons && raw->metadata[i] == ':';
 	}
 	memory = names_at + colons * sizeof(*labels) +
-		 nr_fields * (sizeof(struct evring_name) + sizeof(struct evring_meaning)) +
+		 nr_fields * (sizeof(struct evring_name) + sizeof(struct evring_meaning) +
+			      sizeof(*flat)) +
 		 semicolons * sizeof(struct evring_attribute) + strings_size +
 		 (semicolons ? 2 * raw->metadata_size : 0);
 	class = calloc(1, memory);
@@ -56,7 +77,8 @@ static struct evring_class *make_class(const char *tracepoint, const struct evri
 	class->meanings = (struct evring_meaning *)(class->field_names + nr_fields);
 	labels = (struct evring_label *)(class->meanings + nr_fields);
 	space.attributes = (struct evring_attribute *)(labels + colons);
-	strings = (char *)(space.attributes + semicolons);
+	flat = (struct evring_flat_field *)(space.attributes + semicolons);
+	strings = (char *)(flat + nr_fields);
 	space.text = strings + strings_size;
 
 	class->header = raw->header;
@@ -68,6 +90,7 @@ static struct evring_class *make_class(const char *tracepoint, const struct evri
 	class->name = evring_name_parse((const char *)class->metadata, &space);
 	for (size_t i = 0; i < nr_fields; i++)
 		parse_field(class, i, &space, &labels);
+	class->flat = plan_flat(class, flat);
 	return class;
 }
 

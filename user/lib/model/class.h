@@ -9,6 +9,12 @@
 #include "model/meaning.h"
 #include "model/name.h"
 
+/* How a field is read without a walk, in a class that has no arrays or structs. */
+struct evring_flat_field {
+	uint8_t size;		/* of a little-endian value of up to 8 bytes; or 0 */
+	uint8_t format;		/* that applies to it; or EVENTHEADER_FORMAT_UTF, for plain UTF-8 */
+};
+
 struct evring_class {
 	struct evring_names names;
 	struct eventheader header;
@@ -20,6 +26,7 @@ struct evring_class {
 	struct evring_name name;	/* of the event */
 	struct evring_name *field_names;
 	struct evring_meaning *meanings;	/* by field */
+	struct evring_flat_field *flat;		/* by field, or NULL */
 	bool has_meanings, has_addresses;	/* the second: symbols or strings */
 	unsigned int nr_fields;
 	struct evring_field fields[];

@@ -30,6 +30,17 @@ char *evring_spell_value(char *out, const struct evring_value *value, bool json)
 /* Append text as it is, and any other value as `print` spells it. */
 void evring_buffer_put_value(struct evring_buffer *buffer, const struct evring_value *value);
 
+/* For a flat class: make @walk find the value of field @index, which is at @at. Return its end. */
+static inline const uint8_t *evring_flat_find(struct evring_walk *walk, unsigned int index,
+					      const uint8_t *at)
+{
+	walk->field = &walk->fields[index];
+	walk->element = false;
+	walk->at = at;
+	evring_walk_value(walk);
+	return walk->at;
+}
+
 static inline int64_t evring_sign_extend(uint64_t value, size_t size)
 {
 	int64_t at_top = value << (64 - 8 * size);

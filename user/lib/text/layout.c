@@ -155,9 +155,6 @@ static char *lay_out_fields(struct evring_layout *layout, const struct evring_cl
 		if (label_keys && label_keys[i])
 			layout->fields[i].label_key =
 				cut(&space, put_key(space, label_keys[i], true, false, flags));
-		if (evring_is_fixed(field->encoding) && !evring_is_big_endian(&class->header))
-			layout->fields[i].format =
-				evring_value_format(field, evring_unit_size(field->encoding));
 	}
 	return space;
 }

@@ -20,8 +20,6 @@ struct evring_layout {
 	struct evring_piece header;	/* the opcode and so on, which follow the fields */
 	struct evring_field_layout {
 		struct evring_piece key;	/* with the separator before it */
-		/* Unless 0, the format of a little-endian value of fixed size. */
-		uint8_t format;
 		bool has_meaning;		/* or may have no value */
 		struct evring_piece label_key;	/* in JSON's labels, if it has a meaning */
 	} fields[];

@@ -24,7 +24,7 @@ struct printer {
 	struct evring_class_map layouts;
 
 	/* The last second on the wall clock that was spelled */
-	int64_t second;
+	uint64_t second_ns;
 	char date[EVRING_SPELL_ROOM];
 	size_t date_size;
 

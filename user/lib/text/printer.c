@@ -50,14 +50,15 @@ SPECIALIZED char *put_time(struct printer *printer, char *out, const struct evri
 			   uint64_t time, bool json)
 {
 	int64_t ns = evring_event_date(event, time), second;
-	uint32_t fraction = evring_split_time(ns, &second);
+	uint64_t fraction = (uint64_t)ns - printer->second_ns;
 
 	if (!(event->has & EVRING_HAS_TIME))
 		return stpcpy(out, json ? "null" : "-");
 	if (!event->source->has_epoch)
 		return evring_spell_seconds(out, ns);
-	if (second != printer->second) {
-		printer->second = second;
+	if (fraction >= NS_PER_SECOND || !printer->date_size) {
+		fraction = evring_split_time(ns, &second);
+		printer->second_ns = (uint64_t)ns - fraction;
 		printer->date_size = evring_spell_date(printer->date, second) - printer->date;
 	}
 	out = evring_spell_quote(out, json);
@@ -109,14 +110,13 @@ char *evring_put_line_time(struct printer *printer, char *out, const struct evri
 
 char *evring_put_irq(char *out, uint8_t irq, bool json)
 {
-	static const char *const names[] = { "soft", "hard", "nmi", "off" };
-	char *start = evring_spell_quote(out, json);
+	static const char *const names[] = {
+		"none", "soft", "hard", "soft,hard", "nmi", "soft,nmi", "hard,nmi", "soft,hard,nmi",
+		"off", "soft,off", "hard,off", "soft,hard,off", "nmi,off", "soft,nmi,off",
+		"hard,nmi,off", "soft,hard,nmi,off",
+	};
 
-	out = start;
-	for (int bit = 0; bit < 4; bit++)
-		if (irq & 1 << bit)
-			out = stpcpy(stpcpy(out, out > start ? "," : ""), names[bit]);
-	return evring_spell_quote(out > start ? out : stpcpy(out, "none"), json);
+	return evring_spell_quote(stpcpy(evring_spell_quote(out, json), names[irq & 0xf]), json);
 }
 
 SPECIALIZED char *put_context(char *out, const struct evring_event *event, bool json)
@@ -131,6 +131,9 @@ SPECIALIZED char *put_context(char *out, const struct evring_event *event, bool 
 		out = evring_spell_signed(put_key(out, json, "pid"), event->pid);
 	if (has & EVRING_CONTEXT_TID)
 		out = evring_spell_signed(put_key(out, json, "tid"), event->tid);
+	if (!(has & (EVRING_CONTEXT_COMM | EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT |
+		     EVRING_HAS_SUBSTREAM)))
+		return out;
 	if (has & EVRING_CONTEXT_COMM)
 		out = evring_spell_string(put_key(out, json, "comm"), event->comm,
 					  strnlen(event->comm, EVRING_COMM_SIZE));
@@ -143,18 +146,10 @@ SPECIALIZED char *put_context(char *out, const struct evring_event *event, bool 
 	return out;
 }
 
-SPECIALIZED char *put_value(struct printer *printer, char *out, const struct evring_walk *walk,
-			    uint8_t format, bool json)
+static char *put_value(struct printer *printer, char *out, const struct evring_walk *walk, bool json)
 {
 	struct evring_value value;
 
-	if (format == EVENTHEADER_FORMAT_UNSIGNED)
-		return evring_spell_unsigned(out, evring_load(walk->value, walk->size, false));
-	if (format == EVENTHEADER_FORMAT_SIGNED || format == EVENTHEADER_FORMAT_PID) {
-		uint64_t bits = evring_load(walk->value, walk->size, false);
-
-		return evring_spell_signed(out, evring_sign_extend(bits, walk->size));
-	}
 	evring_value_decode(&value, walk);
 	out = room(printer, out, value.size * EVRING_TEXT_GROWTH);
 	return evring_spell_value(out, &value, json);
@@ -172,7 +167,7 @@ static char *put_labelled(struct printer *printer, char *out, const struct evrin
 	if (step == EVRING_STEP_VALUE && !walk->size && evring_class_is_call(event->class))
 		return stpcpy(out, "unread");
 	if (step == EVRING_STEP_VALUE && !evring_format_suits(EVENTHEADER_FORMAT_HEX, walk->size))
-		return put_value(printer, out, walk, 0, false);
+		return put_value(printer, out, walk, false);
 	end = evring_spell_label(out, event, walk);
 	if (end && (meaning->kind == EVRING_MEANS_STRING ||
 		    (meaning->kind <= EVRING_MEANS_FLAGS && memchr(out, ' ', end - out)))) {
@@ -194,7 +189,7 @@ static char *put_labelled(struct printer *printer, char *out, const struct evrin
 		out = evring_spell_hex(out, evring_load(walk->value, walk->size,
 							walk->flags & EVRING_WALK_BIG_ENDIAN));
 	else
-		out = put_value(printer, out, walk, 0, false);
+		out = put_value(printer, out, walk, false);
 	return end ? stpcpy(out, ")") : out;
 }
 
@@ -225,8 +220,50 @@ static char *put_labels(struct printer *printer, char *out, const struct evring_
 	return any ? stpcpy(out, "}") : out;
 }
 
-SPECIALIZED char *put_fields(struct printer *printer, char *out, const struct evring_event *event,
-			     const struct evring_layout *layout, bool json)
+/* Most events have only numbers and strings. A payload is known to fit its class. */
+SPECIALIZED char *put_flat_fields(struct printer *printer, char *out,
+				  const struct evring_event *event,
+				  const struct evring_layout *layout, bool json)
+{
+	const struct evring_flat_field *flat = event->class->flat;
+	unsigned int count = event->class->nr_fields;
+	const uint8_t *at = event->payload;
+	struct evring_walk walk;
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct evring_field_layout *field = &layout->fields[i];
+		uint8_t size = flat[i].size, format = flat[i].format;
+
+		out = put_piece(printer, out, &field->key);
+		if (size && (json || !field->has_meaning) && format <= EVENTHEADER_FORMAT_PID &&
+		    format != EVENTHEADER_FORMAT_ERRNO) {
+			uint64_t bits = evring_load(at, size, false);
+
+			at += size;
+			if (format == EVENTHEADER_FORMAT_UNSIGNED)
+				out = evring_spell_unsigned(out, bits);
+			else if (format != EVENTHEADER_FORMAT_HEX)
+				out = evring_spell_signed(out, evring_sign_extend(bits, size));
+			else
+				out = evring_spell_quote(evring_spell_hex(evring_spell_quote(out, json),
+									  bits), json);
+			continue;
+		}
+		evring_event_walk_init(event, &walk);
+		at = evring_flat_find(&walk, i, at);
+		if (!size && format == EVENTHEADER_FORMAT_UTF)
+			out = evring_spell_string(room(printer, out, walk.size * EVRING_TEXT_GROWTH),
+						  walk.value, walk.size);
+		else if (!json && field->has_meaning)
+			out = put_labelled(printer, out, event, &walk, EVRING_STEP_VALUE);
+		else
+			out = put_value(printer, out, &walk, json);
+	}
+	return out;
+}
+
+static char *put_any_fields(struct printer *printer, char *out, const struct evring_event *event,
+			    const struct evring_layout *layout, bool json)
 {
 	enum evring_step step, previous = EVRING_STEP_DONE;
 	struct evring_walk walk;
@@ -248,11 +285,19 @@ SPECIALIZED char *put_fields(struct printer *printer, char *out, const struct ev
 		if (!json && field->has_meaning && !walk.element)
 			out = put_labelled(printer, out, event, &walk, step);
 		else if (step == EVRING_STEP_VALUE)
-			out = put_value(printer, out, &walk, field->format, json);
+			out = put_value(printer, out, &walk, json);
 		else
 			*out++ = step == EVRING_STEP_ARRAY ? '[' : '{';
 	}
 	return out;
+}
+
+SPECIALIZED char *put_fields(struct printer *printer, char *out, const struct evring_event *event,
+			     const struct evring_layout *layout, bool json)
+{
+	if (event->class->flat)
+		return put_flat_fields(printer, out, event, layout, json);
+	return put_any_fields(printer, out, event, layout, json);
 }
 
 char *evring_put_text_fields(struct printer *printer, char *out, const struct evring_event *event,
@@ -534,7 +579,6 @@ struct evring_sink *evring_printer_new(FILE *file, unsigned int flags, bool fold
 		.buffer = buffer,
 		.out = buffer,
 		.end = buffer + BUFFER_SIZE,
-		.second = INT64_MIN,
 	};
 	return &printer->sink;
 }

@@ -88,13 +88,12 @@ static inline const uint8_t *ctf_take_counted(const uint8_t **at, bool present, 
 }
 
 /* Make the event in @record the one that is ready. */
-static inline void ctf_offer_record(struct ctf_slot *slot, const struct ctf_record *record)
+static __always_inline void ctf_offer_record(struct ctf_slot *slot, const struct ctf_record *record)
 {
 	struct ctf_merge_input *input = slot->input;
 	const struct ctf_class *class = record->class;
 	struct evring_event *event = &input->event;
 	const uint8_t *at = record->payload_end;
-	uint32_t flags = class->class->flags;
 
 	event->class = class->class;
 	event->class_index = class->index;
@@ -103,9 +102,14 @@ static inline void ctf_offer_record(struct ctf_slot *slot, const struct ctf_reco
 	event->payload = record->body + class->ids_size;
 	event->payload_size = at - event->payload;
 	event->walk_flags = ctf_walk_flags(class);
-	event->extensions = ctf_take_counted(&at, flags & EVRING_CLASS_EXTENSIONS,
-					     &event->extensions_size);
-	event->trailer = ctf_take_counted(&at, flags & EVRING_CLASS_TRAILER, &event->trailer_size);
+	event->extensions_size = 0;
+	event->trailer_size = 0;
+	if (!class->is_plain) {
+		event->extensions = ctf_take_counted(&at, class->class->flags & EVRING_CLASS_EXTENSIONS,
+						     &event->extensions_size);
+		event->trailer = ctf_take_counted(&at, class->class->flags & EVRING_CLASS_TRAILER,
+						  &event->trailer_size);
+	}
 	ctf_fill_context(event, record->context, input->cursor.channel->has);
 	slot->time = input->cursor.time;
 	input->ready = event;
@@ -137,6 +141,28 @@ static inline bool ctf_report_loss(struct ctf_slot *slot, unsigned int causes, u
 static inline bool ctf_is_before(const struct ctf_slot *a, const struct ctf_slot *b)
 {
 	return a->time < b->time + (a->input < b->input);
+}
+
+/* Up to this many slots, looking at them all costs less than a heap's mispredicted branches. */
+#define CTF_FEW_SLOTS 8
+
+/* In place of evring_heap_update(), for slots that will not be many again. */
+static inline void ctf_bring_first(struct ctf_slot *slots, size_t count)
+{
+	struct ctf_slot moving = slots[0];
+	uint64_t time = moving.time;
+	uintptr_t input = (uintptr_t)moving.input;
+	size_t first = 0;
+
+	for (size_t i = 1; i < count; i++) {
+		uint64_t earlier = -(uint64_t)(slots[i].time < time + ((uintptr_t)slots[i].input < input));
+
+		time ^= (time ^ slots[i].time) & earlier;
+		input ^= (input ^ (uintptr_t)slots[i].input) & earlier;
+		first ^= (first ^ i) & earlier;
+	}
+	slots[first] = moving;
+	slots[0] = (struct ctf_slot){ time, (struct ctf_merge_input *)input };
 }
 
 #endif

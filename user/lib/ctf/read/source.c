@@ -170,10 +170,12 @@ static int ctf_next(struct evring_source *source, const struct evring_event **ev
 	if (!ctf->started) {
 		start(ctf);
 	} else if (ctf->heap.count) {
-		if (advance(ctf, ctf->heap.items))
-			evring_heap_update(&ctf->heap, ctf_is_before);
+		if (!advance(ctf, ctf->heap.items))
+			ctf->heap.items[0] = ctf->heap.items[--ctf->heap.count];
+		if (ctf->heap.count <= CTF_FEW_SLOTS)
+			ctf_bring_first(ctf->heap.items, ctf->heap.count);
 		else
-			evring_heap_pop(&ctf->heap, ctf_is_before);
+			evring_heap_update(&ctf->heap, ctf_is_before);
 	}
 	if (!ctf->heap.count)
 		return final_result(ctf);
@@ -247,13 +249,70 @@ static bool ctf_is_lossless(const struct evring_source *source)
 	return lossless;
 }
 
+/*
+ * The size of a record with a compact header, if its class has at most one part of varying size,
+ * which is counted: @fixed, plus @unit times the count at @count_at.
+ */
+struct shape {
+	uint32_t fixed;		/* 0 for any other class */
+	uint16_t count_at, unit;
+};
+
+static struct shape shape_of(const struct ctf_cursor *cursor, uint32_t id)
+{
+	const struct ctf_class *class = id < cursor->nr_ids ? cursor->by_id[id] : NULL;
+	size_t before;
+
+	if (!class || !class->is_plain || class->big_endian || cursor->stack_offset)
+		return (struct shape){};
+	before = EVRING_COMPACT_SIZE + cursor->context_size + class->ids_size + class->hops->skip;
+	if (before > UINT16_MAX || class->hops->unit == CTF_HOP_TERMINATED)
+		return (struct shape){};
+	if (!class->hops->unit)
+		return (struct shape){ before, 0, 0 };
+	if (class->hops[1].unit || class->hops[1].skip > UINT16_MAX)
+		return (struct shape){};
+	return (struct shape){ before + 2 + class->hops[1].skip, before, class->hops->unit };
+}
+
+/* Count records for as long as they have @shapes. No branch depends on which they have. */
+static void count_shaped(struct ctf_cursor *cursor, const struct shape *shapes, uint64_t *by_id)
+{
+	const uint8_t *at = cursor->at, *end = cursor->end;
+	uint64_t time = cursor->time, last = cursor->packet.timestamp_end;
+	uint32_t count = 0;
+
+	while (end - at >= EVRING_COMPACT_SIZE) {
+		uint32_t word = ctf_get32(at), id = word & ((1 << EVRING_ID_BITS) - 1);
+		uint64_t next = ctf_short_time(word, time);
+		size_t size = shapes[id].fixed;
+
+		if (size - 1 >= (size_t)(end - at) || next > last)
+			break;
+		size += (size_t)shapes[id].unit * evring_get16(at + shapes[id].count_at, false);
+		if (size > (size_t)(end - at))
+			break;
+		at += size;
+		time = next;
+		by_id[id]++;
+		count++;
+	}
+	cursor->at = at;
+	cursor->time = time;
+	cursor->nr_events += count;
+}
+
 static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_counts *tally,
 			uint64_t *restrict by_class)
 {
+	struct shape shapes[1 << EVRING_ID_BITS] = {};
+	uint64_t by_id[EVRING_ID_WIDE] = {};
 	struct ctf_record record = {};
 	uint64_t last = tally->last;
 	int err = 0;
 
+	for (uint32_t id = 0; id < EVRING_ID_WIDE; id++)
+		shapes[id] = shape_of(cursor, id);
 	/* The stream's first event is noted here, to keep that test out of the main loop. */
 	while (!tally->events && !cursor->nr_events && !err && cursor->at != cursor->end) {
 		err = evring_ctf_cursor_any_record(cursor, &record);
@@ -264,12 +323,21 @@ static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_counts *t
 		}
 	}
 	while (!err && cursor->at != cursor->end) {
-		err = ctf_cursor_record(cursor, &record);
-		if (!err && record.class) {
+		uint32_t before = cursor->nr_events;
+
+		if (shapes[*cursor->at & ((1 << EVRING_ID_BITS) - 1)].fixed)
+			count_shaped(cursor, shapes, by_id);
+		if (cursor->nr_events == before) {
+			err = ctf_cursor_record(cursor, &record);
+			if (err || !record.class)
+				continue;
 			by_class[record.class->index]++;
-			last = cursor->time;
 		}
+		last = cursor->time;
 	}
+	for (uint32_t id = 0; id < EVRING_ID_WIDE; id++)
+		if (by_id[id])
+			by_class[cursor->by_id[id]->index] += by_id[id];
 	tally->events += cursor->nr_events;
 	tally->last = last;
 	memcpy(tally->lost, cursor->packet.lost, sizeof(tally->lost));

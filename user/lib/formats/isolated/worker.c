@@ -29,7 +29,8 @@ static inline bool begin(struct evring_worker *worker, struct isolated_message *
 		flush(worker);
 	message->text_size = text ? strlen(text) + 1 : 0;
 	evring_buffer_put(&worker->chunk, message, sizeof(*message));
-	evring_buffer_put(&worker->chunk, text, message->text_size);
+	if (text)
+		evring_buffer_put(&worker->chunk, text, message->text_size);
 	return true;
 }
 

@@ -1,27 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "base/error.h"
-#include "base/spell.h"
 #include "formats/perfetto/annotations.h"
 #include "model/label.h"
 #include "model/symbols.h"
 #include "model/value.h"
 
-/* Tags, lengths and numbers: of one annotation, and of a packet around its annotations. */
-#define ANNOTATION_BOUND	32
-#define PACKET_BOUND	128
-/* Room for annotations beside the fields. */
-#define EXTRA_ANNOTATIONS	(PERFETTO_LABELS + EVRING_LOSS_SLOTS)
-
-/* All start alike, with the descriptor that protobuf-c packs them by, and the name. */
-union annotation {
-	Evring__Pb__Annotation any;
-	Evring__Pb__UintAnnotation uint;
-	Evring__Pb__IntAnnotation sint;
-	Evring__Pb__StringAnnotation string;
-	Evring__Pb__PointerAnnotation pointer;
-};
-
-static uint64_t label(struct perfetto_annotations *annotations, enum perfetto_label which)
+static uint64_t intern_label(struct perfetto_annotations *annotations, enum perfetto_label which)
 {
 	static const char *const names[PERFETTO_LABELS] = {
 		"evring_cpu", "evring_level", "evring_opcode", "evring_activity", "evring_related",
@@ -29,338 +12,269 @@ static uint64_t label(struct perfetto_annotations *annotations, enum perfetto_la
 		"evring_tid", "reason", "evring_labels",
 	};
 
-	if (!annotations->labels[which])
-		annotations->labels[which] = evring_perfetto_intern(annotations->writer,
-								    PERFETTO_FIELD, names[which]);
+	annotations->labels[which] = evring_perfetto_intern(annotations->writer, PERFETTO_FIELD,
+							    names[which]);
 	return annotations->labels[which];
 }
 
-static Evring__Pb__Annotation **take_links(struct perfetto_annotations *annotations, size_t count)
+static inline uint64_t label(struct perfetto_annotations *annotations, enum perfetto_label which)
 {
-	void *links = annotations->links.data + annotations->links.size;
-
-	annotations->links.size += count * sizeof(void *);
-	return links;
+	return annotations->labels[which] ?: intern_label(annotations, which);
 }
 
-/* Start afresh, for @count annotations, @direct of them at the top, with @size bytes of values. */
-static bool reserve(struct perfetto_annotations *annotations, size_t count, size_t direct,
-		    size_t size)
+/* @field says whose it is. An element of an array has no name, and its @iid is 0. */
+static size_t open_annotation(struct evring_buffer *out, unsigned int field, uint64_t iid)
 {
-	count += EXTRA_ANNOTATIONS;
-	annotations->all.size = 0;
-	annotations->links.size = 0;
-	annotations->text.size = 0;
-	annotations->top.n_dict_entries = 0;
-	if (!evring_buffer_room(&annotations->all, count * sizeof(union annotation)) ||
-	    !evring_buffer_room(&annotations->links, (count + 1) * sizeof(void *)) ||
-	    !evring_buffer_room(&annotations->text,
-				size * EVRING_TEXT_GROWTH + count * EVRING_SPELL_ROOM)) {
-		annotations->writer->err = evring_no_memory();
-		return false;
-	}
-	annotations->top.dict_entries = take_links(annotations, direct + EXTRA_ANNOTATIONS);
-	return true;
+	size_t start = wire_open(out, field);
+
+	if (iid)
+		wire_number(out, ANNOTATION_NAME, iid);
+	return start;
 }
 
-/* An element of an array has no name, and its @iid is 0. */
-static union annotation *add(struct perfetto_annotations *annotations,
-			     Evring__Pb__Annotation *parent, uint64_t iid)
+/* The commonest, in one step. @type is the field of its value. */
+static inline void put_number(struct evring_buffer *out, unsigned int field, uint64_t iid,
+			      unsigned int type, uint64_t number)
 {
-	union annotation *annotation = (void *)(annotations->all.data +
-						annotations->all.size);
+	uint8_t *start = evring_buffer_room(out, 2 * WIRE_ROOM), *at;
 
-	annotations->all.size += sizeof(*annotation);
-	annotation->any = (Evring__Pb__Annotation)EVRING__PB__ANNOTATION__INIT;
-	annotation->any.has_name_iid = iid != 0;
-	annotation->any.name_iid = iid;
-	if (parent->array_values)
-		parent->array_values[parent->n_array_values++] = &annotation->any;
-	else
-		parent->dict_entries[parent->n_dict_entries++] = &annotation->any;
-	return annotation;
+	if (!start)
+		return;
+	start[0] = field << 3 | WIRE_COUNTED;
+	start[2] = ANNOTATION_NAME << 3;
+	at = iid ? wire_varint(start + 3, iid) : start + 2;
+	*at = type << 3;
+	at = wire_varint(at + 1, number);
+	start[1] = at - start - 2;
+	out->size += at - start;
 }
 
-static void set_unsigned(union annotation *annotation, uint64_t number)
-{
-	annotation->uint.base.descriptor = &evring__pb__uint_annotation__descriptor;
-	annotation->uint.value = number;
-}
-
-static void set_pointer(union annotation *annotation, uint64_t number)
-{
-	annotation->pointer.base.descriptor = &evring__pb__pointer_annotation__descriptor;
-	annotation->pointer.value = number;
-}
-
-/* Its text is what has been added since @start. */
-static void set_string(struct perfetto_annotations *annotations, union annotation *annotation,
-		       size_t start)
-{
-	annotation->string.base.descriptor = &evring__pb__string_annotation__descriptor;
-	annotation->string.value.data = annotations->text.data + start;
-	annotation->string.value.len = annotations->text.size - start;
-}
-
-static void set_value(struct perfetto_annotations *annotations, union annotation *annotation,
+static void put_value(struct evring_buffer *out, unsigned int field, uint64_t iid,
 		      const struct evring_value *value)
 {
-	size_t start = annotations->text.size;
+	size_t start, text;
 
+	if (value->type == EVRING_ITEM_SIGNED && value->format != EVENTHEADER_FORMAT_TIME)
+		return put_number(out, field, iid, ANNOTATION_SIGNED, value->s);
+	if (value->type == EVRING_ITEM_UNSIGNED)
+		return put_number(out, field, iid,
+				  value->format == EVENTHEADER_FORMAT_HEX ? ANNOTATION_POINTER :
+				  value->format == EVENTHEADER_FORMAT_BOOL && value->u <= 1 ?
+				  ANNOTATION_BOOL : ANNOTATION_UNSIGNED, value->u);
+	start = open_annotation(out, field, iid);
 	if (value->type == EVRING_ITEM_FLOAT) {
-		annotation->any.value_case = EVRING__PB__ANNOTATION__VALUE_DOUBLE_VALUE;
-		annotation->any.double_value = value->f;
-	} else if (value->type == EVRING_ITEM_SIGNED && value->format != EVENTHEADER_FORMAT_TIME) {
-		annotation->sint.base.descriptor = &evring__pb__int_annotation__descriptor;
-		annotation->sint.value = value->s;
-	} else if (value->type != EVRING_ITEM_UNSIGNED) {
-		evring_buffer_put_value(&annotations->text, value);
-		set_string(annotations, annotation, start);
-	} else if (value->format == EVENTHEADER_FORMAT_BOOL && value->u <= 1) {
-		annotation->any.value_case = EVRING__PB__ANNOTATION__VALUE_BOOL_VALUE;
-		annotation->any.bool_value = (int)value->u;
-	} else if (value->format == EVENTHEADER_FORMAT_HEX) {
-		set_pointer(annotation, value->u);
+		evring_buffer_put_le(out, ANNOTATION_DOUBLE << 3 | WIRE_64_BITS, 1);
+		evring_buffer_put(out, &value->f, sizeof(value->f));
 	} else {
-		set_unsigned(annotation, value->u);
+		text = wire_open(out, ANNOTATION_TEXT);
+		evring_buffer_put_value(out, value);
+		wire_close(out, text);
+	}
+	wire_close(out, start);
+}
+
+static void put_bytes(struct evring_buffer *out, unsigned int field, uint64_t iid,
+		      enum eventheader_format format, const void *data, size_t size)
+{
+	put_value(out, field, iid, &(struct evring_value){
+		.type = format == EVENTHEADER_FORMAT_UTF ? EVRING_ITEM_TEXT : EVRING_ITEM_BYTES,
+		.format = format,
+		.data = data,
+		.size = size,
+		.charset = EVRING_UTF8,
+	});
+}
+
+static void put_flat_fields(struct evring_buffer *out, unsigned int field,
+			    const struct evring_event *event, const uint64_t *iids)
+{
+	const struct evring_flat_field *flat = event->class->flat;
+	const uint8_t *at = event->payload;
+	struct evring_value value;
+	struct evring_walk walk;
+
+	for (unsigned int i = 0; i < event->class->nr_fields; i++) {
+		if (flat[i].size && (flat[i].format == EVENTHEADER_FORMAT_UNSIGNED ||
+				     flat[i].format == EVENTHEADER_FORMAT_HEX)) {
+			put_number(out, field, iids[i], flat[i].format == EVENTHEADER_FORMAT_HEX ?
+				   ANNOTATION_POINTER : ANNOTATION_UNSIGNED,
+				   evring_load(at, flat[i].size, false));
+			at += flat[i].size;
+			continue;
+		}
+		evring_event_walk_init(event, &walk);
+		at = evring_flat_find(&walk, i, at);
+		if (!flat[i].size && flat[i].format == EVENTHEADER_FORMAT_UTF) {
+			put_bytes(out, field, iids[i], EVENTHEADER_FORMAT_UTF, walk.value, walk.size);
+			continue;
+		}
+		evring_value_decode(&value, &walk);
+		put_value(out, field, iids[i], &value);
 	}
 }
 
-static void add_number(struct perfetto_annotations *annotations, uint64_t iid, uint64_t number)
+/* Return false, having added nothing, if there are too many values. */
+static bool put_any_fields(struct evring_buffer *out, unsigned int top,
+			   const struct evring_event *event, const uint64_t *iids)
 {
-	set_unsigned(add(annotations, &annotations->top, iid), number);
-}
-
-static void add_bytes(struct perfetto_annotations *annotations, enum perfetto_label which,
-		      enum eventheader_format format, const void *data, size_t size)
-{
-	set_value(annotations, add(annotations, &annotations->top, label(annotations, which)),
-		  &(struct evring_value){
-			  .type = format == EVENTHEADER_FORMAT_UTF ? EVRING_ITEM_TEXT :
-								     EVRING_ITEM_BYTES,
-			  .format = format,
-			  .data = data,
-			  .size = size,
-			  .charset = EVRING_UTF8,
-		  });
-}
-
-static size_t count_between(const struct evring_class *class, unsigned int first, unsigned int end)
-{
-	size_t count = 0;
-
-	for (unsigned int i = first; i < end; i = class->fields[i].end)
-		count++;
-	return count;
-}
-
-static size_t count_values(const struct evring_event *event)
-{
-	const struct evring_class *class = event->class;
-	struct evring_walk walk;
-	enum evring_step step;
-	size_t count = 0;
-
-	while (count < class->nr_fields && !class->fields[count].array)
-		count++;
-	if (count == class->nr_fields)
-		return count;
-	evring_event_walk_init(event, &walk);
-	for (count = 0; count <= PERFETTO_MAX_VALUES &&
-	     (step = evring_walk_next(&walk)) > EVRING_STEP_SHORT;)
-		count += step != EVRING_STEP_ARRAY_END && step != EVRING_STEP_STRUCT_END;
-	return count;
-}
-
-static void add_fields(struct perfetto_annotations *annotations, const struct evring_event *event,
-		       const uint64_t *iids)
-{
-	Evring__Pb__Annotation *open[2 * EVRING_MAX_DEPTH + 2];
-	const struct evring_class *class = event->class;
+	size_t open[2 * EVRING_MAX_DEPTH + 1], before = out->size, count = 0;
 	struct evring_value value;
 	struct evring_walk walk;
 	enum evring_step step;
-	union annotation *annotation;
 
-	open[0] = &annotations->top;
 	evring_event_walk_init(event, &walk);
 	while ((step = evring_walk_next(&walk)) > EVRING_STEP_SHORT) {
-		unsigned int index = walk.field - class->fields;
-
-		if (step == EVRING_STEP_ARRAY_END || step == EVRING_STEP_STRUCT_END)
-			continue;
 		/* The walk has already entered an array or a struct. */
-		annotation = add(annotations, open[walk.depth - (step != EVRING_STEP_VALUE)],
-				 walk.element ? 0 : iids[index]);
-		if (step == EVRING_STEP_VALUE) {
+		unsigned int depth = walk.depth - (step != EVRING_STEP_VALUE);
+		unsigned int field = walk.element ? ANNOTATION_ELEMENT : depth ? ANNOTATION_MEMBER : top;
+		uint64_t iid = walk.element ? 0 : iids[walk.field - walk.fields];
+
+		if (step == EVRING_STEP_ARRAY_END || step == EVRING_STEP_STRUCT_END) {
+			wire_close(out, open[walk.depth]);
+		} else if (++count > PERFETTO_MAX_VALUES) {
+			out->size = before;
+			return false;
+		} else if (step == EVRING_STEP_VALUE) {
 			evring_value_decode(&value, &walk);
-			set_value(annotations, annotation, &value);
-			continue;
+			put_value(out, field, iid, &value);
+		} else {
+			open[depth] = open_annotation(out, field, iid);
 		}
-		open[walk.depth] = &annotation->any;
-		if (step == EVRING_STEP_ARRAY)
-			annotation->any.array_values = take_links(annotations, walk.count);
-		else
-			annotation->any.dict_entries = take_links(annotations,
-								  count_between(class, index + 1,
-										walk.field->end));
 	}
+	return true;
 }
 
 /* Beside the numbers, which queries may rely on. */
-static void add_labels(struct perfetto_annotations *annotations, const struct evring_event *event,
-		       const uint64_t *iids)
+static void put_labels(struct perfetto_annotations *annotations, unsigned int field,
+		       const struct evring_event *event, const uint64_t *iids)
 {
-	Evring__Pb__Annotation *labels = NULL;
+	struct evring_buffer *out = &annotations->bytes;
+	size_t before = out->size;
+	size_t labels = open_annotation(out, field, label(annotations, PERFETTO_NAMES));
 	struct evring_walk walk;
+	bool has_any = false;
 
 	evring_event_walk_init(event, &walk);
 	while (evring_walk_to_meaning(&walk, event->class)) {
-		size_t start = annotations->text.size;
-		char *text = (char *)annotations->text.data + start;
-		char *end = evring_spell_label(text, event, &walk);
+		size_t index = walk.field - walk.fields, last = out->size;
+		size_t member = open_annotation(out, ANNOTATION_MEMBER, iids[index]);
+		size_t text = wire_open(out, ANNOTATION_TEXT);
+		char *at = (char *)evring_buffer_room(out,
+						      evring_label_room(&event->class->meanings[index]));
+		char *end = at ? evring_spell_label(at, event, &walk) : NULL;
 
+		out->size = end ? out->size + (end - at) : last;
 		if (!end)
 			continue;
-		if (!labels) {
-			labels = &add(annotations, &annotations->top,
-				      label(annotations, PERFETTO_NAMES))->any;
-			labels->dict_entries = take_links(annotations, event->class->nr_fields);
-		}
-		annotations->text.size += end - text;
-		set_string(annotations, add(annotations, labels, iids[walk.field - walk.fields]),
-			   start);
+		wire_close(out, text);
+		wire_close(out, member);
+		has_any = true;
 	}
+	if (has_any)
+		wire_close(out, labels);
+	else
+		out->size = before;
 }
 
-static size_t labels_room(const struct evring_class *class)
+static void put_stack(struct evring_buffer *out, unsigned int field, uint64_t iid,
+		      const struct evring_event *event)
 {
-	size_t room = 0;
+	size_t list = open_annotation(out, field, iid);
+	char text[2 * EVRING_MAX_SYMBOL + EVRING_SPELL_ROOM];
+	uint64_t address, offset;
 
-	for (unsigned int i = 0; class->has_meanings && i < class->nr_fields; i++)
-		room += class->meanings[i].kind ? evring_label_room(&class->meanings[i]) : 0;
-	return room;
+	for (unsigned int i = 0; evring_event_frame(event, i, &address); i++) {
+		const struct evring_symbol *symbol = evring_frame_symbol(event, i, &offset);
+
+		if (symbol)
+			put_bytes(out, ANNOTATION_ELEMENT, 0, EVENTHEADER_FORMAT_UTF, text,
+				  evring_spell_frame(text, symbol, offset) - text);
+		else
+			put_number(out, ANNOTATION_ELEMENT, 0, ANNOTATION_POINTER, address);
+	}
+	wire_close(out, list);
 }
 
-static void add_stack(struct perfetto_annotations *annotations, const struct evring_event *event)
+static void put_event(struct perfetto_annotations *annotations, unsigned int field,
+		      const struct evring_event *event, const uint64_t *iids, bool with_opcode)
 {
-	Evring__Pb__Annotation *list =
-		&add(annotations, &annotations->top, label(annotations, PERFETTO_STACK))->any;
+	struct evring_buffer *out = &annotations->bytes;
+	const struct evring_class *class = event->class;
+	bool fits = true;
 
-	list->array_values = take_links(annotations, event->stack_depth);
-	for (unsigned int i = 0; i < event->stack_depth; i++) {
-		char *text = (char *)annotations->text.data + annotations->text.size;
-		union annotation *annotation = add(annotations, list, 0);
-		const struct evring_symbol *symbol;
-		uint64_t offset;
+	if (class->flat)
+		put_flat_fields(out, field, event, iids);
+	else
+		fits = put_any_fields(out, field, event, iids);
+	if (!fits)
+		annotations->dropped |= EVRING_DROPPED_VALUES;
+	else if (class->has_meanings)
+		put_labels(annotations, field, event, iids);
 
-		symbol = evring_frame_symbol(event, i, &offset);
-		if (symbol) {
-			annotations->text.size += evring_spell_frame(text, symbol, offset) - text;
-			set_string(annotations, annotation,
-				   (uint8_t *)text - annotations->text.data);
-		} else {
-			set_pointer(annotation, evring_load(event->stack + 8UL * i, 8, false));
-		}
-	}
+	if (evring_event_trailer_size(event))
+		put_bytes(out, field, label(annotations, PERFETTO_TRAILER), EVENTHEADER_FORMAT_BYTES,
+			  event->trailer, event->trailer_size);
+	if (event->has & EVRING_HAS_CPU)
+		put_number(out, field, label(annotations, PERFETTO_CPU), ANNOTATION_UNSIGNED,
+			   event->cpu);
+	if (event->has & EVRING_HAS_LEVEL)
+		put_number(out, field, label(annotations, PERFETTO_LEVEL), ANNOTATION_UNSIGNED,
+			   class->header.level);
+	if (with_opcode && class->header.opcode)
+		put_number(out, field, label(annotations, PERFETTO_OPCODE), ANNOTATION_UNSIGNED,
+			   class->header.opcode);
+	for (size_t i = 0; i < class->nr_activity_ids; i++)
+		put_bytes(out, field, label(annotations, i ? PERFETTO_RELATED : PERFETTO_ACTIVITY),
+			  EVENTHEADER_FORMAT_UUID,
+			  event->activity_ids + i * EVENTHEADER_ACTIVITY_ID_SIZE,
+			  EVENTHEADER_ACTIVITY_ID_SIZE);
+	if (event->has & EVRING_HAS_SUBSTREAM)
+		put_number(out, field, label(annotations, PERFETTO_SUBSTREAM), ANNOTATION_UNSIGNED,
+			   event->substream);
+	if (event->has & EVRING_CONTEXT_STACK && event->stack_depth)
+		put_stack(out, field, label(annotations, PERFETTO_STACK), event);
 }
 
 void evring_perfetto_annotate_event(struct perfetto_annotations *annotations,
 				    const struct evring_event *event, const uint64_t *iids,
 				    bool with_opcode)
 {
-	const struct evring_class *class = event->class;
-	size_t trailer = evring_event_trailer_size(event);
-	size_t depth = event->has & EVRING_CONTEXT_STACK ? event->stack_depth : 0;
-	size_t names = event->source->symbols ? depth * EVRING_MAX_SYMBOL : 0;
-	size_t count = count_values(event);
-	size_t nr_labels = class->has_meanings ? class->nr_fields : 0;
-	bool fits = count <= PERFETTO_MAX_VALUES;
-
-	/* The metadata's size covers the name that a stop adds. */
-	if (!reserve(annotations, (fits ? count : 0) + depth + nr_labels,
-		     fits ? count_between(class, 0, class->nr_fields) : 0,
-		     event->payload_size + trailer + names + class->metadata_size +
-			     labels_room(class) + 2 * EVENTHEADER_ACTIVITY_ID_SIZE))
-		return;
-	if (fits)
-		add_fields(annotations, event, iids);
-	else
-		annotations->dropped |= EVRING_DROPPED_VALUES;
-	if (fits && nr_labels)
-		add_labels(annotations, event, iids);
-
-	if (trailer)
-		add_bytes(annotations, PERFETTO_TRAILER, EVENTHEADER_FORMAT_BYTES, event->trailer,
-			  trailer);
-	if (event->has & EVRING_HAS_CPU)
-		add_number(annotations, label(annotations, PERFETTO_CPU), event->cpu);
-	if (event->has & EVRING_HAS_LEVEL)
-		add_number(annotations, label(annotations, PERFETTO_LEVEL), class->header.level);
-	if (with_opcode && class->header.opcode)
-		add_number(annotations, label(annotations, PERFETTO_OPCODE), class->header.opcode);
-	for (unsigned int i = 0; i < class->nr_activity_ids; i++)
-		add_bytes(annotations, i ? PERFETTO_RELATED : PERFETTO_ACTIVITY,
-			  EVENTHEADER_FORMAT_UUID,
-			  event->activity_ids + i * EVENTHEADER_ACTIVITY_ID_SIZE,
-			  EVENTHEADER_ACTIVITY_ID_SIZE);
-	if (event->has & EVRING_HAS_SUBSTREAM)
-		add_number(annotations, label(annotations, PERFETTO_SUBSTREAM), event->substream);
-	if (depth)
-		add_stack(annotations, event);
+	put_event(annotations, EVENT_ANNOTATION, event, iids, with_opcode);
 }
 
 void evring_perfetto_annotate_stop(struct perfetto_annotations *annotations,
-				   const struct evring_event *event, bool with_tid)
+				   const struct evring_event *event, const uint64_t *iids,
+				   bool with_tid)
 {
+	struct evring_buffer *out = &annotations->bytes;
+	size_t stop = open_annotation(out, EVENT_ANNOTATION, label(annotations, PERFETTO_STOP));
 	const char *name = event->class->names.event;
-	Evring__Pb__Annotation inner, *stop;
 
-	if (annotations->writer->err)
-		return;
-	add_bytes(annotations, PERFETTO_STOP_EVENT, EVENTHEADER_FORMAT_UTF, name, strlen(name));
+	put_event(annotations, ANNOTATION_MEMBER, event, iids, false);
+	put_bytes(out, ANNOTATION_MEMBER, label(annotations, PERFETTO_STOP_EVENT),
+		  EVENTHEADER_FORMAT_UTF, name, strlen(name));
 	if (with_tid && event->has & EVRING_CONTEXT_TID && event->tid >= 0)
-		add_number(annotations, label(annotations, PERFETTO_STOP_TID), event->tid);
-	inner = annotations->top;
-	annotations->top.n_dict_entries = 0;
-	annotations->top.dict_entries = take_links(annotations, 1);
-	stop = &add(annotations, &annotations->top, label(annotations, PERFETTO_STOP))->any;
-	stop->n_dict_entries = inner.n_dict_entries;
-	stop->dict_entries = inner.dict_entries;
+		put_number(out, ANNOTATION_MEMBER, label(annotations, PERFETTO_STOP_TID),
+			   ANNOTATION_UNSIGNED, event->tid);
+	wire_close(out, stop);
 }
 
 void evring_perfetto_annotate_loss(struct perfetto_annotations *annotations,
 				   const struct evring_event *event)
 {
-	if (!reserve(annotations, 0, 0, 0))
-		return;
 	for (int cause = 0; cause < EVRING_LOSS_SLOTS; cause++)
 		if (event->lost[cause])
-			add_number(annotations,
+			put_number(&annotations->bytes, EVENT_ANNOTATION,
 				   evring_perfetto_intern(annotations->writer, PERFETTO_FIELD,
 							  evring_loss_name(cause) ?: "other"),
-				   event->lost[cause]);
+				   ANNOTATION_UNSIGNED, event->lost[cause]);
 	if (event->has & EVRING_HAS_CPU)
-		add_number(annotations, label(annotations, PERFETTO_CPU), event->cpu);
+		put_number(&annotations->bytes, EVENT_ANNOTATION, label(annotations, PERFETTO_CPU),
+			   ANNOTATION_UNSIGNED, event->cpu);
 }
 
 void evring_perfetto_annotate_reason(struct perfetto_annotations *annotations, const char *reason)
 {
-	if (reserve(annotations, 0, 0, strlen(reason)))
-		add_bytes(annotations, PERFETTO_REASON, EVENTHEADER_FORMAT_UTF, reason,
-			  strlen(reason));
-}
-
-size_t evring_perfetto_annotations_bound(const struct perfetto_annotations *annotations)
-{
-	return PACKET_BOUND +
-	       annotations->all.size / sizeof(union annotation) * ANNOTATION_BOUND +
-	       annotations->text.size;
-}
-
-void evring_perfetto_annotations_clear(struct perfetto_annotations *annotations)
-{
-	free(annotations->all.data);
-	free(annotations->links.data);
-	free(annotations->text.data);
+	put_bytes(&annotations->bytes, EVENT_ANNOTATION, label(annotations, PERFETTO_REASON),
+		  EVENTHEADER_FORMAT_UTF, reason, strlen(reason));
 }

@@ -16,27 +16,24 @@ enum perfetto_label {
 	PERFETTO_STOP_TID, PERFETTO_REASON, PERFETTO_NAMES, PERFETTO_LABELS
 };
 
-/* Starts zeroed, but for @writer. Annotations point into the buffers, so size those first. */
+/* Starts zeroed, but for @writer. */
 struct perfetto_annotations {
 	struct perfetto_writer *writer;
 	uint64_t labels[PERFETTO_LABELS];
-	struct evring_buffer all, links, text;
-	Evring__Pb__Annotation top;		/* the event's annotations are its dict_entries */
+	struct evring_buffer bytes;	/* of the next event, encoded; free() its data */
 	uint32_t dropped;
 };
 
-/* Replace the annotations by those of @event. @iids has the name of each field. */
+/* Each adds to @bytes. @iids has the name of each field. */
 void evring_perfetto_annotate_event(struct perfetto_annotations *annotations,
 				    const struct evring_event *event, const uint64_t *iids,
 				    bool with_opcode);
-/* Move them into one, so that they do not hide those of the slice's start. */
+/* The same within one, so that they do not hide those of the slice's start. */
 void evring_perfetto_annotate_stop(struct perfetto_annotations *annotations,
-				   const struct evring_event *event, bool with_tid);
+				   const struct evring_event *event, const uint64_t *iids,
+				   bool with_tid);
 void evring_perfetto_annotate_loss(struct perfetto_annotations *annotations,
 				   const struct evring_event *event);
 void evring_perfetto_annotate_reason(struct perfetto_annotations *annotations, const char *reason);
-/* No packet with these annotations is larger. */
-size_t evring_perfetto_annotations_bound(const struct perfetto_annotations *annotations);
-void evring_perfetto_annotations_clear(struct perfetto_annotations *annotations);
 
 #endif

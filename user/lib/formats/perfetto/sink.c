@@ -8,10 +8,11 @@
 #include "model/class_map.h"
 #include "model/keys.h"
 
-#define TYPE(name)	EVRING__PB__EVENT__TYPE__TYPE_##name
 #define THREAD_PARTS	(EVRING_CONTEXT_TID | EVRING_CONTEXT_PID | EVRING_CONTEXT_COMM)
 #define UNWRITTEN	(EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT | EVRING_DROPPED_HOST | \
 			 EVRING_DROPPED_CHANNELS)
+
+enum type { SLICE_BEGIN = 1, SLICE_END, INSTANT };
 
 /* The interned names of a class. */
 struct kind {
@@ -32,24 +33,26 @@ struct perfetto_sink {
 };
 
 /* The end of a slice has no @kind. */
-static void put_event(struct perfetto_sink *perfetto, Evring__Pb__Event__Type type,
-		      const struct kind *kind, uint64_t track, uint64_t time)
+static void put_event(struct perfetto_sink *perfetto, enum type type, const struct kind *kind,
+		      uint64_t track, uint64_t time)
 {
-	Evring__Pb__Event event = EVRING__PB__EVENT__INIT;
+	struct evring_buffer *annotations = &perfetto->annotations.bytes;
+	struct evring_buffer *out = perfetto_begin(&perfetto->writer);
+	size_t event;
 
-	event.type = type;
-	event.track_uuid = track;
+	wire_number(out, PACKET_TIME, time);
+	event = wire_open(out, PACKET_EVENT);
 	if (kind) {
-		event.has_category_iids = true;
-		event.category_iids = kind->category;
-		event.has_name_iid = true;
-		event.name_iid = kind->name;
+		wire_number(out, EVENT_CATEGORY, kind->category);
+		wire_number(out, EVENT_NAME, kind->name);
 	}
-	event.n_debug_annotations = perfetto->annotations.top.n_dict_entries;
-	event.debug_annotations = perfetto->annotations.top.dict_entries;
-	evring_perfetto_put_event(&perfetto->writer, &event, time,
-				  evring_perfetto_annotations_bound(&perfetto->annotations));
-	perfetto->annotations.top.n_dict_entries = 0;
+	wire_number(out, EVENT_TYPE, type);
+	wire_number(out, EVENT_TRACK, track);
+	evring_buffer_put(out, annotations->data, annotations->size);
+	out->failed |= annotations->failed;
+	annotations->size = 0;
+	wire_close(out, event);
+	evring_perfetto_end(&perfetto->writer);
 }
 
 static void put_span(struct perfetto_sink *perfetto, const struct kind *kind,
@@ -60,10 +63,10 @@ static void put_span(struct perfetto_sink *perfetto, const struct kind *kind,
 
 	if (!subtrack)
 		return;
-	put_event(perfetto, begin < end ? TYPE(SLICE_BEGIN) : TYPE(INSTANT), kind, subtrack->uuid,
+	put_event(perfetto, begin < end ? SLICE_BEGIN : INSTANT, kind, subtrack->uuid,
 		  begin);
 	if (begin < end)
-		put_event(perfetto, TYPE(SLICE_END), NULL, subtrack->uuid, end);
+		put_event(perfetto, SLICE_END, NULL, subtrack->uuid, end);
 	evring_perfetto_release_subtrack(&perfetto->tracks, subtrack, end);
 }
 
@@ -133,18 +136,21 @@ static void put_on_track(struct perfetto_sink *perfetto, const struct kind *kind
 		subtrack = evring_perfetto_stop(tracks, event, kind->span_name, time);
 	if (opcode == EVENTHEADER_OPCODE_STOP && !subtrack && tracks->forgot_starts)
 		perfetto->sink.dropped |= EVRING_DROPPED_PAIRS;
-	evring_perfetto_annotate_event(&perfetto->annotations, event, kind->fields, !subtrack);
+	if (opcode == EVENTHEADER_OPCODE_STOP && subtrack)
+		evring_perfetto_annotate_stop(&perfetto->annotations, event, kind->fields,
+					      subtrack->track != track);
+	else
+		evring_perfetto_annotate_event(&perfetto->annotations, event, kind->fields,
+					       !subtrack);
 
 	if (duration) {
 		put_span(perfetto, kind, track, time, time + duration);
 	} else if (!subtrack) {
-		put_event(perfetto, TYPE(INSTANT), kind, track->uuid, time);
+		put_event(perfetto, INSTANT, kind, track->uuid, time);
 	} else if (opcode == EVENTHEADER_OPCODE_START) {
-		put_event(perfetto, TYPE(SLICE_BEGIN), kind, subtrack->uuid, time);
+		put_event(perfetto, SLICE_BEGIN, kind, subtrack->uuid, time);
 	} else {
-		evring_perfetto_annotate_stop(&perfetto->annotations, event,
-					      subtrack->track != track);
-		put_event(perfetto, TYPE(SLICE_END), NULL, subtrack->uuid, time);
+		put_event(perfetto, SLICE_END, NULL, subtrack->uuid, time);
 		evring_perfetto_release_subtrack(tracks, subtrack, time);
 	}
 }
@@ -216,7 +222,7 @@ static void perfetto_close(struct evring_sink *sink)
 
 	evring_class_map_clear(&perfetto->kinds, free);
 	evring_perfetto_tracks_clear(&perfetto->tracks);
-	evring_perfetto_annotations_clear(&perfetto->annotations);
+	free(perfetto->annotations.bytes.data);
 	evring_perfetto_close(&perfetto->writer);
 	free(perfetto);
 }
@@ -236,7 +242,7 @@ struct evring_sink *evring_perfetto_open_sink(const char *path,
 		evring_no_memory();
 		return NULL;
 	}
-	if (evring_output_open(&perfetto->writer.output, path, options->force)) {
+	if (evring_perfetto_open(&perfetto->writer, path, options->force)) {
 		free(perfetto);
 		return NULL;
 	}

@@ -12,51 +12,48 @@ void evring_perfetto_tracks_init(struct perfetto_tracks *tracks, struct perfetto
 	evring_spans_init(&tracks->spans);
 }
 
-static void describe(struct perfetto_tracks *tracks, Evring__Pb__Track *descriptor)
-{
-	Evring__Pb__Packet packet = PERFETTO_PACKET;
-
-	packet.track_descriptor = descriptor;
-	evring_perfetto_put(tracks->writer, &packet, 0);
-}
-
 static uint64_t add_named(struct perfetto_tracks *tracks, const char *name, uint64_t parent)
 {
-	Evring__Pb__Track descriptor = EVRING__PB__TRACK__INIT;
+	struct evring_buffer *out = perfetto_begin(tracks->writer);
+	size_t track = wire_open(out, PACKET_TRACK);
 
-	descriptor.uuid = ++tracks->last_uuid;
-	descriptor.name = (char *)name;
-	descriptor.has_parent_uuid = parent != 0;
-	descriptor.parent_uuid = parent;
-	describe(tracks, &descriptor);
-	return descriptor.uuid;
+	wire_number(out, TRACK_UUID, ++tracks->last_uuid);
+	wire_text(out, TRACK_NAME, name, strlen(name));
+	if (parent)
+		wire_number(out, TRACK_PARENT, parent);
+	wire_close(out, track);
+	evring_perfetto_end(tracks->writer);
+	return tracks->last_uuid;
+}
+
+/* The track of a thread, or else of the process that it leads. */
+static void describe_task(struct perfetto_tracks *tracks, const struct perfetto_track *track,
+			  int32_t pid, int64_t tid, bool is_process)
+{
+	struct evring_buffer *out = perfetto_begin(tracks->writer);
+	size_t outer = wire_open(out, PACKET_TRACK), task;
+
+	wire_number(out, TRACK_UUID, track->uuid + is_process);
+	task = wire_open(out, is_process ? TRACK_PROCESS : TRACK_THREAD);
+	wire_number(out, is_process ? PROCESS_PID : THREAD_PID, pid);
+	if (!is_process)
+		wire_number(out, THREAD_TID, tid);
+	if (*track->comm)
+		wire_text(out, is_process ? PROCESS_NAME : THREAD_NAME, track->comm, EVRING_COMM_SIZE);
+	wire_close(out, task);
+	wire_close(out, outer);
+	evring_perfetto_end(tracks->writer);
 }
 
 static void describe_thread(struct perfetto_tracks *tracks, const struct perfetto_track *track,
 			    int64_t tid)
 {
-	Evring__Pb__Track descriptor = EVRING__PB__TRACK__INIT;
-	Evring__Pb__Process process = EVRING__PB__PROCESS__INIT;
-	Evring__Pb__Thread thread = EVRING__PB__THREAD__INIT;
-	char name[PERFETTO_COMM_ROOM];
-
 	/* Perfetto refuses a thread without a process. */
-	thread.pid = track->pid ?: (int32_t)tid;
-	thread.tid = tid;
-	if (*track->comm)
-		thread.thread_name = evring_perfetto_comm(name, track->comm, EVRING_COMM_SIZE);
-	descriptor.uuid = track->uuid;
-	descriptor.thread = &thread;
-	describe(tracks, &descriptor);
-	if (thread.pid != tid || !thread.thread_name)
-		return;
+	int32_t pid = track->pid ?: (int32_t)tid;
 
-	process.pid = thread.pid;
-	process.process_name = thread.thread_name;
-	descriptor.uuid = track->uuid + 1;
-	descriptor.thread = NULL;
-	descriptor.process = &process;
-	describe(tracks, &descriptor);
+	describe_task(tracks, track, pid, tid, false);
+	if (pid == tid && *track->comm)
+		describe_task(tracks, track, pid, tid, true);
 }
 
 static void update_thread(struct perfetto_tracks *tracks, struct perfetto_track *track,
@@ -94,14 +91,18 @@ struct perfetto_track *evring_perfetto_track(struct perfetto_tracks *tracks,
 					     const struct evring_event *event)
 {
 	int64_t key = key_of(event);
-	struct perfetto_track *track = evring_table_get(&tracks->tracks, &key, sizeof(key),
-							sizeof(*track), "threads");
+	struct perfetto_track **recent = &tracks->recent[(uint64_t)key % PERFETTO_RECENT];
+	struct perfetto_track *track = *recent;
 	char name[sizeof("Events on CPU 4294967295")];
 
+	if (!track || track->key != key)
+		track = evring_table_get(&tracks->tracks, &key, sizeof(key), sizeof(*track), "threads");
 	if (!track) {
 		tracks->writer->err = -ENOMEM;
 		return NULL;
 	}
+	*recent = track;
+	track->key = key;
 	track->subtrack_name = "Activities";
 	if (key > 0) {
 		update_thread(tracks, track, event);

@@ -15,7 +15,10 @@
 #include "formats/perfetto/writer.h"
 #include "model/source.h"
 
+#define PERFETTO_RECENT 256
+
 struct perfetto_track {
+	int64_t key;
 	uint64_t uuid;			/* 0 for the top level, which has only subtracks */
 	const char *subtrack_name;
 	struct evring_sorter subtracks;	/* those without an open slice, by when they are free */
@@ -35,6 +38,7 @@ struct perfetto_tracks {
 	struct perfetto_writer *writer;
 	uint64_t last_uuid;
 	struct evring_table tracks;
+	struct perfetto_track *recent[PERFETTO_RECENT];	/* by the low bits of their keys */
 	struct evring_spans spans;
 	struct evring_lookahead ahead;
 	bool forgot_starts;

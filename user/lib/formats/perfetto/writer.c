@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/param.h>
 #include "formats/perfetto/perfetto.h"
 #include "formats/perfetto/writer.h"
 
+#define BATCH_SIZE	(256 << 10)
 #define SEQUENCE	1
 #define STATE_CLEARED	1
 #define NEEDS_STATE	2
 #define CLOCK_ID_REALTIME	1
 #define CLOCK_ID_BOOTTIME	6	/* the clock of packets that name none */
 
+#define PACKET_END(flags)	PACKET_SEQUENCE << 3, SEQUENCE, PACKET_FLAGS << 3, flags
+
+static const uint8_t first_packet[] = {
+	TRACE_PACKET << 3 | WIRE_COUNTED, 4, PACKET_END(STATE_CLEARED)
+};
+
 bool evring_perfetto_probe(const struct evring_input *input)
 {
-	static const uint8_t first_packet[] = { 0x0a, 4, 0x50, SEQUENCE, 0x68, STATE_CLEARED };
-
 	return input->available >= sizeof(first_packet) &&
 	       !memcmp(input->data, first_packet, sizeof(first_packet));
 }
@@ -24,124 +28,102 @@ struct evring_source *evring_perfetto_open_source(struct evring_input *input)
 	return NULL;
 }
 
-static void pack(struct perfetto_writer *writer, ProtobufCMessage *packet, size_t bound)
+void evring_wire_close_long(struct evring_buffer *out, size_t start)
 {
-	Evring__Pb__Trace trace = EVRING__PB__TRACE__INIT;
-	uint8_t *room;
+	size_t size = out->size - start, width;
+	uint8_t length[WIRE_ROOM];
 
-	if (writer->err)
+	if (!evring_buffer_room(out, sizeof(length)) || out->failed)
 		return;
-	trace.n_packet = 1;
-	trace.packet = (void *)&packet;
-	room = evring_buffer_room(&writer->packed,
-				  bound ?: evring__pb__trace__get_packed_size(&trace));
-	writer->err = !room ? evring_no_memory() :
-		      evring_output_write(&writer->output, room,
-					  evring__pb__trace__pack(&trace, room));
+	width = wire_varint(length, size) - length;
+	memmove(out->data + start + width - 1, out->data + start, size);
+	memcpy(out->data + start - 1, length, width);
+	out->size += width - 1;
 }
 
-static void begin(struct perfetto_writer *writer)
+int evring_perfetto_open(struct perfetto_writer *writer, const char *path, bool force)
 {
-	Evring__Pb__Packet packet;
+	int err = evring_output_open(&writer->output, path, force);
 
-	if (writer->begun)
-		return;
-	writer->begun = true;
-	packet = PERFETTO_PACKET;
-	packet.trusted_packet_sequence_id = SEQUENCE;
-	packet.sequence_flags = STATE_CLEARED;
-	pack(writer, &packet.base, 0);
+	if (!err)
+		evring_buffer_put(&writer->packets, first_packet, sizeof(first_packet));
+	return err;
 }
 
-void evring_perfetto_put(struct perfetto_writer *writer, Evring__Pb__Packet *packet, size_t bound)
+static void write_batch(struct perfetto_writer *writer)
 {
-	begin(writer);
-	packet->trusted_packet_sequence_id = SEQUENCE;
-	packet->sequence_flags = NEEDS_STATE;
-	pack(writer, &packet->base, bound);
+	if (!writer->err)
+		writer->err = writer->packets.failed ? evring_no_memory() :
+			      evring_output_write(&writer->output, writer->packets.data,
+						  writer->packets.size);
+	writer->packets.size = 0;
 }
 
-void evring_perfetto_put_event(struct perfetto_writer *writer, Evring__Pb__Event *event,
-			       uint64_t time, size_t bound)
+void evring_perfetto_end(struct perfetto_writer *writer)
 {
-	Evring__Pb__EventPacket packet = EVRING__PB__EVENT_PACKET__INIT;
+	static const uint8_t end[] = { PACKET_END(NEEDS_STATE) };
 
-	begin(writer);
-	packet.timestamp = time;
-	packet.trusted_packet_sequence_id = SEQUENCE;
-	packet.track_event = event;
-	packet.sequence_flags = NEEDS_STATE;
-	pack(writer, &packet.base, bound);
+	evring_buffer_put(&writer->packets, end, sizeof(end));
+	wire_close(&writer->packets, writer->packet);
+	if (writer->packets.size >= BATCH_SIZE || writer->packets.failed)
+		write_batch(writer);
 }
 
 void evring_perfetto_put_clock(struct perfetto_writer *writer, uint64_t time)
 {
-	Evring__Pb__Clock own = EVRING__PB__CLOCK__INIT, wall = EVRING__PB__CLOCK__INIT;
-	Evring__Pb__Snapshot snapshot = EVRING__PB__SNAPSHOT__INIT;
-	Evring__Pb__Packet packet = PERFETTO_PACKET;
+	struct evring_buffer *out = perfetto_begin(writer);
+	size_t clocks = wire_open(out, PACKET_CLOCKS);
 
-	own.clock_id = CLOCK_ID_BOOTTIME;
-	own.timestamp = time;
-	wall.clock_id = CLOCK_ID_REALTIME;
-	wall.timestamp = time;
-	snapshot.n_clocks = 2;
-	snapshot.clocks = (Evring__Pb__Clock *[]){ &own, &wall };
-	packet.clock_snapshot = &snapshot;
-	evring_perfetto_put(writer, &packet, 0);
+	for (int is_wall = 0; is_wall < 2; is_wall++) {
+		size_t clock = wire_open(out, CLOCKS_CLOCK);
+
+		wire_number(out, CLOCK_NUMBER, is_wall ? CLOCK_ID_REALTIME : CLOCK_ID_BOOTTIME);
+		wire_number(out, CLOCK_TIME, time);
+		wire_close(out, clock);
+	}
+	wire_close(out, clocks);
+	evring_perfetto_end(writer);
 }
 
 uint64_t evring_perfetto_intern(struct perfetto_writer *writer, enum perfetto_name kind,
 				const char *name)
 {
-	Evring__Pb__Names names = EVRING__PB__NAMES__INIT;
-	Evring__Pb__Name entry = EVRING__PB__NAME__INIT;
-	Evring__Pb__Packet packet = PERFETTO_PACKET;
-	struct evring_buffer *key = &writer->key;
+	struct evring_buffer *key = &writer->key, *out;
+	size_t names, entry;
 	uint64_t *iid;
 
-	key->size = 0;
 	evring_buffer_put_le(key, kind, 1);
 	evring_buffer_put_text(key, name, strlen(name), EVRING_UTF8);
-	iid = key->failed ? NULL :
-	      evring_table_get(&writer->names, key->data, key->size, sizeof(*iid), "names");
+	iid = evring_table_get_built(&writer->names, key, sizeof(*iid), "names");
 	if (!iid) {
-		writer->err = key->failed ? evring_no_memory() : -ENOMEM;
+		writer->err = -ENOMEM;
 		return 0;
 	}
 	if (*iid)
 		return *iid;
 
 	*iid = ++writer->last_iid;
-	entry.iid = *iid;
-	entry.name.len = key->size - 1;
-	entry.name.data = key->data + 1;
-	names.event_categories = kind == PERFETTO_CATEGORY ? &entry : NULL;
-	names.event_names = kind == PERFETTO_EVENT ? &entry : NULL;
-	names.debug_annotation_names = kind == PERFETTO_FIELD ? &entry : NULL;
-	packet.interned_data = &names;
-	evring_perfetto_put(writer, &packet, 0);
+	out = perfetto_begin(writer);
+	names = wire_open(out, PACKET_NAMES);
+	entry = wire_open(out, kind);
+	wire_number(out, NAME_IID, *iid);
+	wire_text(out, NAME_TEXT, name, strlen(name));
+	wire_close(out, entry);
+	wire_close(out, names);
+	evring_perfetto_end(writer);
 	return *iid;
 }
 
 int evring_perfetto_commit(struct perfetto_writer *writer)
 {
-	begin(writer);
-	if (writer->err)
-		return writer->err;
-	return evring_output_commit(&writer->output);
+	write_batch(writer);
+	return writer->err ?: evring_output_commit(&writer->output);
 }
 
 void evring_perfetto_close(struct perfetto_writer *writer)
 {
 	evring_output_close(&writer->output);
 	evring_table_clear(&writer->names, NULL);
-	free(writer->packed.data);
+	free(writer->packets.data);
 	free(writer->key.data);
-}
-
-char *evring_perfetto_comm(char out[PERFETTO_COMM_ROOM], const void *comm, size_t size)
-{
-	*evring_text(out, comm, strnlen(comm, MIN(size, EVRING_COMM_SIZE)), EVRING_UTF8,
-		     EVRING_ESCAPE_NONE) = '\0';
-	return out;
 }

@@ -53,8 +53,8 @@ static void note_damage(struct reading *reading, const struct stream *stream, co
 	if (*reading->damage)
 		return;
 	if (stream)
-		snprintf(place, sizeof(place), "CPU %u, after %" PRIu64 ".%09" PRIu64 " s: ",
-			 stream->cpu, stream->time / NS_PER_SECOND, stream->time % NS_PER_SECOND);
+		snprintf(place, sizeof(place), "CPU %u, after %llu.%09llu s: ", stream->cpu,
+			 stream->time / NS_PER_SECOND, stream->time % NS_PER_SECOND);
 	snprintf(reading->damage, sizeof(reading->damage), "%s%s; copy or record the trace again",
 		 place, what);
 }
