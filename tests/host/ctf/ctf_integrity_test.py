@@ -209,7 +209,8 @@ class Releases(TraceCase):
         key = self.folder / "key"
         key.write_bytes(bytes(range(100, 132)))
         for version in 1, 2:
-            for name in "plain", "compressed", "encrypted", "rotated", "flight":
+            for name in ["plain", "compressed", "encrypted", "rotated", "flight",
+                         *["columns"] * (version > 1)]:
                 path = STORED / f"version-{version}-recorded" / name
                 with self.subTest(path):
                     expected = [json.loads(line) for line in
