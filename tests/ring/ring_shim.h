@@ -28,6 +28,7 @@
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define min_t(type, a, b)	({ type _a = (a), _b = (b); MIN(_a, _b); })
 
+/* Nothing checks for races here. */
 #define data_race(x)		(x)
 #define READ_ONCE(x)		CMM_LOAD_SHARED(x)
 #define WRITE_ONCE(x, value)	((void)CMM_STORE_SHARED(x, value))

@@ -139,7 +139,8 @@ class Reading(Ctf2Case):
     def test_a_number_past_64_bits_is_damage(self):
         for sign in "signed", "unsigned":
             parts = fragments(structure(n={"type": f"variable-length-{sign}-integer"}))
-            self.evring("print", self.trace(text_of(parts), packet([b"\xff" * 9 + b"\3"])), status=1)
+            self.evring("print", self.trace(text_of(parts), packet([b"\xff" * 9 + b"\3"])),
+                        status=1)
 
     def test_text_bytes_and_arrays(self):
         self.assertEqual(self.fields(structure(
@@ -238,8 +239,8 @@ class Writing(Ctf2Case):
         perf = Perf(epoch=EPOCH, host="box")
         for order in "<>":
             payload = (struct.pack(order + "bHiB", -2, 0x43, -5, 1) + ID.bytes +
-                       counted(b"hi", order=order) + b"z\0" + struct.pack(order + "H", 1) + b"\1\2" +
-                       struct.pack(order + "H", 1) + counted(b"\xab", order=order))
+                       counted(b"hi", order=order) + b"z\0" + struct.pack(order + "H", 1) +
+                       b"\1\2" + struct.pack(order + "H", 1) + counted(b"\xab", order=order))
             own = fields if order == "<" else fields.replace(b"\2\0blobs", b"\0\2blobs")
             perf.sample(perf.eventheader("Nic_L3K0"), 5, event("Größe", own, payload, level=3,
                                                                order=order))

@@ -3,7 +3,6 @@
 
 import ast
 import collections
-import os
 import random
 import struct
 import subprocess

@@ -87,8 +87,10 @@ class Reading(TraceCmdCase):
                 self.assertEqual(events[3]["labels"],
                                  {"handler": "inner+0x4", "why": "idle", "state": "GONE"})
                 self.assertEqual(events[3]["stack_symbols"], ["inner+0x10", "outer+0x20"])
-                self.assertEqual(events[4]["fields"], {"function": "inner", "text": "reset -5 of eth0"})
-                self.assertEqual([e.get("comm") for e in events[2:5]], ["two words", "worker", None])
+                self.assertEqual(events[4]["fields"],
+                                 {"function": "inner", "text": "reset -5 of eth0"})
+                self.assertEqual([e.get("comm") for e in events[2:5]],
+                                 ["two words", "worker", None])
                 self.assertEqual(events[1]["related_activity"], events[0]["activity"])
                 self.assertEqual(events[1]["attributes"], "module=nic")
                 info = self.info(name)
@@ -125,7 +127,8 @@ class Reading(TraceCmdCase):
         dat = counter(2)
         dat.page(0, [(1000, dat.record(1, bytes(4)))], missed=40)
         dat.page(1, [(1100, dat.record(1, bytes(4)))], missed=-1)
-        self.assertEqual(self.losses(self.save("bare", dat.bytes())), [(0, 1000, 40), (1, 1100, None)])
+        self.assertEqual(self.losses(self.save("bare", dat.bytes())),
+                         [(0, 1000, 40), (1, 1100, None)])
         self.assertIn("does not say how many", self.said)
 
         dat.options = [(2, STATS % (0, 40, 3)), (2, STATS % (1, 500, 0))]
@@ -225,8 +228,8 @@ class Writing(TraceCmdCase):
                   field("error", U32, 4) + field("common_pid", BINARY))
         payload = (struct.pack("<hd", -3, 0.5) + b"\1\2" + b"two\nlines\x1b\0" +
                    struct.pack("<i", -5) + counted(b"\xff" * 9000))
-        perf.sample(perf.eventheader("Odd_L2K0"), 5, event("Größe %d", fields, payload, level=2,
-                                                             ids=ID.bytes), cpu=3)
+        perf.sample(perf.eventheader("Odd_L2K0"), 5,
+                    event("Größe %d", fields, payload, level=2, ids=ID.bytes), cpu=3)
         (record,), _ = self.export(self.save("in", perf.seekable()))
         self.assertEqual((record.cpu, record.time, record.name), (3, EPOCH + 128, "Gr____e__d"))
         self.assertEqual(record.text, "a_b_x=-3 a_b_common_pid=0.5 list=[1,2] __s=two lines  "
@@ -293,11 +296,13 @@ class Recorded(TraceCmdCase):
 
         calls = self.check_against_trace_cmd("graph")
         outer = {e["activity"] for e in calls if e["event"] == "ksys_read"}
-        self.assertTrue(outer & {e.get("related_activity") for e in calls if e["event"] == "vfs_read"})
+        self.assertTrue(outer & {e.get("related_activity") for e in calls
+                                 if e["event"] == "vfs_read"})
 
         self.check_against_trace_cmd("lossy")
         overrun = sum(int(line.split()[1]) for line in
-                      (self.folder / "stats").read_text().splitlines() if line.startswith("overrun:"))
+                      (self.folder / "stats").read_text().splitlines()
+                      if line.startswith("overrun:"))
         self.assertGreater(overrun, 1000)
         self.assertEqual(json.loads(self.evring("info", "--json", "lossy"))["lost"], overrun)
 

@@ -105,7 +105,8 @@ char *evring_spell_string(char *out, const void *text, size_t size)
 		out[plain] = (char)bytes[plain];
 	out += plain;
 	if (plain < size)
-		out = evring_text(out, bytes + plain, size - plain, EVRING_UTF8, EVRING_ESCAPE_QUOTED);
+		out = evring_text(out, bytes + plain, size - plain, EVRING_UTF8,
+				  EVRING_ESCAPE_QUOTED);
 	*out = '"';
 	return out + 1;
 }

@@ -139,7 +139,8 @@ static void put_times(struct columns *columns, uint8_t *planes, const uint8_t *i
 
 	place_times(columns);
 	for (uint32_t i = 0, start = 0; i < records->count; start = records->ends[i++]) {
-		uint32_t mask = time_mask(in[start]), at = columns->forms[columns->chosen[i]].next++;
+		uint32_t mask = time_mask(in[start]);
+		uint32_t at = columns->forms[columns->chosen[i]].next++;
 		uint32_t step = ((evring_load(in + start, WORD, false) & mask) - last) & mask;
 
 		last += step;

@@ -35,6 +35,6 @@ struct ctf_type evring_ctf_type_of(const struct evring_field *field, bool big_en
 	else if (field->encoding != EVENTHEADER_ENCODING_BINARY)
 		text = false;
 	/* Nullable values are bytes: as a variant, one of an odd length would be fatal. */
-	return (struct ctf_type){ text ? "c" : "x", 8 * evring_unit_size(field->encoding), big_endian,
-			      0, true };
+	return (struct ctf_type){ text ? "c" : "x", 8 * evring_unit_size(field->encoding),
+				  big_endian, 0, true };
 }

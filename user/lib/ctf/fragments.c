@@ -186,8 +186,8 @@ static void put_labels(struct printer *printer, const struct evring_meaning *mea
 		if (are_flags)
 			put_range(&printer->json, name, __builtin_ctzll(label->value), false);
 		else if (*type->kind == 's')
-			put_range(&printer->json, name, evring_sign_extend(label->value, type->bits / 8),
-				  true);
+			put_range(&printer->json, name,
+				  evring_sign_extend(label->value, type->bits / 8), true);
 		else
 			put_range(&printer->json, name, label->value, false);
 	}
@@ -201,7 +201,7 @@ static void put_labels(struct printer *printer, const struct evring_meaning *mea
 static void put_scalar(struct printer *printer, const char *key, const struct ctf_type *type,
 		       const struct evring_meaning *meaning)
 {
-	bool is_named = has_labels(meaning, type);
+	bool is_named = meaning && has_labels(meaning, type);
 	struct evring_json *json = &printer->json;
 
 	if (!strcmp(type->kind, "errno")) {
@@ -416,7 +416,8 @@ static void put_event(struct printer *printer, const struct ctf_class *described
 		    !printer->has_errno[printer->big_endian])
 			put_errno_alias(printer, printer->big_endian);
 	printer->keys = evring_class_keys(class);
-	if (!printer->keys || asprintf(&name, "%s:%s", class->names.provider, class->names.event) < 0) {
+	if (!printer->keys ||
+	    asprintf(&name, "%s:%s", class->names.provider, class->names.event) < 0) {
 		free(printer->keys);
 		printer->err = true;
 		return;

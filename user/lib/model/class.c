@@ -33,7 +33,8 @@ static struct evring_flat_field *plan_flat(const struct evring_class *class,
 		if (field->array || field->encoding == EVENTHEADER_ENCODING_STRUCT)
 			return NULL;
 		if (is_fixed && unit <= sizeof(uint64_t) && !evring_is_big_endian(&class->header))
-			flat[i] = (struct evring_flat_field){ unit, evring_value_format(field, unit) };
+			flat[i] = (struct evring_flat_field){ unit,
+							      evring_value_format(field, unit) };
 		else if (!is_fixed && unit == 1 && field->encoding != EVENTHEADER_ENCODING_BINARY &&
 			 (!field->format || field->format == EVENTHEADER_FORMAT_UTF))
 			flat[i].format = EVENTHEADER_FORMAT_UTF;

@@ -37,6 +37,8 @@ static inline const uint8_t *evring_flat_find(struct evring_walk *walk, unsigned
 	walk->field = &walk->fields[index];
 	walk->element = false;
 	walk->at = at;
+	walk->value = at;
+	walk->size = 0;
 	evring_walk_value(walk);
 	return walk->at;
 }

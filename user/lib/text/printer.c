@@ -146,7 +146,8 @@ SPECIALIZED char *put_context(char *out, const struct evring_event *event, bool 
 	return out;
 }
 
-static char *put_value(struct printer *printer, char *out, const struct evring_walk *walk, bool json)
+static char *put_value(struct printer *printer, char *out, const struct evring_walk *walk,
+		       bool json)
 {
 	struct evring_value value;
 
@@ -220,6 +221,11 @@ static char *put_labels(struct printer *printer, char *out, const struct evring_
 	return any ? stpcpy(out, "}") : out;
 }
 
+static inline char *put_hex(char *out, uint64_t bits, bool json)
+{
+	return evring_spell_quote(evring_spell_hex(evring_spell_quote(out, json), bits), json);
+}
+
 /* Most events have only numbers and strings. A payload is known to fit its class. */
 SPECIALIZED char *put_flat_fields(struct printer *printer, char *out,
 				  const struct evring_event *event,
@@ -245,14 +251,14 @@ SPECIALIZED char *put_flat_fields(struct printer *printer, char *out,
 			else if (format != EVENTHEADER_FORMAT_HEX)
 				out = evring_spell_signed(out, evring_sign_extend(bits, size));
 			else
-				out = evring_spell_quote(evring_spell_hex(evring_spell_quote(out, json),
-									  bits), json);
+				out = put_hex(out, bits, json);
 			continue;
 		}
 		evring_event_walk_init(event, &walk);
 		at = evring_flat_find(&walk, i, at);
 		if (!size && format == EVENTHEADER_FORMAT_UTF)
-			out = evring_spell_string(room(printer, out, walk.size * EVRING_TEXT_GROWTH),
+			out = evring_spell_string(room(printer, out,
+						       walk.size * EVRING_TEXT_GROWTH),
 						  walk.value, walk.size);
 		else if (!json && field->has_meaning)
 			out = put_labelled(printer, out, event, &walk, EVRING_STEP_VALUE);

@@ -228,7 +228,8 @@ static int verify_metadata(const struct ctf_dir *dir)
 	if (size >= 0)
 		size = evring_ctf_check_seal(&dir->folder, &dir->trace, CTF_METADATA, text, size);
 	if (size >= 0)
-		fault = dir->trace.is_ctf2 ? NULL : metadata_fault(&dir->trace, text, size, &offset);
+		fault = dir->trace.is_ctf2 ? NULL :
+					     metadata_fault(&dir->trace, text, size, &offset);
 	free(text);
 	if (size < 0 && size != -ENOENT)
 		return (int)size;

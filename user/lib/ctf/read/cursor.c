@@ -611,12 +611,15 @@ int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *r
 }
 
 struct evring_records evring_ctf_find_records(const struct ctf_trace *trace,
-					      const struct evring_packet *header, const uint8_t *body)
+					      const struct evring_packet *header,
+					      const uint8_t *body)
 {
 	static const struct ctf_dir nowhere = { .folder.path = "" };
 	static const struct ctf_stream_file nameless;
 	size_t size = header->content_size / 8 - HEADER_SIZE;
-	struct evring_records records = { malloc((size / EVRING_COMPACT_SIZE + 1) * sizeof(uint32_t)), 0 };
+	struct evring_records records = {
+		malloc((size / EVRING_COMPACT_SIZE + 1) * sizeof(uint32_t)), 0
+	};
 	struct ctf_cursor cursor = {
 		.at = body, .end = body + size, .time = header->timestamp_begin, .packet = *header,
 		.dir = &nowhere, .stream = &nameless, .sealed = true,

@@ -62,7 +62,8 @@ int evring_ctf_cursor_any_record(struct ctf_cursor *cursor, struct ctf_record *r
 
 /* Of a plain packet in memory; none if they do not parse. Free their @ends. */
 struct evring_records evring_ctf_find_records(const struct ctf_trace *trace,
-					      const struct evring_packet *header, const uint8_t *body);
+					      const struct evring_packet *header,
+					      const uint8_t *body);
 
 /* Move on to a plain packet that lies in memory. The cursor must not be released. */
 static inline void ctf_cursor_borrow(struct ctf_cursor *cursor, const struct evring_packet *packet)

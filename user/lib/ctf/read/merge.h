@@ -105,7 +105,8 @@ static __always_inline void ctf_offer_record(struct ctf_slot *slot, const struct
 	event->extensions_size = 0;
 	event->trailer_size = 0;
 	if (!class->is_plain) {
-		event->extensions = ctf_take_counted(&at, class->class->flags & EVRING_CLASS_EXTENSIONS,
+		event->extensions = ctf_take_counted(&at,
+						     class->class->flags & EVRING_CLASS_EXTENSIONS,
 						     &event->extensions_size);
 		event->trailer = ctf_take_counted(&at, class->class->flags & EVRING_CLASS_TRAILER,
 						  &event->trailer_size);
@@ -155,7 +156,8 @@ static inline void ctf_bring_first(struct ctf_slot *slots, size_t count)
 	size_t first = 0;
 
 	for (size_t i = 1; i < count; i++) {
-		uint64_t earlier = -(uint64_t)(slots[i].time < time + ((uintptr_t)slots[i].input < input));
+		uint64_t earlier = -(uint64_t)(slots[i].time <
+					       time + ((uintptr_t)slots[i].input < input));
 
 		time ^= (time ^ slots[i].time) & earlier;
 		input ^= (input ^ (uintptr_t)slots[i].input) & earlier;

@@ -71,7 +71,8 @@ void evring_babel_take_cpu(struct babel_events *events, const bt_packet *packet,
 
 	for (uint64_t i = 0; class && i < bt_field_class_structure_get_member_count(class); i++)
 		take_context(events, evring_babel_member_name(class, i),
-			     bt_field_structure_borrow_member_field_by_index_const(context, i), event);
+			     bt_field_structure_borrow_member_field_by_index_const(context, i),
+			     event);
 	event->has &= EVRING_HAS_TIME | EVRING_HAS_CPU;
 }
 

@@ -207,7 +207,8 @@ static void put_labels(struct babel_builder *builder, const bt_field *field)
 	for (uint64_t i = 0; i < count; i++) {
 		struct ctf2_name label = evring_ctf2_parse_name(labels[i]);
 
-		if (label.hex && (label.kind != CTF2_LABEL || (label.number && !(value & label.number))))
+		if (label.hex &&
+		    (label.kind != CTF2_LABEL || (label.number && !(value & label.number))))
 			continue;
 		evring_buffer_put(&builder->payload, "|", builder->payload.size > start);
 		evring_ctf2_put_name(&builder->payload, labels[i]);
@@ -365,16 +366,20 @@ static bool put_varint(struct babel_builder *builder, const struct item *item, e
 	}
 	if (kind == CTF2_SIGNED_VARINT && shift && shift < 64 && value >> (shift - 1))
 		value |= UINT64_MAX << shift;
-	return put_number(builder, item, 64, kind == CTF2_VARINT ? EVENTHEADER_FORMAT_UNSIGNED :
-			  kind == CTF2_HEX_VARINT ? EVENTHEADER_FORMAT_HEX : EVENTHEADER_FORMAT_SIGNED,
-			  value);
+	return put_number(builder, item, 64,
+			  kind == CTF2_VARINT ? EVENTHEADER_FORMAT_UNSIGNED :
+			  kind == CTF2_HEX_VARINT ? EVENTHEADER_FORMAT_HEX :
+			  EVENTHEADER_FORMAT_SIGNED, value);
 }
 
 static bool is_of_bytes(const struct item *item)
 {
-	return IS(bt_field_class_get_type(item->class), ARRAY) &&
-	       IS(bt_field_class_get_type(
-			bt_field_class_array_borrow_element_field_class_const(item->class)), INTEGER);
+	const bt_field_class *element;
+
+	if (!IS(bt_field_class_get_type(item->class), ARRAY))
+		return false;
+	element = bt_field_class_array_borrow_element_field_class_const(item->class);
+	return IS(bt_field_class_get_type(element), INTEGER);
 }
 
 /* A blob, or else text in 16- or 32-bit units, which ends at the first that is zero. */

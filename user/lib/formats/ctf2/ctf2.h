@@ -19,7 +19,7 @@ enum ctf2_kind {
 	CTF2_PLAIN = 'p',
 	CTF2_SELECTOR = 'i',	/* an integer, which has labels only to name a variant's options */
 	CTF2_BOOL = 'b',
-	CTF2_BIT_MAP = 'm',	/* each of its labels has a mask as its number, and fits any value */
+	CTF2_BIT_MAP = 'm',	/* each label has a mask as its number, and fits any value */
 	CTF2_OPTIONAL = 'o',	/* a variant: the field, or nothing */
 	/* A struct: 7 bits, one that says whether more follow, and a variant that holds those */
 	CTF2_VARINT = 'u',

@@ -134,7 +134,7 @@ static int take_fragment(struct translation *all, struct fragment *fragment)
 {
 	const char *type = fragment->type, *id = ctf2_text(fragment->object, "id") ?: "";
 
-	if (!strcmp(type, "preamble") != (fragment == all->fragments))
+	if (fragment == all->fragments ? strcmp(type, "preamble") != 0 : !strcmp(type, "preamble"))
 		return evring_fail(EBADMSG, "the preamble must come first, and once");
 	if (!strcmp(type, "preamble"))
 		return take_preamble(fragment->object);
@@ -171,8 +171,10 @@ static int parse(struct translation *all, struct json_tokener *tokener, const ch
 		all->fragments[all->count++] = (struct fragment){
 			.object = object, .type = ctf2_text(object, "type"),
 		};
-		err = ctf2_text(object, "type") ? take_fragment(all, &all->fragments[all->count - 1]) :
-		      evring_fail(EBADMSG, "it is cut short, or is no JSON object with a type");
+		if (ctf2_text(object, "type"))
+			err = take_fragment(all, &all->fragments[all->count - 1]);
+		else
+			err = evring_fail(EBADMSG, "it is cut short, or is no object with a type");
 		if (err)
 			return evring_fail(-err, "fragment %zu: %s", all->count, evring_error());
 		at = next;
@@ -284,7 +286,7 @@ static void print_fragment(FILE *out, const struct fragment *fragment, size_t in
 		print_level(out, json_object_object_get(object, "attributes"));
 	}
 	for (enum ctf2_scope scope = CTF2_PACKET_CONTEXT; scope < CTF2_NR_SCOPES; scope++)
-		if (is_event == (scope >= CTF2_SPECIFIC_CONTEXT))
+		if (is_event ? scope >= CTF2_SPECIFIC_CONTEXT : scope < CTF2_SPECIFIC_CONTEXT)
 			evring_ctf2_print_scope(out, fragment->scopes[scope], fragment->clock);
 	fputs("};\n", out);
 }

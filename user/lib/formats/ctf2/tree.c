@@ -58,7 +58,8 @@ static const struct role {
 	{ "packet-end-default-clock-timestamp", CTF2_PACKET_CONTEXT, "timestamp_end", true },
 	{ "packet-content-length", CTF2_PACKET_CONTEXT, "content_size", false },
 	{ "packet-total-length", CTF2_PACKET_CONTEXT, "packet_size", false },
-	{ "discarded-event-record-counter-snapshot", CTF2_PACKET_CONTEXT, "events_discarded", false },
+	{ "discarded-event-record-counter-snapshot", CTF2_PACKET_CONTEXT, "events_discarded",
+	  false },
 	{ "packet-sequence-number", CTF2_PACKET_CONTEXT, "packet_seq_num", false },
 	{ "event-record-class-id", CTF2_EVENT_HEADER, "id", false },
 	{ "default-clock-timestamp", CTF2_EVENT_HEADER, NULL, true },
@@ -155,9 +156,11 @@ static int take_roles(struct ctf2_node *node)
 	for (const struct role *role = roles; ctf2_count(list) && role->name; role++) {
 		bool has_it = false;
 
-		for (size_t i = 0; i < ctf2_count(list); i++)
-			has_it |= !strcmp(json_object_get_string(json_object_array_get_idx(list, i)) ?:
-					  "", role->name);
+		for (size_t i = 0; i < ctf2_count(list); i++) {
+			json_object *name = json_object_array_get_idx(list, i);
+
+			has_it |= name && !strcmp(json_object_get_string(name), role->name);
+		}
 		if (!has_it || role->scope != node->scope)
 			continue;
 		if (node->shape != CTF2_INTEGER || !node->parent ||
@@ -232,7 +235,8 @@ static int add_parts(struct ctf2_tree *tree, struct ctf2_node *node, const char 
 
 static int fill_variant(struct ctf2_tree *tree, struct ctf2_node *node, unsigned int depth)
 {
-	int err = locate(tree, node, json_object_object_get(node->class, "selector-field-location"));
+	int err = locate(tree, node,
+			 json_object_object_get(node->class, "selector-field-location"));
 	struct ctf2_node *selector = node->target;
 
 	if (err)
@@ -249,7 +253,8 @@ static int fill_variant(struct ctf2_tree *tree, struct ctf2_node *node, unsigned
 			&(struct ctf2_node){
 				.parent = node,
 				.name = "",
-				.ranges = json_object_object_get(node->class, "selector-field-ranges"),
+				.ranges = json_object_object_get(node->class,
+								 "selector-field-ranges"),
 			}, depth + 1);
 }
 
@@ -272,7 +277,7 @@ static int fill(struct ctf2_tree *tree, struct ctf2_node *node, unsigned int dep
 	case CTF2_STRUCT:
 		return add_parts(tree, node, "member-classes", depth);
 	case CTF2_ARRAY:
-		if (node->parent->shape != CTF2_STRUCT &&
+		if (node->parent && node->parent->shape != CTF2_STRUCT &&
 		    ctf2_number(node->class, "minimum-alignment", 1) > 1)
 			return unsupported("an aligned array that is no member of a structure");
 		return add_node(tree, &node->first,
@@ -326,7 +331,8 @@ int evring_ctf2_add_scope(struct ctf2_tree *tree, json_object *fragment, enum ct
 	tree->scopes[scope] = NULL;
 	if (!class)
 		return 0;
-	return add_node(tree, &tree->scopes[scope], class, &(struct ctf2_node){ .scope = scope }, 0);
+	return add_node(tree, &tree->scopes[scope], class, &(struct ctf2_node){ .scope = scope },
+			0);
 }
 
 void evring_ctf2_tree_clear(struct ctf2_tree *tree)

@@ -60,7 +60,8 @@ static void print_path(FILE *out, const struct ctf2_node *node)
 
 static __int128 number_at(json_object *pair, size_t index)
 {
-	json_object *number = index < ctf2_count(pair) ? json_object_array_get_idx(pair, index) : NULL;
+	json_object *number = index < ctf2_count(pair) ? json_object_array_get_idx(pair, index) :
+							 NULL;
 	int64_t value = json_object_get_int64(number);
 
 	return value < 0 ? (__int128)value : json_object_get_uint64(number);
@@ -75,13 +76,15 @@ static struct range range_at(json_object *ranges, size_t index)
 
 static void print_number(FILE *out, __int128 number)
 {
-	fprintf(out, "%s%" PRIu64, number < 0 ? "-" : "", (uint64_t)(number < 0 ? -number : number));
+	fprintf(out, "%s%" PRIu64, number < 0 ? "-" : "",
+		(uint64_t)(number < 0 ? -number : number));
 }
 
 /* Start a label, unless none of @range is a value of the field. */
 static bool begin_label(struct labels *labels, struct range *range)
 {
-	*range = (struct range){ MAX(range->low, labels->all.low), MIN(range->high, labels->all.high) };
+	*range = (struct range){ MAX(range->low, labels->all.low),
+				 MIN(range->high, labels->all.high) };
 	if (range->low > range->high)
 		return false;
 	fputs(labels->has_any ? ", " : " ", labels->out);
@@ -252,14 +255,15 @@ static void print_type(FILE *out, const struct ctf2_node *node, long clock)
 	}
 	for (const struct ctf2_node *part = node->first; part; part = part->next)
 		print_member(out, part, clock);
-	if (node->kind == CTF2_OPTIONAL) {
+	if (node->kind == CTF2_OPTIONAL && node->first) {
 		fputs("struct { } ", out);
 		print_spare_identifier(out, node->first);
 		fputs(";\n", out);
 	}
 	fputc('}', out);
 	if (node->shape == CTF2_STRUCT)
-		fprintf(out, " align(%" PRIu64 ")", ctf2_number(node->class, "minimum-alignment", 1));
+		fprintf(out, " align(%" PRIu64 ")",
+			ctf2_number(node->class, "minimum-alignment", 1));
 }
 
 static void print_member(FILE *out, const struct ctf2_node *node, long clock)
@@ -277,10 +281,13 @@ static void print_member(FILE *out, const struct ctf2_node *node, long clock)
 	print_type(out, node, clock);
 	fputc(' ', out);
 	print_identifier(out, node);
-	for (; node && (node->shape == CTF2_ARRAY || node->shape == CTF2_BYTES); node = node->first) {
+	for (; node && (node->shape == CTF2_ARRAY || node->shape == CTF2_BYTES);
+	     node = node->first) {
 		fputc('[', out);
-		if (node->target)
-			(ctf2_has_near_target(node) ? print_identifier : print_path)(out, node->target);
+		if (node->target && ctf2_has_near_target(node))
+			print_identifier(out, node->target);
+		else if (node->target)
+			print_path(out, node->target);
 		else
 			fprintf(out, "%" PRIu64, node->length);
 		fputc(']', out);

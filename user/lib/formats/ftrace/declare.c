@@ -201,7 +201,8 @@ void evring_ftrace_declare(FILE *out, const struct evring_class *class, enum ftr
 	fputc('\n', out);
 }
 
-size_t evring_ftrace_native_record(const struct evring_event *event, uint8_t *record, size_t capacity)
+size_t evring_ftrace_native_record(const struct evring_event *event, uint8_t *record,
+				   size_t capacity)
 {
 	const struct evring_class *class = event->class;
 	size_t at = sizeof(struct ftrace_common), end = at;

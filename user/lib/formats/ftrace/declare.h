@@ -30,6 +30,6 @@ void evring_ftrace_declare(FILE *out, const struct evring_class *class, enum ftr
 
 /* Fill in @record after its common fields. Return its size, or 0 if it does not fit. */
 size_t evring_ftrace_native_record(const struct evring_event *event, uint8_t *record,
-				 size_t capacity);
+				   size_t capacity);
 
 #endif

@@ -5,7 +5,8 @@
 #include "formats/isolated/proxy.h"
 #include "model/symbols.h"
 
-#define SENT_PARTS	(EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL | EVRING_CONTEXT_TID | \
+#define SENT_PARTS	(EVRING_HAS_TIME | EVRING_HAS_CPU | EVRING_HAS_LEVEL |			\
+			 EVRING_CONTEXT_TID |							\
 			 EVRING_CONTEXT_PID | EVRING_CONTEXT_COMM | EVRING_CONTEXT_IRQ |	\
 			 EVRING_CONTEXT_PREEMPT | EVRING_CONTEXT_STACK)
 
@@ -203,8 +204,9 @@ static int take_event(struct evring_proxy *proxy, struct evring_event *event)
 	event->stack_depth = message->event.stack_depth;
 	event->extensions_size = message->event.extensions_size;
 	event->trailer_size = message->event.trailer_size;
-	event->walk_flags = (message->event.walk_flags & EVRING_WALK_STORED) |
-			    (evring_is_big_endian(&event->class->header) ? EVRING_WALK_BIG_ENDIAN : 0);
+	event->walk_flags = message->event.walk_flags & EVRING_WALK_STORED;
+	if (evring_is_big_endian(&event->class->header))
+		event->walk_flags |= EVRING_WALK_BIG_ENDIAN;
 	return take_parts(proxy, event) ? 1 : fail_crashed(proxy);
 }
 

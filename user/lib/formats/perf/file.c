@@ -72,7 +72,8 @@ static int read_attrs(struct perf_file *file, struct perf_section section, uint6
 	if (entry_size < sizeof(section) || section.size % entry_size)
 		err = check(file, -EBADMSG, section.offset, "attributes");
 	for (uint64_t at = 0; !err && at < section.size; at += entry_size) {
-		struct evring_bytes attr = bytes_of(file, entries + at, entry_size - sizeof(section));
+		struct evring_bytes attr = bytes_of(file, entries + at,
+						    entry_size - sizeof(section));
 		struct evring_bytes rest = bytes_of(file, attr.at + attr.left, sizeof(section));
 		struct perf_section place = take_section(&rest);
 		uint8_t *ids = load(file, place, "sample ids");

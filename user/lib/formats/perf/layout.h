@@ -11,7 +11,6 @@
 #define PERF_MAGIC_SIZE		8
 #define PERF_PIPE_HEADER_SIZE	16
 
-
 struct perf_section {
 	uint64_t offset, size;
 };

@@ -105,7 +105,8 @@ static void put_flat_fields(struct evring_buffer *out, unsigned int field,
 		evring_event_walk_init(event, &walk);
 		at = evring_flat_find(&walk, i, at);
 		if (!flat[i].size && flat[i].format == EVENTHEADER_FORMAT_UTF) {
-			put_bytes(out, field, iids[i], EVENTHEADER_FORMAT_UTF, walk.value, walk.size);
+			put_bytes(out, field, iids[i], EVENTHEADER_FORMAT_UTF, walk.value,
+				  walk.size);
 			continue;
 		}
 		evring_value_decode(&value, &walk);
@@ -117,7 +118,7 @@ static void put_flat_fields(struct evring_buffer *out, unsigned int field,
 static bool put_any_fields(struct evring_buffer *out, unsigned int top,
 			   const struct evring_event *event, const uint64_t *iids)
 {
-	size_t open[2 * EVRING_MAX_DEPTH + 1], before = out->size, count = 0;
+	size_t open[2 * EVRING_MAX_DEPTH + 1] = {}, before = out->size, count = 0;
 	struct evring_value value;
 	struct evring_walk walk;
 	enum evring_step step;
@@ -126,7 +127,8 @@ static bool put_any_fields(struct evring_buffer *out, unsigned int top,
 	while ((step = evring_walk_next(&walk)) > EVRING_STEP_SHORT) {
 		/* The walk has already entered an array or a struct. */
 		unsigned int depth = walk.depth - (step != EVRING_STEP_VALUE);
-		unsigned int field = walk.element ? ANNOTATION_ELEMENT : depth ? ANNOTATION_MEMBER : top;
+		unsigned int field = walk.element ? ANNOTATION_ELEMENT :
+				     depth ? ANNOTATION_MEMBER : top;
 		uint64_t iid = walk.element ? 0 : iids[walk.field - walk.fields];
 
 		if (step == EVRING_STEP_ARRAY_END || step == EVRING_STEP_STRUCT_END) {
@@ -159,8 +161,8 @@ static void put_labels(struct perfetto_annotations *annotations, unsigned int fi
 		size_t index = walk.field - walk.fields, last = out->size;
 		size_t member = open_annotation(out, ANNOTATION_MEMBER, iids[index]);
 		size_t text = wire_open(out, ANNOTATION_TEXT);
-		char *at = (char *)evring_buffer_room(out,
-						      evring_label_room(&event->class->meanings[index]));
+		size_t room = evring_label_room(&event->class->meanings[index]);
+		char *at = (char *)evring_buffer_room(out, room);
 		char *end = at ? evring_spell_label(at, event, &walk) : NULL;
 
 		out->size = end ? out->size + (end - at) : last;
@@ -212,8 +214,8 @@ static void put_event(struct perfetto_annotations *annotations, unsigned int fie
 		put_labels(annotations, field, event, iids);
 
 	if (evring_event_trailer_size(event))
-		put_bytes(out, field, label(annotations, PERFETTO_TRAILER), EVENTHEADER_FORMAT_BYTES,
-			  event->trailer, event->trailer_size);
+		put_bytes(out, field, label(annotations, PERFETTO_TRAILER),
+			  EVENTHEADER_FORMAT_BYTES, event->trailer, event->trailer_size);
 	if (event->has & EVRING_HAS_CPU)
 		put_number(out, field, label(annotations, PERFETTO_CPU), ANNOTATION_UNSIGNED,
 			   event->cpu);

@@ -62,7 +62,8 @@ static void put_fields(struct evring_buffer *out, const struct perfetto_sched *s
 
 	for (int i = 0; field_names[sched->kind][i]; i++)
 		if (i == COMM || i == NEXT_COMM)
-			wire_text(out, i + 1, values[i].data, MIN(values[i].size, EVRING_COMM_SIZE));
+			wire_text(out, i + 1, values[i].data,
+				  MIN(values[i].size, EVRING_COMM_SIZE));
 		else if (i == STATE && is_switch)
 			wire_number(out, i + 1, values[i].s);
 		else
@@ -87,7 +88,8 @@ bool evring_perfetto_put_sched(struct perfetto_writer *writer, const struct perf
 	wire_number(out, BUNDLE_CPU, event->cpu);
 	ftrace = wire_open(out, BUNDLE_EVENT);
 	wire_number(out, FTRACE_TIME, time);
-	wire_number(out, FTRACE_PID, (uint32_t)(sched->kind == PERFETTO_SWITCH ? values[PID].s : tid));
+	wire_number(out, FTRACE_PID,
+		    (uint32_t)(sched->kind == PERFETTO_SWITCH ? values[PID].s : tid));
 	put_fields(out, sched, values);
 	wire_close(out, ftrace);
 	wire_close(out, bundle);

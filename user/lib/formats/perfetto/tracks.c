@@ -39,7 +39,8 @@ static void describe_task(struct perfetto_tracks *tracks, const struct perfetto_
 	if (!is_process)
 		wire_number(out, THREAD_TID, tid);
 	if (*track->comm)
-		wire_text(out, is_process ? PROCESS_NAME : THREAD_NAME, track->comm, EVRING_COMM_SIZE);
+		wire_text(out, is_process ? PROCESS_NAME : THREAD_NAME, track->comm,
+			  EVRING_COMM_SIZE);
 	wire_close(out, task);
 	wire_close(out, outer);
 	evring_perfetto_end(tracks->writer);
@@ -96,7 +97,8 @@ struct perfetto_track *evring_perfetto_track(struct perfetto_tracks *tracks,
 	char name[sizeof("Events on CPU 4294967295")];
 
 	if (!track || track->key != key)
-		track = evring_table_get(&tracks->tracks, &key, sizeof(key), sizeof(*track), "threads");
+		track = evring_table_get(&tracks->tracks, &key, sizeof(key), sizeof(*track),
+					 "threads");
 	if (!track) {
 		tracks->writer->err = -ENOMEM;
 		return NULL;

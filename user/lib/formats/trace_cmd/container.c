@@ -164,7 +164,8 @@ static int put_cpu_table(FILE *out, struct trace_cmd_pages *pages, uint32_t nr_c
 	uint64_t offset = first;
 
 	for (uint32_t cpu = 0; cpu < nr_cpus; cpu++) {
-		int64_t size = cpu < pages->nr_cpus ? evring_trace_cmd_put_pages(pages, cpu, NULL) : 0;
+		int64_t size = cpu < pages->nr_cpus ? evring_trace_cmd_put_pages(pages, cpu, NULL) :
+						      0;
 
 		if (size < 0)
 			return (int)size;

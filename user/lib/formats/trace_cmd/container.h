@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A trace.dat of version 6, which every reader opens: what describes the events, and their pages. */
+/* A trace.dat of version 6, which every reader opens: the events' formats, and their pages. */
 #ifndef EVRING_LIB_FORMATS_TRACE_CMD_CONTAINER_H
 #define EVRING_LIB_FORMATS_TRACE_CMD_CONTAINER_H
 

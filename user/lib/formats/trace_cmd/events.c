@@ -52,7 +52,8 @@ static unsigned int long_size(const struct trace_cmd_events *events)
 static bool take_role(struct trace_cmd_id *kind, struct tep_event *event)
 {
 	for (size_t i = 0; event && i < sizeof(roles) / sizeof(roles[0]); i++) {
-		if (strcmp(event->system, "ftrace") != 0 || strcmp(event->name, roles[i].event) != 0)
+		if (strcmp(event->system, "ftrace") != 0 ||
+		    strcmp(event->name, roles[i].event) != 0)
 			continue;
 		for (int field = 0; field < 3 && roles[i].fields[field]; field++)
 			kind->fields[field] = tep_find_field(event, roles[i].fields[field]);
@@ -65,15 +66,17 @@ static bool take_role(struct trace_cmd_id *kind, struct tep_event *event)
 static void learn_kind(struct trace_cmd_events *events, struct trace_cmd_id *kind, uint32_t id)
 {
 	const struct trace_cmd_header *header = events->header;
-	const struct trace_cmd_format *format = evring_table_find(&header->formats, &id, sizeof(id));
+	const struct trace_cmd_format *format = evring_table_find(&header->formats, &id,
+								  sizeof(id));
+	unsigned int flags = EVRING_TRACEFS_ISOLATED |
+			     (header->file.big_endian ? EVRING_TRACEFS_BIG_ENDIAN : 0) |
+			     (long_size(events) == 4 ? EVRING_TRACEFS_32_BIT : 0);
 
 	if (take_role(kind, tep_find_event(events->tep, (int)id)))
 		return;
-	if (format)
-		kind->format = evring_tracefs_parse(format->system, (const char *)format->text.at,
-			format->text.left, EVRING_TRACEFS_ISOLATED |
-			(header->file.big_endian ? EVRING_TRACEFS_BIG_ENDIAN : 0) |
-			(long_size(events) == 4 ? EVRING_TRACEFS_32_BIT : 0));
+	kind->format = !format ? NULL : evring_tracefs_parse(format->system,
+							     (const char *)format->text.at,
+							     format->text.left, flags);
 	kind->role = kind->format ? PLAIN : UNKNOWN;
 	kind->class_index = events->decoder.nr_classes++;
 	if (kind->format && header->extras.at && !strcmp(format->system, TRACE_CMD_LOSS_SYSTEM) &&
@@ -83,7 +86,7 @@ static void learn_kind(struct trace_cmd_events *events, struct trace_cmd_id *kin
 
 /* NULL if the record is too short to tell, or memory ran out. */
 static const struct trace_cmd_id *kind_of(struct trace_cmd_events *events,
-					    const struct tep_record *record)
+					  const struct tep_record *record)
 {
 	uint16_t id;
 
@@ -313,7 +316,8 @@ static size_t take_longs(struct trace_cmd_events *events, const struct tep_recor
 			 const struct tep_format_field *field)
 {
 	struct evring_bytes bytes = from_field(events, record, field);
-	size_t count = bytes.overrun ? 0 : MIN(bytes.left / long_size(events), TRACE_CMD_MAX_FRAMES);
+	size_t count = bytes.overrun ? 0 :
+				       MIN(bytes.left / long_size(events), TRACE_CMD_MAX_FRAMES);
 
 	for (size_t i = 0; i < count; i++)
 		events->stack[i] = evring_take_number(&bytes, long_size(events));
@@ -438,7 +442,7 @@ static int convert_unknown(struct trace_cmd_events *events, const struct tep_rec
 	evring_buffer_put_le(&events->payload, tep_data_type(events->tep, (void *)record), 2);
 	evring_buffer_put_le(&events->payload, size, 2);
 	evring_buffer_put(&events->payload, record->data + sizeof(struct ftrace_common), size);
-	return set_constant(events, "ftrace", "unknown\0id\0\x03" "data" BYTES, event);
+	return set_constant(events, "ftrace", "unknown\0id\0\003data" BYTES, event);
 }
 
 static void set_context(struct trace_cmd_events *events, const struct tep_record *record,
@@ -480,9 +484,8 @@ int evring_trace_cmd_convert(struct trace_cmd_events *events, struct tep_record 
 	case STACK:
 		set_stack(events, kind, record, event);
 		return set_constant(events, "ftrace", "kernel_stack\0", event);
-	case UNKNOWN:
-		return convert_unknown(events, record, event);
 	default:
-		return convert_plain(events, kind, record, event);
+		return kind->format ? convert_plain(events, kind, record, event) :
+				      convert_unknown(events, record, event);
 	}
 }

@@ -80,7 +80,8 @@ static void define_field(struct definition *definition, const struct evring_clas
 
 	if (!evring_is_fixed(field->encoding) || !evring_column_is_integer(&named->column) ||
 	    field->format == EVENTHEADER_FORMAT_ERRNO || field->format == EVENTHEADER_FORMAT_TIME) {
-		define(definition, &named->column, named->name, "", EVENTHEADER_ENCODING_ZSTRING8, 0);
+		define(definition, &named->column, named->name, "", EVENTHEADER_ENCODING_ZSTRING8,
+		       0);
 		return;
 	}
 	format = evring_value_format(field, evring_unit_size(field->encoding));
@@ -107,8 +108,8 @@ static void define_all(struct definition *definition, const struct evring_event 
 	definition->flat->is_cut = columns->name;
 	for (const struct extra *at = extras; at < extras + NR_EXTRAS; at++)
 		if (has_extra(event, at->source))
-			define(definition, &(struct evring_column){ .source = at->source }, at->name,
-			       at->meaning, at->encoding, 0);
+			define(definition, &(struct evring_column){ .source = at->source },
+			       at->name, at->meaning, at->encoding, 0);
 }
 
 static struct evring_class *make_class(struct definition *definition,
@@ -195,7 +196,8 @@ void evring_trace_cmd_flatten(const struct trace_cmd_flat *flat, const struct ev
 		if (!evring_is_fixed(encoding))
 			put_text(&row, &flat->columns[i], out);
 		else
-			evring_buffer_put_le(out, evring_row_number(&row, &flat->columns[i], &value) ?
-					     value.u : 0, evring_unit_size(encoding));
+			evring_buffer_put_le(out, !evring_row_number(&row, &flat->columns[i],
+								     &value) ? 0 : value.u,
+					     evring_unit_size(encoding));
 	}
 }

@@ -179,6 +179,7 @@ static int read_options(struct trace_cmd_header *header, uint64_t *offset)
 		if (!err)
 			err = take_part(header, id, &section);
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the header points there until the exit */
 	return err;
 }
 
@@ -194,7 +195,8 @@ static int read_version_7(struct trace_cmd_header *header, struct evring_bytes *
 		return fail_damaged();
 	if (strcmp(header->compression, "none") && strcmp(header->compression, "zstd") &&
 	    strcmp(header->compression, "zlib"))
-		return evring_fail(ENOTSUP, "its compression, '%.20s', is neither zstd nor zlib; %s",
+		return evring_fail(ENOTSUP,
+				   "its compression, '%.20s', is neither zstd nor zlib; %s",
 				   header->compression, "use 'trace-cmd convert'");
 	for (int count = 0; offset && !err; count++)
 		err = count < MAX_OPTION_SECTIONS ? read_options(header, &offset) : fail_damaged();

@@ -105,7 +105,8 @@ static int end_page(struct pager *pager)
 	pager->total += used ? (int64_t)pager->size : 0;
 	if (!used || !pager->output)
 		return 0;
-	pager->header.commit = (used - sizeof(pager->header)) | (pager->missed ? MISSED_EVENTS : 0) |
+	pager->header.commit = (used - sizeof(pager->header)) |
+			       (pager->missed ? MISSED_EVENTS : 0) |
 			       (pager->missed > 0 ? MISSED_STORED : 0);
 	memcpy(pager->page, &pager->header, sizeof(pager->header));
 	memset(pager->page + used, 0, pager->size - used);

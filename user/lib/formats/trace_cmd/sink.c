@@ -17,7 +17,7 @@
 /* How a class is written: as the tracepoint that it was, or else flat. */
 struct binding {
 	uint16_t native_id;			/* or 0 */
-	struct {
+	struct form {
 		struct trace_cmd_flat *flat;
 		uint16_t id;
 	} forms[2];				/* without a duration, and with */
@@ -52,7 +52,8 @@ static int declare(struct trace_cmd_sink *out, const struct evring_class *class)
 	if (ferror(file) | fclose(file))
 		evring_no_memory();
 	else
-		kind = evring_table_get(kinds, text, size, sizeof(*kind) + size + 1, "kinds of event");
+		kind = evring_table_get(kinds, text, size, sizeof(*kind) + size + 1,
+					"kinds of event");
 	if (kind && !kind->id) {
 		kind->id = TRACE_CMD_FIRST_ID + kinds->count - 1;
 		memcpy(kind->text, text, size);
@@ -131,7 +132,7 @@ static int write_loss(struct trace_cmd_sink *out, const struct evring_event *eve
 static int write_flat(struct trace_cmd_sink *out, struct binding *binding,
 		      const struct evring_event *event)
 {
-	typeof(&binding->forms[0]) form = &binding->forms[!!(event->has & EVRING_HAS_DURATION)];
+	struct form *form = &binding->forms[!!(event->has & EVRING_HAS_DURATION)];
 	struct evring_event flat = { .walk_flags = EVRING_WALK_STORED };
 	size_t size;
 
@@ -139,7 +140,9 @@ static int write_flat(struct trace_cmd_sink *out, struct binding *binding,
 		int id;
 
 		form->flat = evring_trace_cmd_flat_new(event);
-		id = form->flat ? declare(out, form->flat->class) : -errno;
+		if (!form->flat)
+			return -errno;
+		id = declare(out, form->flat->class);
 		if (id < 0)
 			return id;
 		form->id = id;

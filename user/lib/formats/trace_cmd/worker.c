@@ -192,7 +192,8 @@ static const char *why_incomplete(struct reading *reading)
 	if (!extras->at)
 		return reading->header.stats.size ? NULL : EVRING_UNSURE;
 	memcpy(text, extras->at, MIN(extras->left, sizeof(text) - 1));
-	reading->absent = ~strtoul(text, &reason, 16) & (EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT);
+	reading->absent = ~strtoul(text, &reason, 16) &
+			  (EVRING_CONTEXT_IRQ | EVRING_CONTEXT_PREEMPT);
 	return *reason && reason[1] ? reason + 1 : NULL;
 }
 
