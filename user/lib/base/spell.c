@@ -8,10 +8,23 @@
 #include <time.h>
 #include "base/spell.h"
 
+/* Each digit after those in @before. A macro cannot use itself, so each place has its own. */
+#define UNITS(before)		(before), (before) | 1 << 16, (before) | 2 << 16,		\
+	(before) | 3 << 16, (before) | 4 << 16, (before) | 5 << 16, (before) | 6 << 16,		\
+	(before) | 7 << 16, (before) | 8 << 16, (before) | 9 << 16
+#define TENS(before)		UNITS(before), UNITS((before) | 1 << 8),			\
+	UNITS((before) | 2 << 8), UNITS((before) | 3 << 8), UNITS((before) | 4 << 8),		\
+	UNITS((before) | 5 << 8), UNITS((before) | 6 << 8), UNITS((before) | 7 << 8),		\
+	UNITS((before) | 8 << 8), UNITS((before) | 9 << 8)
+
+const uint32_t evring_digits3[1000] = {
+	TENS(0), TENS(1), TENS(2), TENS(3), TENS(4), TENS(5), TENS(6), TENS(7), TENS(8), TENS(9),
+};
+
 char *evring_spell_large(char *out, uint64_t value)
 {
-	out = evring_spell_unsigned(out, value / 100000000);
-	return evring_spell_digits(out, evring_digits8(value % 100000000), 8);
+	out = evring_spell_unsigned(out, value / 1000000);
+	return evring_spell_digits(out, evring_digits6(value % 1000000), 6);
 }
 
 char *evring_spell_count(char out[EVRING_COUNT_SIZE], uint64_t count)

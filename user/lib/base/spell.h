@@ -13,15 +13,13 @@
 
 #define evring_spell_literal(out, text) ((char *)mempcpy(out, text, sizeof(text) - 1))
 
-/* The eight digits of @value, which is below 10^8, as bytes from 0 to 9; all at once. */
-static inline uint64_t evring_digits8(uint32_t value)
-{
-	uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t hundreds = (halves * 10486 >> 20) & 0x7f0000007fULL;
-	uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
-	uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000fULL;
+/* The three digits of each number, as bytes from 0 to 9, with the first in the low byte. */
+extern const uint32_t evring_digits3[1000] __attribute__((visibility("hidden")));
 
-	return tens | (pairs - 10 * tens) << 8;
+/* Likewise the six of @value, which is below a million. */
+static inline uint64_t evring_digits6(uint32_t value)
+{
+	return evring_digits3[value / 1000] | (uint64_t)evring_digits3[value % 1000] << 24;
 }
 
 static inline char *evring_spell_digits(char *out, uint64_t digits, unsigned int count)
@@ -38,11 +36,11 @@ static inline char *evring_spell_unsigned(char *out, uint64_t value)
 	uint64_t digits;
 	unsigned int zeros;
 
-	if (value >= 100000000)
+	if (value >= 1000000)
 		return evring_spell_large(out, value);
-	digits = evring_digits8(value);
-	zeros = __builtin_ctzll(digits | 1ULL << 56) / 8;
-	return evring_spell_digits(out, digits >> 8 * zeros, 8 - zeros);
+	digits = evring_digits6(value);
+	zeros = __builtin_ctzll(digits | 1ULL << 40) / 8;
+	return evring_spell_digits(out, digits >> 8 * zeros, 6 - zeros);
 }
 
 static inline char *evring_spell_signed(char *out, int64_t value)
@@ -56,9 +54,9 @@ static inline char *evring_spell_signed(char *out, int64_t value)
 /* A dot and nine digits. */
 static inline char *evring_spell_fraction(char *out, uint32_t ns)
 {
-	out[0] = '.';
-	out[1] = '0' + ns / 100000000;
-	return evring_spell_digits(out + 2, evring_digits8(ns % 100000000), 8);
+	*out = '.';
+	out = evring_spell_digits(out + 1, evring_digits3[ns / 1000000], 3);
+	return evring_spell_digits(out, evring_digits6(ns % 1000000), 6);
 }
 
 /* Round @ns down to a whole *@second, and return the rest. */

@@ -70,6 +70,20 @@ static int make_slot(struct ctf_trace *trace, struct ctf_channel *channel, uint3
 	return 0;
 }
 
+static struct ctf_shape shape_of(const struct ctf_class *class)
+{
+	const struct ctf_hop *hops = class->hops;
+	size_t before = class->ids_size + hops->skip;
+
+	if (class->big_endian || before > INT16_MAX || hops->unit == CTF_HOP_TERMINATED)
+		return (struct ctf_shape){};
+	if (!hops->unit)
+		return (struct ctf_shape){ before < sizeof(uint16_t) ? 0 : before, 0, 0 };
+	if (hops[1].unit || hops[1].skip > UINT16_MAX)
+		return (struct ctf_shape){};
+	return (struct ctf_shape){ before + sizeof(uint16_t) + hops[1].skip, before, hops->unit };
+}
+
 /* Plan how to find the end of a payload in a few hops, unless it has arrays of varying parts. */
 static int plan_hops(struct ctf_class *described)
 {
@@ -98,7 +112,7 @@ static int plan_hops(struct ctf_class *described)
 		else if (unit)
 			hop++->unit = unit;
 	}
-	described->fixed_size = hop == described->hops ? described->ids_size + hop->skip : 0;
+	described->shape = shape_of(described);
 	described->is_plain = !(class->flags & (EVRING_CLASS_EXTENSIONS | EVRING_CLASS_TRAILER));
 	return 0;
 }

@@ -46,6 +46,15 @@ struct ctf_hop {
 
 #define CTF_HOP_TERMINATED	0xff
 
+/*
+ * The size of a record's ids and payload, if at most one part varies, which is counted:
+ * @fixed, plus @unit times the count at @count_at. So no branch depends on the class.
+ */
+struct ctf_shape {
+	uint32_t fixed;		/* at least a count's size, or 0 for any other class */
+	uint16_t count_at, unit;
+};
+
 struct ctf_class {
 	struct evring_class *class;
 	struct evring_class_entry *entry;
@@ -55,7 +64,7 @@ struct ctf_class {
 	/* For finding where its records end */
 	struct ctf_hop *hops;	/* through the payload, or NULL if it must be walked */
 	size_t ids_size;
-	size_t fixed_size;	/* of the ids and payload, or 0 if that varies */
+	struct ctf_shape shape;
 	bool big_endian;
 	bool is_plain;		/* it has @hops, and nothing after the payload */
 };

@@ -27,13 +27,11 @@ void evring_symbols_free(struct evring_symbols *symbols)
 
 static bool take_number(char **at, uint64_t *number)
 {
-	size_t digits = strspn(*at, "0123456789abcdef");
+	const char *start = *at;
 
-	if (!digits || digits > 16 || (*at)[digits] != ' ')
-		return false;
-	*number = strtoull(*at, NULL, 16);
-	*at += digits + 1;
-	return true;
+	for (*number = 0; (**at >= '0' && **at <= '9') || (**at >= 'a' && **at <= 'f'); ++*at)
+		*number = *number << 4 | (**at <= '9' ? **at - '0' : **at - 'a' + 10);
+	return *at > start && *at - start <= 16 && *(*at)++ == ' ';
 }
 
 static bool parse_line(struct evring_symbols *symbols, char *at, const char *end)
@@ -47,8 +45,8 @@ static bool parse_line(struct evring_symbols *symbols, char *at, const char *end
 	if (!take_number(&at, &first) || !take_number(&at, &second) || end - at > EVRING_MAX_SYMBOL)
 		return false;
 	for (char *c = at; c < end; c++)
-		if ((uint8_t)*c < ' ' || (uint8_t)*c > '~' ||
-		    strchr(is_string ? "\"\\" : "\"\\ ,[]", *c))
+		if ((uint8_t)*c < ' ' || (uint8_t)*c > '~' || *c == '"' || *c == '\\' ||
+		    (!is_string && (*c == ' ' || *c == ',' || *c == '[' || *c == ']')))
 			*c = '?';
 	if (is_heading) {
 		symbols->spans[symbols->nr_spans++] =

@@ -119,6 +119,12 @@ static inline const uint8_t *ctf_hop_payload(const struct ctf_class *class, cons
 	}
 }
 
+/* There must be @shape->fixed bytes at @at. */
+static inline size_t ctf_shaped_size(const struct ctf_shape *shape, const uint8_t *at)
+{
+	return shape->fixed + (size_t)shape->unit * evring_get16(at + shape->count_at, false);
+}
+
 /* While @cursor->at < @cursor->end: take a record. This part handles the usual ones. */
 static __always_inline int ctf_cursor_record(struct ctf_cursor *cursor, struct ctf_record *record)
 {
@@ -145,12 +151,19 @@ static __always_inline int ctf_cursor_record(struct ctf_cursor *cursor, struct c
 	record->context = at;
 	at += cursor->context_size;
 	record->body = at;
-	if ((class->fixed_size ?: class->ids_size) > (size_t)(end - at))
+	if ((class->shape.fixed ?: class->ids_size) > (size_t)(end - at))
 		goto unusual;
-	at = class->fixed_size ? at + class->fixed_size :
-				 ctf_hop_payload(class, at + class->ids_size, end);
+	if (class->shape.fixed) {
+		size_t size = ctf_shaped_size(&class->shape, at);
+
+		at = size > (size_t)(end - at) ? NULL : at + size;
+	} else {
+		at = ctf_hop_payload(class, at + class->ids_size, end);
+	}
 	if (!at)
 		goto unusual;
+	/* A merge reads too many streams at once for the CPU to foresee. */
+	__builtin_prefetch(at + 256);
 	record->class = class;
 	record->payload_end = at;
 	cursor->at = at;

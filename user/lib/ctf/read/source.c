@@ -249,34 +249,21 @@ static bool ctf_is_lossless(const struct evring_source *source)
 	return lossless;
 }
 
-/*
- * The size of a record with a compact header, if its class has at most one part of varying size,
- * which is counted: @fixed, plus @unit times the count at @count_at.
- */
-struct shape {
-	uint32_t fixed;		/* 0 for any other class */
-	uint16_t count_at, unit;
-};
-
-static struct shape shape_of(const struct ctf_cursor *cursor, uint32_t id)
+/* That of a whole record with a compact header. */
+static struct ctf_shape record_shape(const struct ctf_cursor *cursor, uint32_t id)
 {
 	const struct ctf_class *class = id < cursor->nr_ids ? cursor->by_id[id] : NULL;
-	size_t before;
+	size_t head = EVRING_COMPACT_SIZE + cursor->context_size;
 
-	if (!class || !class->is_plain || class->big_endian || cursor->stack_offset)
-		return (struct shape){};
-	before = EVRING_COMPACT_SIZE + cursor->context_size + class->ids_size + class->hops->skip;
-	if (before > UINT16_MAX || class->hops->unit == CTF_HOP_TERMINATED)
-		return (struct shape){};
-	if (!class->hops->unit)
-		return (struct shape){ before, 0, 0 };
-	if (class->hops[1].unit || class->hops[1].skip > UINT16_MAX)
-		return (struct shape){};
-	return (struct shape){ before + 2 + class->hops[1].skip, before, class->hops->unit };
+	if (!class || !class->is_plain || !class->shape.fixed || cursor->stack_offset)
+		return (struct ctf_shape){};
+	return (struct ctf_shape){ head + class->shape.fixed, head + class->shape.count_at,
+				   class->shape.unit };
 }
 
 /* Count records for as long as they have @shapes. No branch depends on which they have. */
-static void count_shaped(struct ctf_cursor *cursor, const struct shape *shapes, uint64_t *by_id)
+static void count_shaped(struct ctf_cursor *cursor, const struct ctf_shape *shapes,
+			 uint64_t *by_id)
 {
 	const uint8_t *at = cursor->at, *end = cursor->end;
 	uint64_t time = cursor->time, last = cursor->packet.timestamp_end;
@@ -289,7 +276,7 @@ static void count_shaped(struct ctf_cursor *cursor, const struct shape *shapes, 
 
 		if (size - 1 >= (size_t)(end - at) || next > last)
 			break;
-		size += (size_t)shapes[id].unit * evring_get16(at + shapes[id].count_at, false);
+		size = ctf_shaped_size(&shapes[id], at);
 		if (size > (size_t)(end - at))
 			break;
 		at += size;
@@ -305,14 +292,14 @@ static void count_shaped(struct ctf_cursor *cursor, const struct shape *shapes, 
 static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_counts *tally,
 			uint64_t *restrict by_class)
 {
-	struct shape shapes[1 << EVRING_ID_BITS] = {};
+	struct ctf_shape shapes[1 << EVRING_ID_BITS] = {};
 	uint64_t by_id[EVRING_ID_WIDE] = {};
 	struct ctf_record record = {};
 	uint64_t last = tally->last;
 	int err = 0;
 
 	for (uint32_t id = 0; id < EVRING_ID_WIDE; id++)
-		shapes[id] = shape_of(cursor, id);
+		shapes[id] = record_shape(cursor, id);
 	/* The stream's first event is noted here, to keep that test out of the main loop. */
 	while (!tally->events && !cursor->nr_events && !err && cursor->at != cursor->end) {
 		err = evring_ctf_cursor_any_record(cursor, &record);

@@ -172,11 +172,28 @@ static struct evring_source *source_of(struct evring_proxy *proxy)
 	return keep_text(proxy, &host->host) ? NULL : host;
 }
 
+static bool fits_class(const struct evring_event *event)
+{
+	const struct evring_class *class = event->class;
+	struct evring_walk walk;
+
+	evring_event_walk_init(event, &walk);
+	if (!class->flat)
+		return evring_walk_finish(&walk) && walk.at == walk.end;
+	for (unsigned int i = 0; i < class->nr_fields; i++) {
+		walk.field = &walk.fields[i];
+		if (class->flat[i].size && class->flat[i].size <= walk.end - walk.at)
+			walk.at += class->flat[i].size;
+		else if (evring_walk_value(&walk) != EVRING_STEP_VALUE)
+			return false;
+	}
+	return walk.at == walk.end;
+}
+
 static bool take_parts(struct evring_proxy *proxy, struct evring_event *event)
 {
 	struct evring_bytes data = { .at = proxy->data, .left = proxy->message.data_size };
 	size_t ids_size = (size_t)event->class->nr_activity_ids * EVENTHEADER_ACTIVITY_ID_SIZE;
-	struct evring_walk walk;
 
 	event->stack = evring_take(&data, event->stack_depth * sizeof(uint64_t));
 	event->activity_ids = ids_size ? evring_take(&data, ids_size) : NULL;
@@ -184,8 +201,7 @@ static bool take_parts(struct evring_proxy *proxy, struct evring_event *event)
 	event->trailer = evring_take(&data, event->trailer_size);
 	event->payload = data.at;
 	event->payload_size = data.left;
-	evring_event_walk_init(event, &walk);
-	return !data.overrun && evring_walk_finish(&walk) && walk.at == data.at + data.left;
+	return !data.overrun && fits_class(event);
 }
 
 static int take_event(struct evring_proxy *proxy, struct evring_event *event)

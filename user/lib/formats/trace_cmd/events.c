@@ -129,14 +129,13 @@ static char *copy_text(struct evring_bytes text)
 }
 
 /* Where the kernel hid its addresses, there are only strings. */
-static int read_symbols(struct trace_cmd_events *events)
+static int list_symbols(struct trace_cmd_events *events)
 {
 	const struct trace_cmd_header *header = events->header;
 	char *kallsyms = copy_text(header->kallsyms), *strings = copy_text(header->printk_formats);
 	FILE *out = open_memstream(&events->symbols_text, &events->symbols_size);
 	struct evring_kallsyms_list list = {};
 	bool ok = out && kallsyms && strings;
-	char *text;
 
 	if (ok && !evring_kallsyms_list(&list, kallsyms))
 		evring_kallsyms_print(out, &list, header->start.page_size, NULL, NULL);
@@ -146,26 +145,27 @@ static int read_symbols(struct trace_cmd_events *events)
 	free(list.rows);
 	free(kallsyms);
 	free(strings);
-	text = ok ? strndup(events->symbols_text, events->symbols_size) : NULL;
-	if (!text)
-		return evring_no_memory();
-	events->source.symbols = evring_symbols_parse(text, events->symbols_size);
-	return events->source.symbols ? 0 : -errno;
+	return ok ? 0 : evring_no_memory();
+}
+
+int evring_trace_cmd_list_symbols(struct trace_cmd_events *events)
+{
+	return events->symbols_text ? 0 : list_symbols(events);
 }
 
 static int need_symbols(struct trace_cmd_events *events)
 {
+	char *text;
+
 	if (events->has_read_symbols)
 		return 0;
 	events->has_read_symbols = true;
-	return read_symbols(events);
-}
-
-int evring_trace_cmd_find_symbols(struct trace_cmd_events *events, const struct evring_event *event)
-{
-	if (event->has & EVRING_CONTEXT_STACK || (event->class && event->class->has_addresses))
-		return need_symbols(events);
-	return 0;
+	text = evring_trace_cmd_list_symbols(events) ? NULL :
+	       strndup(events->symbols_text, events->symbols_size);
+	if (!text)
+		return evring_no_memory();
+	events->source.symbols = evring_symbols_parse(text, events->symbols_size);
+	return events->source.symbols ? 0 : -errno;
 }
 
 /* Append the name of the function, or else its address. Return the module, which may be empty. */
@@ -457,10 +457,14 @@ static void set_context(struct trace_cmd_events *events, const struct tep_record
 	if (common.pid < 0)
 		return;
 	event->has |= EVRING_CONTEXT_TID;
-	event->comm = tep_data_comm_from_pid(events->tep, common.pid);
-	/* The scheduler's events may yet give it a name. */
-	if (strcmp(event->comm, "<...>") != 0)
-		event->has |= EVRING_CONTEXT_COMM;
+	if (common.pid != events->named_tid || !events->comm) {
+		events->named_tid = common.pid;
+		events->comm = tep_data_comm_from_pid(events->tep, common.pid);
+		/* The scheduler's events may yet give it a name. */
+		events->is_named = strcmp(events->comm, "<...>") != 0;
+	}
+	event->comm = events->comm;
+	event->has |= events->is_named ? EVRING_CONTEXT_COMM : 0;
 }
 
 int evring_trace_cmd_convert(struct trace_cmd_events *events, struct tep_record *record,

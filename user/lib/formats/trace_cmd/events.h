@@ -20,6 +20,11 @@ struct trace_cmd_events {
 	size_t symbols_size;
 	bool has_read_symbols, has_unknown;
 
+	/* The last task that was looked up */
+	int named_tid;
+	const char *comm;
+	bool is_named;
+
 	struct trace_cmd_id *kinds[UINT16_MAX + 1];	/* by id */
 	struct evring_table classes;	/* that no format declares */
 	struct evring_decoder decoder;	/* it numbers all classes */
@@ -38,8 +43,7 @@ int evring_trace_cmd_convert(struct trace_cmd_events *events, struct tep_record 
 /* If @next holds the stack of @record, give that to its @event and return true. */
 bool evring_trace_cmd_add_stack(struct trace_cmd_events *events, struct tep_record *record,
 				struct tep_record *next, struct evring_event *event);
-/* Read the symbols, if @event has addresses and none did before. */
-int evring_trace_cmd_find_symbols(struct trace_cmd_events *events,
-				  const struct evring_event *event);
+/* Make the text of the symbols, unless it is there. */
+int evring_trace_cmd_list_symbols(struct trace_cmd_events *events);
 
 #endif

@@ -64,9 +64,9 @@ static void advance(struct reading *reading, struct stream *stream)
 {
 	errno = 0;
 	stream->record = tracecmd_read_data(stream->input, (int)stream->cpu);
-	if (!stream->record && (errno || ferror(stderr)))
+	if (!stream->record && (errno || ferror_unlocked(stderr)))
 		note_damage(reading, stream, "a page is damaged");
-	clearerr(stderr);
+	clearerr_unlocked(stderr);
 }
 
 static struct stream *find_stream(struct reading *reading, uint32_t channel, uint32_t cpu)
@@ -244,12 +244,13 @@ static void put_mark(struct reading *reading, struct stream *stream, long long m
 static int put_event(struct reading *reading, struct evring_event *event)
 {
 	struct trace_cmd_events *events = &reading->events;
-	int err = evring_trace_cmd_find_symbols(events, event);
 
-	if (err)
-		return err;
-	if (events->source.symbols && !reading->has_sent_symbols &&
+	if (!reading->has_sent_symbols &&
 	    (event->has & EVRING_CONTEXT_STACK || (event->class && event->class->has_addresses))) {
+		int err = evring_trace_cmd_list_symbols(events);
+
+		if (err)
+			return err;
 		evring_worker_symbols(&reading->worker, events->symbols_text, events->symbols_size);
 		reading->has_sent_symbols = true;
 	}
