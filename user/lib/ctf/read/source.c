@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <uuid.h>
 #include "ctf/ctf.h"
+#include "ctf/read/count.h"
 #include "ctf/read/merge.h"
 #include "ctf/symbol_file.h"
 
@@ -249,103 +250,29 @@ static bool ctf_is_lossless(const struct evring_source *source)
 	return lossless;
 }
 
-/* That of a whole record with a compact header. */
-static struct ctf_shape record_shape(const struct ctf_cursor *cursor, uint32_t id)
+static bool next_to_count(void *ctf, struct ctf_cursor *cursor, int err)
 {
-	const struct ctf_class *class = id < cursor->nr_ids ? cursor->by_id[id] : NULL;
-	size_t head = EVRING_COMPACT_SIZE + cursor->context_size;
-
-	if (!class || !class->is_plain || !class->shape.fixed || cursor->stack_offset)
-		return (struct ctf_shape){};
-	return (struct ctf_shape){ head + class->shape.fixed, head + class->shape.count_at,
-				   class->shape.unit };
-}
-
-/* Count records for as long as they have @shapes. No branch depends on which they have. */
-static void count_shaped(struct ctf_cursor *cursor, const struct ctf_shape *shapes,
-			 uint64_t *by_id)
-{
-	const uint8_t *at = cursor->at, *end = cursor->end;
-	uint64_t time = cursor->time, last = cursor->packet.timestamp_end;
-	uint32_t count = 0;
-
-	while (end - at >= EVRING_COMPACT_SIZE) {
-		uint32_t word = ctf_get32(at), id = word & ((1 << EVRING_ID_BITS) - 1);
-		uint64_t next = ctf_short_time(word, time);
-		size_t size = shapes[id].fixed;
-
-		if (size - 1 >= (size_t)(end - at) || next > last)
-			break;
-		size = ctf_shaped_size(&shapes[id], at);
-		if (size > (size_t)(end - at))
-			break;
-		at += size;
-		time = next;
-		by_id[id]++;
-		count++;
-	}
-	cursor->at = at;
-	cursor->time = time;
-	cursor->nr_events += count;
-}
-
-static int count_packet(struct ctf_cursor *restrict cursor, struct ctf_counts *tally,
-			uint64_t *restrict by_class)
-{
-	struct ctf_shape shapes[1 << EVRING_ID_BITS] = {};
-	uint64_t by_id[EVRING_ID_WIDE] = {};
-	struct ctf_record record = {};
-	uint64_t last = tally->last;
-	int err = 0;
-
-	for (uint32_t id = 0; id < EVRING_ID_WIDE; id++)
-		shapes[id] = record_shape(cursor, id);
-	/* The stream's first event is noted here, to keep that test out of the main loop. */
-	while (!tally->events && !cursor->nr_events && !err && cursor->at != cursor->end) {
-		err = evring_ctf_cursor_any_record(cursor, &record);
-		if (!err && record.class) {
-			by_class[record.class->index]++;
-			tally->first = cursor->time;
-			last = cursor->time;
-		}
-	}
-	while (!err && cursor->at != cursor->end) {
-		uint32_t before = cursor->nr_events;
-
-		if (shapes[*cursor->at & ((1 << EVRING_ID_BITS) - 1)].fixed)
-			count_shaped(cursor, shapes, by_id);
-		if (cursor->nr_events == before) {
-			err = ctf_cursor_record(cursor, &record);
-			if (err || !record.class)
-				continue;
-			by_class[record.class->index]++;
-		}
-		last = cursor->time;
-	}
-	for (uint32_t id = 0; id < EVRING_ID_WIDE; id++)
-		if (by_id[id])
-			by_class[cursor->by_id[id]->index] += by_id[id];
-	tally->events += cursor->nr_events;
-	tally->last = last;
-	memcpy(tally->lost, cursor->packet.lost, sizeof(tally->lost));
-	return err;
+	if (err)
+		note_damage(ctf, err, cursor->torn);
+	return !err && next_packet(ctf, cursor);
 }
 
 int evring_ctf_count(struct evring_source *source, struct ctf_counts *tallies, uint64_t *by_class)
 {
 	struct ctf_source *ctf = ctf_source_of(source);
 
-	for (uint32_t i = 0; i < ctf->dir.nr_streams; i++) {
-		struct ctf_cursor *cursor = &ctf->inputs[i].cursor;
-		struct ctf_counts tally = {};
-		int err = 0;
+	for (uint32_t i = 0; i < ctf->dir.nr_streams; i += 2) {
+		struct ctf_counter pair[2] = {};
 
-		while (!err && next_packet(ctf, cursor))
-			err = count_packet(cursor, &tally, by_class);
-		if (err)
-			note_damage(ctf, err, cursor->torn);
-		evring_ctf_cursor_release(cursor);
-		tallies[i] = tally;
+		for (uint32_t k = 0; k < 2 && i + k < ctf->dir.nr_streams; k++) {
+			pair[k].cursor = &ctf->inputs[i + k].cursor;
+			pair[k].by_class = by_class;
+		}
+		evring_ctf_count_pair(pair, next_to_count, ctf);
+		for (uint32_t k = 0; k < 2 && pair[k].cursor; k++) {
+			evring_ctf_cursor_release(pair[k].cursor);
+			tallies[i + k] = pair[k].tally;
+		}
 	}
 	return final_result(ctf);
 }
