@@ -166,7 +166,7 @@ u32 evring_write_class(struct evring_class *class, const struct evring_payload *
 	return write_class(class, payload, origin);
 }
 
-/* Here and below, nothing is copied to the stack, so a canary would guard nothing. */
+/* Here and below, only the sizes of a site place a store on the stack, so no canary is needed. */
 static noinline __no_stack_protector void write_site(const struct evring_site *site,
 						     const void *fixed,
 						     const struct evring_span *spans)
@@ -249,7 +249,7 @@ __no_stack_protector void __evring_write_span(const struct evring_site *site, co
 }
 EXPORT_SYMBOL_GPL(__evring_write_span);
 
-/* A packed struct that came as its two ends, with room for the zeros of a short one. */
+/* A packed struct that came as its two ends, and room before it for the last end of a short one. */
 struct joined {
 	u64 before;
 	struct evring_short fixed;

@@ -245,7 +245,7 @@ class Schemes(TraceCase):
                 (["--encrypt", "--key-file", self.folder / "short"], 1, "openssl rand"),
                 (["--encrypt", "--key-file", self.folder / "none"], 1, "No such file"),
                 (["--encrypt", "--key-file", "/dev/zero"], 1, "no key file"),
-                (["--compress", "xz", "--to", "heph"], 2, "only CTF")]:
+                (["--compress", "xz", "--to", "heph"], 2, "no compression")]:
             error = self.evring("convert", *options, self.plain, out, status=status).stderr
             self.assertRegex(error, rf"\Aevring: [^\n]*{words}[^\n]*\n\Z")
             self.assertFalse(out.exists())

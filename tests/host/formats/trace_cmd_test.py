@@ -137,6 +137,22 @@ class Reading(TraceCmdCase):
                          (True, 543, 3))
         self.assertFalse(self.info(self.save("old", counter(2).bytes()))["complete"])
 
+    def test_what_the_statistics_do_not_bear_out_is_incomplete(self):
+        dat = counter(4)
+        dat.options = [(2, STATS % (cpu, 0, 0) + "read events: 6\n") for cpu in (0, 1)]
+        self.assertTrue(self.info(self.save("t", dat.bytes()))["complete"])
+        info = self.info(self.save("t", dat.bytes()[:-PAGE] + bytes(PAGE)))
+        self.assertEqual((info["recorded"], info["complete"]), (9, False))
+        self.assertIn("fewer records", info["incomplete_reason"])
+        dat.page(1, [(2000, dat.record(1, bytes(4)))], missed=-1)
+        self.assertIn("does not say how many",
+                      self.info(self.save("t", dat.bytes()))["incomplete_reason"])
+
+    def test_a_range_does_not_hide_damage(self):
+        self.evring("print", "--end", "+500ns", self.save("t", counter(4).bytes()[:-2 * PAGE]),
+                    status=1)
+        self.assertIn("cut short", self.said)
+
     def test_a_date_and_a_clock_that_is_none(self):
         dat = counter(1)
         dat.options = [(1, hex(EPOCH // 1000)), (4, "local [x86-tsc]")]
@@ -221,6 +237,19 @@ class Writing(TraceCmdCase):
         back, = (e for e in self.check_against_trace_cmd("trace.dat") if e["provider"] == "nic")
         self.assertEqual(back, self.events(name)[3])
 
+    def test_names_for_no_flags_and_for_groups_of_bits_are_kept(self):
+        dat = TraceDat()
+        state = dat.event("p", "state", [("long n", 8, 1)], '"%s%s%s", REC->n & 3 ? '
+                          '__print_flags(REC->n & 3, "|", { 1, "S" }, { 2, "D" }) : "R", '
+                          'REC->n & 4 ? "+" : "", __print_symbolic(REC->n & 24, { 16, "PIPE" })')
+        dat.page(0, [(n + 1, dat.record(state, dat.pack("q", n))) for n in (0, 2, 4, 17)])
+        name = self.save("in", dat.bytes())
+        self.assertEqual([r.text for r in self.export(name)[0]],
+                         ["n=R", "n=D", "n=R+", "n=PIPE|S"])
+        for each in name, "trace.dat":
+            self.assertEqual([set(e["labels"]["n"].split("|")) for e in self.events(each)],
+                             [{"R"}, {"D"}, {"R+"}, {"S", "PIPE"}])
+
     def test_any_field_and_any_name_can_be_shown(self):
         perf = Perf(epoch=EPOCH + 123, host="box")
         fields = (field("a b", STRUCT, 2) + field("x", U16, 2) + field("common_pid", U64, 8) +
@@ -262,6 +291,7 @@ class Writing(TraceCmdCase):
 
     def test_other_names_that_end_in_dat_are_eventheaders(self):
         self.evring("convert", self.save("in", recording(lossy=False).seekable()), "events.dat")
+        self.assertIn("--to trace-cmd", self.said)
         self.assertEqual(json.loads(self.evring("info", "--json", "events.dat"))["format"], "dat")
 
 

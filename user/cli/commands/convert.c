@@ -213,6 +213,10 @@ int cli_convert(int argc, char **argv)
 		status = cli_selection_open(&selection, argv + optind, argc - optind - 1);
 	if (!status)
 		status = convert(&selection, argv[argc - 1], format, flags, &storage);
+	if (!status && !format && is_format("dat", ".dat", NULL, argv[argc - 1]) &&
+	    !is_format("trace-cmd", "trace.dat", NULL, argv[argc - 1]))
+		cli_note("that is EventHeader's .dat; for trace-cmd and KernelShark, %s",
+			 "give --to trace-cmd");
 	cli_selection_close(&selection);
 	if (stop_signal && status) {
 		signal(stop_signal, SIG_DFL);

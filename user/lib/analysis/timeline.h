@@ -31,12 +31,6 @@ static inline unsigned int evring_band(uint64_t ns)
 	return 4 * shift + (ns >> shift);
 }
 
-/* Where @band starts, up to NR_BANDS. */
-static inline uint64_t evring_band_edge(unsigned int band)
-{
-	return band < 8 ? band : (uint64_t)(4 + band % 4) << (band / 4 - 1);
-}
-
 int evring_heat_map_add(struct heat_map *map, uint64_t offset, uint64_t ns);
 void evring_heat_map_fit(struct heat_map *map, uint64_t offset);
 void evring_heat_map_free(struct heat_map *map);

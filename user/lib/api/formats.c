@@ -152,7 +152,7 @@ static struct evring_sink *open_sink(const struct evring_format *format, const c
 		evring_fail(EINVAL, "%s cannot be encrypted; use --to ctf, or %s", format->name,
 			    "--decrypt to write plain text");
 	else if (!has_schemes && (evring_schemes_any(options->schemes) || options->schemes->key))
-		evring_fail(EINVAL, "only CTF has compression, checksums and keys; %s",
+		evring_fail(EINVAL, "%s has no compression, checksums or keys; %s", format->name,
 			    "leave them out, or use --to ctf");
 	else if (options->remote && !(format->traits & EVRING_FORMAT_CAN_BE_SENT))
 		evring_fail(EINVAL, "only ctf and heph can be sent; write %s to a file",

@@ -47,4 +47,13 @@ static inline struct evring_bytes evring_take_counted(struct evring_bytes *bytes
 	return (struct evring_bytes){ at, at ? size : 0, bytes->big_endian, bytes->overrun };
 }
 
+/* Write @value as a LEB128, and return its end. */
+static inline uint8_t *evring_put_varint(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at = value;
+	return at + 1;
+}
+
 #endif

@@ -71,14 +71,6 @@ static uint32_t time_mask(uint8_t first)
 	return (first & ID_MASK) == EVRING_ID_EXTENDED ? 0 : ~ID_MASK;
 }
 
-static uint8_t *put_varint(uint8_t *at, uint32_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at = value;
-	return at + 1;
-}
-
 static uint32_t take_varint(struct evring_bytes *bytes)
 {
 	uint32_t value = 0, byte = 0x80;
@@ -101,7 +93,7 @@ static uint8_t *put_forms(struct columns *columns, const uint8_t *in,
 	for (uint32_t i = 0, start = 0; slots && i < records->count; start = records->ends[i++]) {
 		uint32_t size = records->ends[i] - start;
 		uint32_t word = evring_load(in + start, WORD, false) & ~time_mask(in[start]);
-		uint8_t *bytes = memcpy(put_varint(end, size), in + start, size);
+		uint8_t *bytes = memcpy(evring_put_varint(end, size), in + start, size);
 		size_t at = evring_hash(memcpy(bytes, &word, WORD), size) & mask;
 
 		while (slots[at] && (columns->forms[slots[at] - 1].size != size ||
@@ -126,7 +118,7 @@ static uint8_t *put_choices(const struct columns *columns, uint8_t *at, uint32_t
 	for (uint32_t i = 0, nr_seen = 0; i < nr_records; i++) {
 		bool is_new = columns->chosen[i] == nr_seen;
 
-		at = put_varint(at, is_new ? 0 : columns->chosen[i] + 1);
+		at = evring_put_varint(at, is_new ? 0 : columns->chosen[i] + 1);
 		nr_seen += is_new;
 	}
 	return at;

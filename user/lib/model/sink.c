@@ -106,6 +106,7 @@ const char *evring_sink_dropped(const struct evring_sink *sink, unsigned int ind
 		{ EVRING_CONTEXT_TID, "thread ids" },
 		{ EVRING_CONTEXT_PID, "process ids" },
 		{ EVRING_CONTEXT_COMM, "task names" },
+		{ EVRING_DROPPED_OLD_NAMES, "the names that threads had before their last" },
 		{ EVRING_CONTEXT_IRQ, "interrupt states" },
 		{ EVRING_CONTEXT_PREEMPT, "preemption depths" },
 		{ EVRING_CONTEXT_STACK, "stacks" },

@@ -229,6 +229,7 @@ struct evring_sink {
 #define EVRING_DROPPED_SYMBOLS		0x08000000
 #define EVRING_DROPPED_PAIRS		0x10000000	/* a start and its stop stand apart */
 #define EVRING_DROPPED_STEPS		0x20000000	/* of the wall clock */
+#define EVRING_DROPPED_OLD_NAMES	0x40000000
 
 /* All that @event has beside its class and payload, as bits of evring_sink's @dropped. */
 static inline uint32_t evring_event_parts(const struct evring_event *event)

@@ -107,7 +107,9 @@ static bool library_hides_loss(void)
 struct evring_source *evring_babeltrace_open_source(struct evring_input *input)
 {
 	static const struct evring_source_ops ops = {
-		.next = evring_proxy_next, .close = babel_close,
+		.next = evring_proxy_next,
+		.wind_down = evring_proxy_wind_down,
+		.close = babel_close,
 	};
 	struct babel_source *babel = calloc(1, sizeof(*babel));
 	int err;

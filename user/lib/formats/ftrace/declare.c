@@ -138,22 +138,76 @@ static const char *meaning_conversion(const struct evring_class *class,
 	}
 }
 
-static void print_table(FILE *out, const char *name, const struct evring_meaning *meaning)
+/* Among flags, a name for one value of several bits, or for none set, is a conversion by itself. */
+static bool is_choice(const struct evring_meaning *meaning, const struct evring_label *label)
 {
-	bool are_flags = meaning->kind == EVRING_MEANS_FLAGS;
+	return meaning->kind == EVRING_MEANS_FLAGS && (label->mask || !label->value) &&
+	       label->size <= EVRING_MAX_SYMBOL;
+}
+
+static void print_choice_conversions(FILE *out, const struct evring_meaning *meaning)
+{
+	for (unsigned int i = 0; i < meaning->nr_labels; i++)
+		if (is_choice(meaning, &meaning->labels[i]))
+			fputs("%s", out);
+}
+
+static void print_name(FILE *out, const struct evring_label *label)
+{
 	char text[EVRING_MAX_SYMBOL];
 
-	/* Of no flags, libtraceevent would print nothing. */
-	fprintf(out, are_flags ? ", REC->%1$s ? __print_flags(REC->%1$s, \"|\"" :
-				 ", __print_symbolic(REC->%1$s", name);
+	fwrite(text, 1, evring_spell_label_name(text, label) - text, out);
+}
+
+/* Return whether there are choices. */
+static bool print_flags_start(FILE *out, const char *name, const struct evring_meaning *meaning)
+{
+	unsigned long long chosen = 0;
+	bool has_choices = false;
+
 	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
 		const struct evring_label *label = &meaning->labels[i];
 
-		if (label->size <= sizeof(text) && (!are_flags || (label->value && !label->mask)))
-			fprintf(out, ", { 0x%llx, \"%.*s\" }", label->value,
-				(int)(evring_spell_label_name(text, label) - text), text);
+		if (!is_choice(meaning, label))
+			continue;
+		if (label->mask)
+			fprintf(out, ", (REC->%s & 0x%llx) == 0x%llx ? \"", name, label->mask,
+				label->value);
+		else
+			fprintf(out, ", REC->%s == 0 ? \"", name);
+		print_name(out, label);
+		fputs(label->value ? "|\" : \"\"" : "\" : \"\"", out);
+		chosen |= label->value;
+		has_choices = true;
 	}
-	fputs(are_flags ? ", { -1, \"\" }) : \"0\"" : ")", out);
+	if (has_choices)
+		fprintf(out, ", __print_flags(REC->%s & 0x%llx, \"|\"", name, ~chosen);
+	else
+		fprintf(out, ", REC->%1$s ? __print_flags(REC->%1$s, \"|\"", name);
+	return has_choices;
+}
+
+static void print_table(FILE *out, const char *name, const struct evring_meaning *meaning)
+{
+	bool are_flags = meaning->kind == EVRING_MEANS_FLAGS, has_choices = false;
+
+	if (are_flags)
+		has_choices = print_flags_start(out, name, meaning);
+	else
+		fprintf(out, ", __print_symbolic(REC->%s", name);
+	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
+		const struct evring_label *label = &meaning->labels[i];
+
+		if (label->size > EVRING_MAX_SYMBOL || is_choice(meaning, label))
+			continue;
+		fprintf(out, ", { 0x%llx, \"", label->value);
+		print_name(out, label);
+		fputs("\" }", out);
+	}
+	fputs(are_flags ? ", { -1, \"\" })" : ")", out);
+	/* Of no flags, libtraceevent would print nothing. */
+	if (are_flags && !has_choices)
+		fputs(" : \"0\"", out);
 }
 
 static void print_argument(FILE *out, const struct evring_class *class,
@@ -191,10 +245,15 @@ void evring_ftrace_declare(FILE *out, const struct evring_class *class, enum ftr
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		offset = declare_field(out, class, &class->fields[i], form, offset);
 	fputs("\nprint fmt: \"", out);
-	for (unsigned int i = 0; i < class->nr_fields; i++)
-		fprintf(out, "%s%s=%s", i ? " " : "", evring_field_name(class, &class->fields[i]),
-			meaning_conversion(class, &class->fields[i], form) ?:
-			conversion(&class->fields[i]));
+	for (unsigned int i = 0; i < class->nr_fields; i++) {
+		const struct evring_field *field = &class->fields[i];
+		const char *shown = meaning_conversion(class, field, form);
+
+		fprintf(out, "%s%s=", i ? " " : "", evring_field_name(class, field));
+		if (shown)
+			print_choice_conversions(out, evring_meaning_of(class, field));
+		fputs(shown ?: conversion(field), out);
+	}
 	fputc('"', out);
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		print_argument(out, class, &class->fields[i], form);

@@ -310,6 +310,12 @@ int evring_proxy_next(struct evring_source *source, const struct evring_event **
 	return result;
 }
 
+/* Only its end tells whether a stream broke off or lost events on the way, so it goes on. */
+void evring_proxy_wind_down(struct evring_source *source)
+{
+	(void)source;
+}
+
 void evring_proxy_clear(struct evring_proxy *proxy)
 {
 	evring_child_end(&proxy->child);

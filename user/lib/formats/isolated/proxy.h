@@ -38,6 +38,7 @@ int evring_proxy_start(struct evring_proxy *proxy, const struct evring_child_job
 /* Wait until the worker has opened its input, and described it. */
 int evring_proxy_await(struct evring_proxy *proxy);
 int evring_proxy_next(struct evring_source *source, const struct evring_event **event);
+void evring_proxy_wind_down(struct evring_source *source);
 void evring_proxy_warn(struct evring_proxy *proxy, const char *text);
 void evring_proxy_clear(struct evring_proxy *proxy);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <time.h>
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/thread.h"
 #include "formats/foreign.h"
@@ -136,14 +137,6 @@ int evring_nettrace_begin(struct nettrace_writer *writer, uint64_t time, uint32_
 	return put_tag(writer, NETTRACE_END);
 }
 
-static uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at = value;
-	return at + 1;
-}
-
 static uint8_t changes(const struct nettrace_header *last, const struct nettrace_header *next)
 {
 	bool same_capture = next->sequence == last->sequence + !!next->type &&
@@ -176,22 +169,22 @@ static void add_record(struct nettrace_records *records, const struct nettrace_h
 	/* TraceEvent notices a change of thread only in a record that is marked as sorted. */
 	*at++ = flags | NETTRACE_SORTED;
 	if (flags & NETTRACE_HAS_TYPE)
-		at = put_varint(at, header->type);
+		at = evring_put_varint(at, header->type);
 	if (flags & NETTRACE_HAS_CAPTURE) {
-		at = put_varint(at, (uint32_t)(header->sequence - records->last.sequence - 1));
-		at = put_varint(put_varint(at, header->capture_tid), header->cpu);
+		at = evring_put_varint(at, (uint32_t)(header->sequence - records->last.sequence - 1));
+		at = evring_put_varint(evring_put_varint(at, header->capture_tid), header->cpu);
 	}
 	if (flags & NETTRACE_HAS_TID)
-		at = put_varint(at, header->tid);
+		at = evring_put_varint(at, header->tid);
 	if (flags & NETTRACE_HAS_STACK)
-		at = put_varint(at, header->stack);
-	at = put_varint(at, header->ticks - records->last.ticks);
+		at = evring_put_varint(at, header->stack);
+	at = evring_put_varint(at, header->ticks - records->last.ticks);
 	if (flags & NETTRACE_HAS_ACTIVITY)
 		at = mempcpy(at, header->activity, sizeof(header->activity));
 	if (flags & NETTRACE_HAS_RELATED)
 		at = mempcpy(at, header->related, sizeof(header->related));
 	if (flags & NETTRACE_HAS_SIZE)
-		at = put_varint(at, header->payload_size);
+		at = evring_put_varint(at, header->payload_size);
 	records->data.size = at - records->data.data;
 	evring_buffer_put(&records->data, payload, header->payload_size);
 	records->last = *header;

@@ -42,9 +42,9 @@ static inline void put_number(struct evring_buffer *out, unsigned int field, uin
 		return;
 	start[0] = field << 3 | WIRE_COUNTED;
 	start[2] = ANNOTATION_NAME << 3;
-	at = iid ? wire_varint(start + 3, iid) : start + 2;
+	at = iid ? evring_put_varint(start + 3, iid) : start + 2;
 	*at = type << 3;
-	at = wire_varint(at + 1, number);
+	at = evring_put_varint(at + 1, number);
 	start[1] = at - start - 2;
 	out->size += at - start;
 }

@@ -4,6 +4,7 @@
 #define EVRING_LIB_FORMATS_PERFETTO_WIRE_H
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 
 /* Perfetto's numbers for the fields of each message */
 enum { TRACE_PACKET = 1 };
@@ -33,21 +34,13 @@ enum { WIRE_VARINT, WIRE_64_BITS, WIRE_COUNTED };
 /* For a key and a number */
 #define WIRE_ROOM 16
 
-static inline uint8_t *wire_varint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at = value;
-	return at + 1;
-}
-
 static inline void wire_put(struct evring_buffer *out, unsigned int field, unsigned int type,
 			    uint64_t value)
 {
 	uint8_t *at = evring_buffer_room(out, WIRE_ROOM);
 
 	if (at)
-		out->size += wire_varint(wire_varint(at, field << 3 | type), value) - at;
+		out->size += evring_put_varint(evring_put_varint(at, field << 3 | type), value) - at;
 }
 
 /* A negative one takes all 64 bits, whatever its type. */

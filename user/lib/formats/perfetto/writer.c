@@ -35,7 +35,7 @@ void evring_wire_close_long(struct evring_buffer *out, size_t start)
 
 	if (!evring_buffer_room(out, sizeof(length)) || out->failed)
 		return;
-	width = wire_varint(length, size) - length;
+	width = evring_put_varint(length, size) - length;
 	memmove(out->data + start + width - 1, out->data + start, size);
 	memcpy(out->data + start - 1, length, width);
 	out->size += width - 1;

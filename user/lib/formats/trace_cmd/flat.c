@@ -170,23 +170,29 @@ void evring_trace_cmd_flat_free(struct trace_cmd_flat *flat)
 }
 
 /* Readers print a string as it is, so nothing in it may end it or steer a terminal. */
-static void put_text(struct evring_row *row, const struct evring_column *column,
+static bool put_text(struct evring_row *row, const struct evring_column *column,
 		     struct evring_buffer *out)
 {
 	size_t start = out->size;
+	bool is_exact = true;
 
 	if (!evring_row_put_text(row, column, out))
 		evring_buffer_put(out, "null", strlen("null"));
-	for (size_t i = start; i < out->size; i++)
-		if (out->data[i] < ' ' && out->data[i] != '\t')
-			out->data[i] = ' ';
+	for (size_t i = start; i < out->size; i++) {
+		if (out->data[i] >= ' ' || out->data[i] == '\t')
+			continue;
+		out->data[i] = ' ';
+		is_exact = false;
+	}
 	evring_buffer_put(out, "", 1);
+	return is_exact;
 }
 
-void evring_trace_cmd_flatten(const struct trace_cmd_flat *flat, const struct evring_event *event,
+bool evring_trace_cmd_flatten(const struct trace_cmd_flat *flat, const struct evring_event *event,
 			      struct evring_buffer *out)
 {
 	struct evring_row row;
+	bool is_exact = true;
 
 	evring_row_init(&row, event);
 	for (unsigned int i = 0; i < flat->count; i++) {
@@ -194,10 +200,11 @@ void evring_trace_cmd_flatten(const struct trace_cmd_flat *flat, const struct ev
 		struct evring_value value;
 
 		if (!evring_is_fixed(encoding))
-			put_text(&row, &flat->columns[i], out);
+			is_exact &= put_text(&row, &flat->columns[i], out);
 		else
 			evring_buffer_put_le(out, !evring_row_number(&row, &flat->columns[i],
 								     &value) ? 0 : value.u,
 					     evring_unit_size(encoding));
 	}
+	return is_exact;
 }

@@ -15,8 +15,8 @@ struct trace_cmd_flat {
 /* For events like @event. One allocation, but for its class. */
 struct trace_cmd_flat *evring_trace_cmd_flat_new(const struct evring_event *event);
 void evring_trace_cmd_flat_free(struct trace_cmd_flat *flat);
-/* Put the payload of @event, in the class of @flat, into @out. */
-void evring_trace_cmd_flatten(const struct trace_cmd_flat *flat, const struct evring_event *event,
+/* Put the payload of @event, in the class of @flat, into @out. Return whether it is exact. */
+bool evring_trace_cmd_flatten(const struct trace_cmd_flat *flat, const struct evring_event *event,
 			      struct evring_buffer *out);
 
 #endif

@@ -148,7 +148,8 @@ static int write_flat(struct trace_cmd_sink *out, struct binding *binding,
 		form->id = id;
 	}
 	out->payload.size = 0;
-	evring_trace_cmd_flatten(form->flat, event, &out->payload);
+	if (!evring_trace_cmd_flatten(form->flat, event, &out->payload))
+		out->sink.dropped |= EVRING_DROPPED_VALUES;
 	if (!evring_buffer_room(&out->payload, 0) || out->payload.failed)
 		return evring_no_memory();
 	if (event->class->nr_fields)
@@ -184,6 +185,8 @@ static int note_task(struct trace_cmd_sink *out, const struct evring_event *even
 				sizeof(*task), "threads");
 	if (!task)
 		return -errno;
+	if (task->tid && strncmp(task->comm, event->comm, EVRING_COMM_SIZE) != 0)
+		out->sink.dropped |= EVRING_DROPPED_OLD_NAMES;
 	task->tid = out->common.pid;
 	strncpy(task->comm, event->comm, EVRING_COMM_SIZE);
 	return 0;

@@ -17,7 +17,9 @@ static void trace_cmd_close(struct evring_source *source)
 struct evring_source *evring_trace_cmd_open_source(struct evring_input *input)
 {
 	static const struct evring_source_ops ops = {
-		.next = evring_proxy_next, .close = trace_cmd_close,
+		.next = evring_proxy_next,
+		.wind_down = evring_proxy_wind_down,
+		.close = trace_cmd_close,
 	};
 	struct evring_proxy *proxy;
 	int err;

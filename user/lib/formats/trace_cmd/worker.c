@@ -19,6 +19,7 @@
 #define BATCH			4096
 
 #define DISORDER	"some of its events are out of time order"
+#define MISSING		"it has fewer records than its statistics count"
 #define UNKNOWN		"some of its events have no usable format, and show as ftrace:unknown"
 
 /* One CPU of one instance. */
@@ -27,6 +28,7 @@ struct stream {
 	struct tracecmd_input *input;
 	struct tep_record *record;	/* the next, or NULL */
 	uint64_t time;			/* of the last, or 0 */
+	uint64_t nr_records, expected;
 	uint64_t marked;		/* events that its marks of loss have counted */
 	bool has_uncounted_mark;
 };
@@ -66,6 +68,7 @@ static void advance(struct reading *reading, struct stream *stream)
 	stream->record = tracecmd_read_data(stream->input, (int)stream->cpu);
 	if (!stream->record && (errno || ferror_unlocked(stderr)))
 		note_damage(reading, stream, "a page is damaged");
+	stream->nr_records += !!stream->record;
 	clearerr_unlocked(stderr);
 }
 
@@ -234,8 +237,6 @@ static void put_loss(struct reading *reading, const struct stream *stream, enum 
 /* A page that is full has no room for the count. The statistics give it at the end. */
 static void put_mark(struct reading *reading, struct stream *stream, long long missed)
 {
-	if (missed < 0 && !reading->header.stats.size)
-		evring_worker_tell(&reading->worker, ISOLATED_INCOMPLETE, EVRING_UNCOUNTED);
 	stream->has_uncounted_mark |= missed < 0;
 	stream->marked += MAX(missed, 0);
 	put_loss(reading, stream, EVRING_LOSS_OVERWRITTEN, MAX(missed, 0), stream->time);
@@ -305,14 +306,33 @@ static uint32_t channel_named(const struct reading *reading, const char *name)
 	return channel;
 }
 
-/* What each CPU's statistics count, and no mark did. */
-static int put_unmarked_loss(struct reading *reading)
+/* What a CPU's statistics count, and no mark did. */
+static void take_statistic(struct reading *reading, struct stream *stream, const char *line)
+{
+	uint64_t count;
+
+	if (is_count(line, "overrun: ", &count) && count > stream->marked) {
+		put_loss(reading, stream, EVRING_LOSS_OVERWRITTEN, count - stream->marked,
+			 stream->has_uncounted_mark ? reading->time : stream->time);
+		stream->has_uncounted_mark = false;
+	}
+	if ((is_count(line, "commit overrun: ", &count) ||
+	     is_count(line, "dropped events: ", &count)) && count)
+		put_loss(reading, stream, EVRING_LOSS_FULL, count, stream->time);
+	/* 'record' takes them after it has read the rings, and 'extract' before. */
+	if (is_count(line, "entries: ", &count))
+		stream->expected = count;
+	if (is_count(line, "read events: ", &count) && count)
+		stream->expected = count;
+}
+
+static int put_statistics(struct reading *reading)
 {
 	struct evring_buffer *stats = &reading->header.stats;
 	struct stream *stream = NULL;
 	uint32_t channel = 0;
 	char *rest, *line;
-	uint64_t count;
+	uint64_t cpu;
 
 	evring_buffer_put(stats, "", 1);
 	if (stats->failed)
@@ -320,16 +340,16 @@ static int put_unmarked_loss(struct reading *reading)
 	for (rest = (char *)stats->data; (line = strsep(&rest, "\n"));) {
 		if (!strncmp(line, "Buffer: ", strlen("Buffer: ")))
 			channel = channel_named(reading, line + strlen("Buffer: "));
-		else if (is_count(line, "CPU: ", &count))
-			stream = find_stream(reading, channel, count);
-		else if (!stream)
-			continue;
-		else if (is_count(line, "overrun: ", &count) && count > stream->marked)
-			put_loss(reading, stream, EVRING_LOSS_OVERWRITTEN, count - stream->marked,
-				 stream->has_uncounted_mark ? reading->time : stream->time);
-		else if ((is_count(line, "commit overrun: ", &count) ||
-			  is_count(line, "dropped events: ", &count)) && count)
-			put_loss(reading, stream, EVRING_LOSS_FULL, count, stream->time);
+		else if (is_count(line, "CPU: ", &cpu))
+			stream = find_stream(reading, channel, cpu);
+		else if (stream)
+			take_statistic(reading, stream, line);
+	}
+	evring_table_for_each(stream, &reading->streams) {
+		if (stream->has_uncounted_mark)
+			evring_worker_tell(&reading->worker, ISOLATED_INCOMPLETE, EVRING_UNCOUNTED);
+		else if (stream->nr_records < stream->expected && !*reading->damage)
+			evring_worker_tell(&reading->worker, ISOLATED_INCOMPLETE, MISSING);
 	}
 	return 0;
 }
@@ -350,7 +370,7 @@ static int put_all(struct reading *reading)
 			break;
 	}
 	if (!err)
-		err = put_unmarked_loss(reading);
+		err = put_statistics(reading);
 	if (reading->has_disorder)
 		evring_worker_tell(&reading->worker, ISOLATED_WARNING, DISORDER);
 	if (reading->events.has_unknown)
