@@ -4,7 +4,8 @@
 import errno
 import struct
 
-from story import IDLE, SLEEPING, StoryCase, pointer_result, result
+from ctf_maker import ERRNO
+from story import IDLE, SLEEPING, StoryCase, Typed, pointer_result, result
 
 
 class Calls(StoryCase):
@@ -64,6 +65,19 @@ class Calls(StoryCase):
                          {"init": (8000, 3400, 1), "find": (100, 100, 1), "reset": (4000, 1000, 1),
                           "read": (3000, 3000, 1), "undo": (500, 500, 1)})
         self.assertRegex(self.ask("report").stdout, r"\n +1 +8 us +3.4 us .* 1  func:init\n")
+
+    def test_other_activities_fail_by_the_errno_in_their_stop(self):
+        for n, code in enumerate([0, errno.EIO, -errno.EIO], 1):
+            request = {"dev": 1, "sector": n, "nr_sector": 8}
+            self.story.start(100 * n, n)
+            self.story.stop(100 * n + 10, n, values={"status": Typed(code, form=ERRNO)})
+            self.story.add(100 * n + 20, "block:block_rq_issue", values=request)
+            self.story.add(100 * n + 30, "block:block_rq_complete",
+                           values={**request, "error": Typed(min(code, 0))})
+            self.story.add(100 * n + 40, "raw_syscalls:sys_enter", values={"id": 0})
+            self.story.add(100 * n + 50, "raw_syscalls:sys_exit", values={"ret": Typed(code)})
+        self.assertEqual({name: kind["failed"] for name, kind in self.report().items()},
+                         {"Request": 2, "block_rq_issue": 1, "sys_enter": 1})
 
     def test_recursion_and_overlapping_children_count_once(self):
         self.story.call(0 + 1, 101, "walk", 1)

@@ -97,6 +97,16 @@ class Reading(TraceCmdCase):
                 self.assertEqual([info[key] for key in ("format", "host", "kernel", "complete")],
                                  ["trace-cmd", "box", "3.2.0", True])
 
+    def test_a_module_that_is_listed_twice_keeps_its_names(self):
+        """As after its init was traced. Those pages may be in use again."""
+        dat = machine()
+        dat.kallsyms += ("c9000000 t disk_poll\t[disk]\nc9000000 t nic_setup\t[nic]\n"
+                         "c9000040 t nic_probe\t[nic]\nca000000 t nic_init\t[nic]\n")
+        dat.page(0, [(6 * 10**9, dat.record(4, dat.pack("Li", address, 0)))
+                     for address in (0xc8000000, 0xc9000044, 0xca000000)])
+        self.assertEqual([e["event"] for e in self.events(self.save("t", dat.bytes()))[-3:]],
+                         ["nic_poll", "disk_poll", "nic_init"])
+
     def test_version_7_with_each_compression_and_through_a_pipe(self):
         expected = self.events(self.save("v6", machine().bytes()))
         for scheme in "none", "zstd":

@@ -116,10 +116,12 @@ class Filters(Case):
                                  f"{text} with EVRING_SEED={seed}")
 
     def test_other_spellings_mean_the_same(self):
-        self.store(*(encode({"n": n, "ended": f"eth{n}", "a b": n, "p->x.y": n, "notes": n})
+        self.store(*(encode({"n": n, "ended": f"eth{n}", "a b": n, "p->x.y": n, "notes": n,
+                             "p->v[0]": n, "*p": n})
                      for n in range(3)))
         for text in ["n==1", "\tn =\r\n+1 ", "n == 0X1", "n == true", "NOT n > 1 AND n or n > 9",
-                     "!!(((n & 1)))", "ended ~ '*1'", '"a b" == 1', "p->x.y == 1", "notes == 1"]:
+                     "!!(((n & 1)))", "ended ~ '*1'", '"a b" == 1', "p->x.y == 1", "notes == 1",
+                     "p->v[0]==1", "*p == 1"]:
             with self.subTest(text):
                 self.assertEqual(self.chosen("--filter", text), [1])
 

@@ -161,7 +161,8 @@ int cli_write_answer(const struct cli_question *question, const struct evring_re
 						  question->page_flags);
 		if (result < 0 || !strcmp(question->page, "-"))
 			return result;
-		cli_note("wrote %s%s", question->page, result ? ", which says what failed" : "");
+		cli_note("wrote %s%s", question->page, !result ? "" : before ?
+			 ", which says what got slower" : ", which says what failed");
 		if (!as_json)
 			return result;
 	}

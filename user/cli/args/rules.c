@@ -205,6 +205,9 @@ unsigned int cli_rules_warn(const struct evring_rules *rules, const char *proble
 			offer_class(&nearest, class);
 		if (!strcmp(nearest.best, nearest.word) || (n && !strcmp(nearest.word, "*")))
 			cli_warn("'%s' %s at this --level and --keyword", nearest.word, problem);
+		else if (names_module(nearest.word) && strstr(problem, "yet"))
+			cli_warn("'%s' %s; it applies whenever that module loads%s", nearest.word,
+				 problem, cli_nearest_hint(&nearest, ""));
 		else if (cli_rule_is_for(nearest.word, "func") && !nearest.best[0])
 			cli_warn("'%s' %s; its module may not be loaded, or it may be inlined",
 				 nearest.word, problem);

@@ -263,7 +263,8 @@ int evring_activities_describe(const void *state, struct evring_result *result)
 			     "Starts and stops that have no time, and are left out: {untimed}\n");
 	if (!report->pairing.untimed && !report->nr_kinds)
 		evring_result_note(result, report->context->question.rules ?
-				   "No activities are selected.\n" :
+				   "No activities are selected. To time one of these events to "
+				   "another, give --span A..B.\n" :
 				   "No activities. Record calls with -e func:NAME or -e syscall, "
 				   "or name two events with --span A..B.\n"
 				   "In a driver, mark them with EVRING_START and EVRING_STOP.\n");

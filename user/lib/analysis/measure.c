@@ -198,7 +198,7 @@ static int stop(void *user, struct evring_activity *activity,
 	struct kind_report *kind = activity->kind->owner;
 	struct report_class *class = paired->owner;
 	uint64_t duration = evring_activity_duration(activity);
-	int code = evring_call_errno(&class->result, event);
+	int code = evring_stop_errno(&class->result, event);
 	struct activities *report = user;
 	struct breakdown breakdown;
 	struct sample_source source = { activity, event, .breakdown = &breakdown,
@@ -233,7 +233,7 @@ static int stop(void *user, struct evring_activity *activity,
 static int stop_alone(void *user, struct evring_kind *kind,
 		      const struct evring_pairing_class *paired, const struct evring_event *event)
 {
-	int code = evring_call_errno(&((const struct report_class *)paired->owner)->result, event);
+	int code = evring_stop_errno(&((const struct report_class *)paired->owner)->result, event);
 	struct activities *report = user;
 	struct kind_report *own = code ? evring_kind_report(report, kind) : NULL;
 

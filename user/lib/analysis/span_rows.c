@@ -178,9 +178,10 @@ static void put_members(struct evring_buffer *out, size_t start, const struct ev
 		if (has_field(taken, fields->name))
 			continue;
 		evring_buffer_put(out, ",", out->size > start);
-		if (fields->column.ref.field == result->field && evring_call_errno(result, event))
+		if (fields->column.ref.field == result->field && !strcmp(fields->name, "ret") &&
+		    evring_stop_errno(result, event))
 			evring_buffer_put(out, text, sprintf(text, "\"ret\":%d",
-							     -evring_call_errno(result, event)));
+							     -evring_stop_errno(result, event)));
 		else
 			evring_row_put_member(&row, fields->name, &fields->column, out);
 	}
@@ -231,7 +232,7 @@ bool evring_span_cell(struct cell *cell, const struct span_row *row, enum span_c
 		return give_number(cell,
 				   evring_activity_duration(activity) - activity->children_ns);
 	case SPAN_ERROR:
-		code = evring_call_errno(&stop->result, row->stop);
+		code = evring_stop_errno(&stop->result, row->stop);
 		*evring_spell_unsigned(spelled, code) = '\0';
 		return code && give_text(cell, text, evring_errno_name(code) ?: spelled);
 	case SPAN_FIELDS:

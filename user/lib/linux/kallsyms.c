@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include "base/array.h"
+#include "base/table.h"
 #include "linux/kallsyms.h"
 
 struct evring_kallsyms_row {
@@ -62,11 +63,9 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* The list has no sizes. After a module's last function, only the same page is surely its own. */
-static void print_module(FILE *out, struct evring_kallsyms_row *rows, size_t count,
+static void print_module(FILE *out, const struct evring_kallsyms_row *rows, size_t count,
 			 uint64_t page_mask)
 {
-	if (*rows->module)
-		qsort(rows, count, sizeof(*rows), compare_rows);
 	fprintf(out, EVRING_SYMBOL_HEADING, (uint64_t)0, (uint64_t)0, EVRING_MAX_SYMBOL,
 		rows->module);
 	for (size_t i = 0, next; i < count; i = next) {
@@ -86,15 +85,82 @@ static void print_module(FILE *out, struct evring_kallsyms_row *rows, size_t cou
 	}
 }
 
+static int compare_modules(const void *left, const void *right)
+{
+	const struct evring_kallsyms_row *a = left, *b = right;
+
+	return strcmp(a->module, b->module) ?: compare_rows(a, b);
+}
+
+static size_t end_of_module(const struct evring_kallsyms_list *list, size_t at)
+{
+	const char *module = list->rows[at].module;
+
+	while (at < list->count && !strcmp(list->rows[at].module, module))
+		at++;
+	return at;
+}
+
+static void drop_second_listings(struct evring_kallsyms_list *list)
+{
+	struct evring_table seen = {};
+	size_t kept = 0;
+
+	for (size_t i = 0, next; i < list->count; i = next) {
+		const char *module = list->rows[i].module;
+		bool *is_seen = evring_table_get(&seen, module, strlen(module), sizeof(*is_seen),
+						 "modules");
+
+		next = end_of_module(list, i);
+		if (is_seen && *is_seen)
+			continue;
+		memmove(list->rows + kept, list->rows + i, (next - i) * sizeof(*list->rows));
+		kept += next - i;
+		if (is_seen)
+			*is_seen = true;
+	}
+	evring_table_clear(&seen, NULL);
+	list->count = kept;
+}
+
+/*
+ * If a module's init was traced, ftrace lists those functions again at the end, although their
+ * pages may be another module's by now. So of the rows in a page, only the first module's stay.
+ */
+static void gather_modules(struct evring_kallsyms_list *list, uint64_t page_mask)
+{
+	size_t first = list->count && !*list->rows->module ? end_of_module(list, 0) : 0;
+	struct evring_table owners = {};
+	size_t kept = first;
+
+	for (size_t i = first; i < list->count; i++) {
+		const struct evring_kallsyms_row *row = &list->rows[i];
+		uint64_t page = row->address & ~page_mask;
+		const char **owner = !row->is_code ? NULL :
+			evring_table_get(&owners, &page, sizeof(page), sizeof(*owner), "pages");
+
+		if (owner && !*owner)
+			*owner = row->module;
+		if (!owner || !strcmp(*owner, row->module))
+			list->rows[kept++] = *row;
+	}
+	evring_table_clear(&owners, NULL);
+	list->count = kept;
+	if (kept > first)
+		qsort(list->rows + first, kept - first, sizeof(*list->rows), compare_modules);
+}
+
 void evring_kallsyms_print(FILE *out, struct evring_kallsyms_list *list, uint64_t page_size,
 			   bool (*wants)(const char *module, const void *context),
 			   const void *context)
 {
 	struct evring_kallsyms_row *rows = list->rows;
 
-	for (size_t i = 0, next = 0; i < list->count; i = next) {
-		while (next < list->count && !strcmp(rows[next].module, rows[i].module))
-			next++;
+	if (list->is_live)
+		drop_second_listings(list);
+	gather_modules(list, page_size - 1);
+	for (size_t i = 0, next; i < list->count; i = next) {
+		next = end_of_module(list, i);
 		if (!*rows[i].module || !wants || wants(rows[i].module, context))
 			print_module(out, rows + i, next - i, page_size - 1);
 	}

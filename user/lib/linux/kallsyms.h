@@ -12,6 +12,7 @@
 struct evring_kallsyms_list {
 	struct evring_kallsyms_row *rows;
 	size_t count;
+	bool is_live;		/* so init code that has been freed is of no use */
 };
 
 /* Cut up @text, which must outlast @list. Hidden addresses are -EPERM, without a message. */

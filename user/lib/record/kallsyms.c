@@ -112,7 +112,7 @@ static int read_changes(struct evring_kallsyms *kallsyms)
 /* The list skips lines if a module goes while it is read, and a gap would misname an address. */
 static int take_stock(struct evring_kallsyms *kallsyms)
 {
-	struct evring_kallsyms_list list = {};
+	struct evring_kallsyms_list list = { .is_live = true };
 	char *text = NULL, *log;
 	int changed = 1;
 

@@ -47,6 +47,16 @@ static bool is_word_char(char c)
 	return isalnum((unsigned char)c) || c == '_' || c == '.';
 }
 
+/* Of a character, "->" or an index such as "[0]"; or 0 where a field's name ends. */
+static size_t name_part_size(const char *at)
+{
+	size_t nr_digits = *at == '[' ? strspn(at + 1, "0123456789abcdefABCDEFx") : 0;
+
+	if (nr_digits && at[1 + nr_digits] == ']')
+		return nr_digits + strlen("[]");
+	return strncmp(at, "->", 2) != 0 ? is_word_char(*at) : 2;
+}
+
 static void skip(struct parser *parser, size_t size)
 {
 	parser->at += size;
@@ -99,11 +109,12 @@ static int take_field(struct parser *parser, struct evring_filter_test *test)
 		return take_quoted(parser, test->field, sizeof(test->field), false);
 	test->flags = *parser->at == '$' ? EVRING_FILTER_CONTEXT : 0;
 	parser->at += !!test->flags;
-	if (!isalpha((unsigned char)*parser->at) && *parser->at != '_')
+	end = parser->at + (*parser->at == '*');
+	if (!isalpha((unsigned char)*end) && *end != '_')
 		return fail(parser, "expected the name of a field, as in: bytes > 4096");
 	/* A field may be named after a C expression. */
-	for (end = parser->at; is_word_char(*end) || !strncmp(end, "->", 2);)
-		end += *end == '-' ? 2 : 1;
+	while (name_part_size(end))
+		end += name_part_size(end);
 	if ((size_t)(end - parser->at) >= sizeof(test->field))
 		return fail(parser, "this is longer than %zu bytes", sizeof(test->field) - 1);
 	memcpy(test->field, parser->at, end - parser->at);
