@@ -52,6 +52,23 @@ static void require_names(const char *trace)
 	evring_reader_free(reader);
 }
 
+/* ftrace then lists the module a second time in /proc/kallsyms. */
+CASE(a_module_whose_init_was_traced_keeps_its_names)
+{
+	struct process *record = start_record("first", "-e", "func:" CASES ":cases_init");
+	struct evring_reader *reader;
+
+	load(CASES, "");
+	stop_record(record);
+	record = start_record("trace", STACKS);
+	poke(CASES, "rules", 1);
+	stop_record(record);
+	unload(CASES);
+	reader = open_trace("trace");
+	require_stack(reader, "rules", CASES, "write");
+	evring_reader_free(reader);
+}
+
 CASE(modules_that_come_and_go_between_two_looks)
 {
 	struct process *record, *flight, *live;
