@@ -217,7 +217,9 @@ def lttng_daemon(build: Path, modules: Path) -> Iterator[None]:
     consumer, = tools.glob("lib/*/lttng/libexec/lttng-consumerd")
     os.environ["PATH"] += f":{tools}/bin"
     os.environ["LD_LIBRARY_PATH"] = str(consumer.parents[2])
-    os.environ["LTTNG_SESSION_CONFIG_XSD_PATH"] = str(tools / "share/xml/lttng")
+    # It comes with a library, which is not unpacked if the machine has it.
+    if (tools / "share/xml/lttng").exists():
+        os.environ["LTTNG_SESSION_CONFIG_XSD_PATH"] = str(tools / "share/xml/lttng")
     first = ["lttng-clock", "lttng-wrapper", "lib/lttng-lib-ring-buffer", "lib/lttng-counter",
              "lttng-statedump", "probes/lttng-kprobes", "probes/lttng-kretprobes",
              "probes/lttng-uprobes", "lttng-tracer"]
