@@ -119,8 +119,8 @@ void __evring_write_span(const struct evring_site *site, const void *data, size_
 			 struct evring_short fixed);
 /*
  * The same for a packed struct that its first 8 bytes and its last 8 cover, and so fits in
- * registers. It has at least 8 bytes, or else a span with at most 8 on each side. x86 reads its cycle
- * counter into the third argument's register, so the order there decides which must be moved.
+ * registers. It has at least 8 bytes, or else a span with at most 8 on each side.
+ * @last comes before @first in one, which spares a move around x86's rdtsc.
  */
 void __evring_write_ends(const struct evring_site *site, u64 last, u64 first);
 void __evring_write_between(const struct evring_site *site, u64 first, u64 last, const void *data,

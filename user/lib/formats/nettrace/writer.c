@@ -171,7 +171,8 @@ static void add_record(struct nettrace_records *records, const struct nettrace_h
 	if (flags & NETTRACE_HAS_TYPE)
 		at = evring_put_varint(at, header->type);
 	if (flags & NETTRACE_HAS_CAPTURE) {
-		at = evring_put_varint(at, (uint32_t)(header->sequence - records->last.sequence - 1));
+		at = evring_put_varint(at,
+				       (uint32_t)(header->sequence - records->last.sequence - 1));
 		at = evring_put_varint(evring_put_varint(at, header->capture_tid), header->cpu);
 	}
 	if (flags & NETTRACE_HAS_TID)

@@ -40,7 +40,8 @@ static inline void wire_put(struct evring_buffer *out, unsigned int field, unsig
 	uint8_t *at = evring_buffer_room(out, WIRE_ROOM);
 
 	if (at)
-		out->size += evring_put_varint(evring_put_varint(at, field << 3 | type), value) - at;
+		out->size += evring_put_varint(evring_put_varint(at, field << 3 | type),
+					       value) - at;
 }
 
 /* A negative one takes all 64 bits, whatever its type. */
