@@ -164,7 +164,7 @@ class Installed(unittest.TestCase):
                                 ("record", "--context"), ("emit", "--level"), ("record", "--mode"),
                                 ("emit", "--opcode"), ("convert", "--to")]:
             entry = re.search(option + r" [A-Z]+(.*(\n {7}.*)*)", run("evring", "help", command))[1]
-            named = set(re.findall(r"\b[a-z]\w+", entry + " " + refusal(command, option, "?")))
+            named = set(re.findall(r"\b[a-z][\w-]+", entry + " " + refusal(command, option, "?")))
             taken = {value for value in named if not refusal(command, option, value)}
             self.assertGreater(len(taken), 1, option)
             self.assertEqual(self.complete(f"evring {command} {option} "), taken, option)
