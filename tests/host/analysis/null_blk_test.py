@@ -98,8 +98,8 @@ class NullBlk(TraceCase):
         self.assertEqual(max(kind["states"], key=lambda state: state["ns"])["state"], "sleeping")
 
     def test_calls_and_requests(self):
-        guest = subprocess.run([SOURCE / "scripts/vm", "--cpus", "2", "bash", "-c", SCRIPT, "-",
-                                BUILD / "tests/modules/evring_calls.ko"],
+        guest = subprocess.run([SOURCE / "scripts/vm", "--kernel", BUILD.name, "--cpus", "2",
+                                "sh", "-c", SCRIPT, "-", BUILD / "tests/modules/evring_calls.ko"],
                                cwd=self.folder, capture_output=True, text=True, check=False)
         self.assertEqual(guest.returncode, 0, guest.stderr)
         for check in self.check_calls, self.check_failure, self.check_spans:
