@@ -21,7 +21,7 @@ evring record -o calls -e 'func:null_blk:*' --fetch 'bd->rq->cmd_flags' -e kmsg 
     sh -c 'modprobe null_blk; dd if=/dev/nullb0 of=/dev/null count=1 iflag=direct; rmmod null_blk'
 evring record -o failure -e 'func:evring_calls:*' --types $1 -- sh -c "! insmod $1 fail=1"
 
-modprobe null_blk mbps=8 irqmode=2 completion_nsec=200000 memory_backed=1 cache_size=4
+modprobe null_blk mbps=2 irqmode=2 completion_nsec=200000 memory_backed=1 cache_size=4
 cd /sys/kernel/tracing
 echo mono >trace_clock
 echo 0 >tracing_on
@@ -30,7 +30,7 @@ evring record -o /tmp/requests -e 'block:block_rq_issue,block:block_rq_complete,
     -e sched:sched_switch,sched:sched_waking -- busybox sh -ec '
     echo 1 >tracing_on
     for n in 1 2 3; do
-        dd if=/dev/nullb0 of=/dev/null bs=32k count=120 skip=${n}000 iflag=direct &
+        dd if=/dev/nullb0 of=/dev/null bs=32k count=40 skip=${n}000 iflag=direct &
     done
     for n in 1 2 3; do dd if=/dev/zero of=/dev/nullb0 bs=4k count=1 conv=fsync; done
     wait
@@ -46,8 +46,9 @@ def pair_by_ftrace(text):
     first, requeued, spans = {}, set(), []
     for seconds, micros, event, flags, sector, size in LINE.findall(text):
         time, key = int(seconds + micros), "flush" if flags == "FF" else int(sector)
+        # Newer kernels put a request back before they issue it.
         if event == "requeue":
-            requeued.add(key)
+            requeued |= {key} & first.keys()
         elif event == "issue" and key in requeued:
             requeued.remove(key)
         elif event == "issue":
@@ -64,7 +65,7 @@ class NullBlk(TraceCase):
     def check_calls(self):
         events = self.printed(self.folder / "calls")
         self.assertEqual((events[0]["event"], events[0]["opcode"]), ("null_init", 1))
-        self.assertIn("null_destroy_dev", [event["event"] for event in events])
+        self.assertTrue(any(event["event"].startswith("null_del_dev") for event in events))
         command = next(event for event in events if event["event"] == "null_process_cmd")
         self.assertEqual((command["labels"]["op"], command["fields"]["sector"]), ("REQ_OP_READ", 0))
         queued = next(event for event in events if event["event"] == "null_queue_rq")
@@ -94,7 +95,7 @@ class NullBlk(TraceCase):
         (report,) = self.json_lines("report", "--json", "-e", "block:*", self.folder / "requests")
         (kind,) = report["kinds"]
         self.assertEqual([kind[key] for key in ("count", "repeated_starts", "cut_by_ends")],
-                         [len(theirs), text.count("block_rq_requeue"), 0])
+                         [len(theirs), text.count("block_rq_issue") - len(theirs), 0])
         self.assertEqual(max(kind["states"], key=lambda state: state["ns"])["state"], "sleeping")
 
     def test_calls_and_requests(self):
