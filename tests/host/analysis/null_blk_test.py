@@ -96,7 +96,9 @@ class NullBlk(TraceCase):
         (kind,) = report["kinds"]
         self.assertEqual([kind[key] for key in ("count", "repeated_starts", "cut_by_ends")],
                          [len(theirs), text.count("block_rq_issue") - len(theirs), 0])
-        self.assertEqual(max(kind["states"], key=lambda state: state["ns"])["state"], "sleeping")
+        # Their shares depend on whether dd or a worker issues a request that was put back.
+        self.assertLessEqual({"running", "sleeping"},
+                             {state["state"] for state in kind["states"] if state["ns"]})
 
     def test_calls_and_requests(self):
         guest = subprocess.run([SOURCE / "scripts/vm", "--kernel", BUILD.name, "--cpus", "2",
