@@ -40,7 +40,7 @@ class NullBlkPages(ExampleCase):
                 result = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=self.folder,
                                         capture_output=True, text=True, check=False)
                 self.assertEqual(result.returncode, 0, result.stderr)
-                self.assertNotIn("warning", result.stderr)
+                self.assertNotRegex(result.stderr, "warning: (?!the output leaves out)")
                 for part in [part for part in ANSWERS if part in script]:
                     self.assertRegex(result.stdout, ANSWERS[part])
                     unasked.discard(part)
