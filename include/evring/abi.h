@@ -89,6 +89,7 @@ struct evring_packet {
 #define EVRING_PACKET_LAST		0x01	/* the consumer's final packet of a stream */
 
 #define EVRING_ID_BITS			5
+#define EVRING_ID_MASK			((1U << EVRING_ID_BITS) - 1)
 #define EVRING_ID_WIDE			30
 #define EVRING_ID_EXTENDED		31
 #define EVRING_ID_MARKER		0xffff	/* never bound: left for the consumer */

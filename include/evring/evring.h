@@ -1375,6 +1375,14 @@ int evring_reader_keep_whole(struct evring_reader *reader, struct evring_reader 
 const char *evring_format_name(unsigned int index);
 
 /**
+ * evring_format_for_path() - name the format that an output's name asks for
+ * @path: such as "out.csv"
+ *
+ * Return: A static string, as evring_format_name() gives. NULL if @path does not tell the format.
+ */
+const char *evring_format_for_path(const char *path);
+
+/**
  * evring_sink_open() - make a sink that writes a trace
  * @path: the trace; "-" is stdout, and tcp://HOST:PORT or udp://HOST:PORT is a relay
  * @format: one that evring_format_name() gives, or NULL to take it from the name of @path

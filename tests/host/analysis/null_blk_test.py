@@ -36,7 +36,14 @@ evring record -o /tmp/requests -e 'block:block_rq_issue,block:block_rq_complete,
     wait
     echo 0 >tracing_on'
 cp trace /tmp/ftrace
-cp -r /tmp/calls /tmp/failure /tmp/requests /tmp/ftrace $here
+
+cd /tmp
+rmmod null_blk
+modprobe null_blk irqmode=2 completion_nsec=100000000
+evring record -o waits -e 'block:block_rq_issue,block:block_rq_complete,irq:*' \\
+    -e sched:sched_switch,sched:sched_waking -- \\
+    dd if=/dev/nullb0 of=/dev/null count=10 iflag=direct
+cp -r calls failure requests waits ftrace $here
 """
 LINE = re.compile(r" (\d+)\.(\d{6}): block_rq_(\w+): \S+ (\w+) .*\) (\d+) \+ (\d+)")
 
@@ -96,15 +103,21 @@ class NullBlk(TraceCase):
         (kind,) = report["kinds"]
         self.assertEqual([kind[key] for key in ("count", "repeated_starts", "cut_by_ends")],
                          [len(theirs), text.count("block_rq_issue") - len(theirs), 0])
-        # Their shares depend on whether dd or a worker issues a request that was put back.
-        self.assertLessEqual({"running", "sleeping"},
-                             {state["state"] for state in kind["states"] if state["ns"]})
+
+    def check_states(self):
+        """With no requeues, dd issues each request itself, and sleeps until the device's timer."""
+        (report,) = self.json_lines("report", "--json", "-e", "block:*", self.folder / "waits")
+        (kind,) = report["kinds"]
+        states = {state["state"]: state["ns"] for state in kind["states"]}
+        self.assertEqual((kind["count"], kind["repeated_starts"]), (10, 0))
+        self.assertEqual(max(states, key=states.get), "sleeping")
+        self.assertGreater(states["running"], 0)
 
     def test_calls_and_requests(self):
         guest = subprocess.run([SOURCE / "scripts/vm", "--kernel", BUILD.name, "--cpus", "2",
                                 "sh", "-c", SCRIPT, "-", BUILD / "tests/modules/evring_calls.ko"],
                                cwd=self.folder, capture_output=True, text=True, check=False)
         self.assertEqual(guest.returncode, 0, guest.stderr)
-        for check in self.check_calls, self.check_failure, self.check_spans:
+        for check in self.check_calls, self.check_failure, self.check_spans, self.check_states:
             with self.subTest(check.__name__):
                 check()

@@ -138,6 +138,17 @@ static int write_random(const char *path, const char *format, unsigned int seed,
 	return err;
 }
 
+TEST(a_name_tells_its_format)
+{
+	EXPECT_STREQ("csv", evring_format_for_path("a.dat/OUT.CSV"));
+	EXPECT_STREQ("parquet", evring_format_for_path("out.parquet//"));
+	EXPECT_STREQ("dat", evring_format_for_path("out.dat"));
+	EXPECT_STREQ("trace-cmd", evring_format_for_path("old-trace.dat"));
+	EXPECT_STREQ("ctf", evring_format_for_path("tcp://localhost:5/out.csv"));
+	EXPECT_EQ(NULL, evring_format_for_path("csv"));
+	EXPECT_EQ(NULL, evring_format_for_path(""));
+}
+
 TEST(random_events_survive_each_format)
 {
 	static struct wire wire, got;

@@ -308,7 +308,7 @@ void cli_plan_warn(const struct cli_plan *plan, const struct evring_recorder *re
 		filtered |= plan->channels[i].rules.filtered;
 		known.rules = rules;
 		cli_rules_warn(rules, stopped ? "never matched an event" : "matches no event yet",
-			       known_class, &known);
+			       !stopped, known_class, &known);
 		evring_catalog_free(known.catalog);
 		known.catalog = NULL;
 		/* Modules may have come since the filters were checked. */

@@ -185,7 +185,7 @@ static void offer_class(struct cli_nearest *nearest, const struct evring_class *
 		cli_nearest_offer(nearest, evring_class_tracepoint(class));
 }
 
-unsigned int cli_rules_warn(const struct evring_rules *rules, const char *problem,
+unsigned int cli_rules_warn(const struct evring_rules *rules, const char *problem, bool may_load,
 			    const struct evring_class *(*class_at)(void *from, unsigned int index),
 			    void *from)
 {
@@ -205,7 +205,7 @@ unsigned int cli_rules_warn(const struct evring_rules *rules, const char *proble
 			offer_class(&nearest, class);
 		if (!strcmp(nearest.best, nearest.word) || (n && !strcmp(nearest.word, "*")))
 			cli_warn("'%s' %s at this --level and --keyword", nearest.word, problem);
-		else if (names_module(nearest.word) && strstr(problem, "yet"))
+		else if (may_load && names_module(nearest.word))
 			cli_warn("'%s' %s; it applies whenever that module loads%s", nearest.word,
 				 problem, cli_nearest_hint(&nearest, ""));
 		else if (cli_rule_is_for(nearest.word, "func") && !nearest.best[0])

@@ -60,8 +60,9 @@ void cli_each_range(const char *option, const char *list,
 /*
  * Warn of each rule that selects none of the classes, which @class_at gives until
  * it returns NULL: "'RULE' @problem", and the nearest name. Return how many.
+ * With @may_load, a module that loads from now on can still match.
  */
-unsigned int cli_rules_warn(const struct evring_rules *rules, const char *problem,
+unsigned int cli_rules_warn(const struct evring_rules *rules, const char *problem, bool may_load,
 			    const struct evring_class *(*class_at)(void *from, unsigned int index),
 			    void *from);
 

@@ -117,7 +117,8 @@ void cli_selection_warn(struct cli_selection *selection)
 			  cli_count(selection->errors - MAX_ERRORS).text);
 	for (unsigned int i = 0; (warning = evring_reader_warning(selection->reader, i)); i++)
 		cli_warn("%s", warning);
-	cli_rules_warn(selection->rules.list, "matched no event", class_at, selection->reader);
+	cli_rules_warn(selection->rules.list, "matched no event", false, class_at,
+		       selection->reader);
 }
 
 void cli_selection_close(struct cli_selection *selection)

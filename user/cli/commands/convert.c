@@ -111,6 +111,11 @@ static void warn_of_dropped(const struct evring_sink *sink)
 		cli_warn("the output leaves out %s", list);
 }
 
+static bool is_format(const char *format, const char *name)
+{
+	return format && !strcasecmp(format, name);
+}
+
 static int convert(struct cli_selection *selection, const char *path, const char *format,
 		   unsigned int flags, struct evring_storage_options *storage)
 {
@@ -122,7 +127,7 @@ static int convert(struct cli_selection *selection, const char *path, const char
 		storage->flags |= EVRING_STORAGE_ENCRYPT;
 	/* Otherwise a key is only the input's. Nothing but CTF is signed. */
 	if (storage->flags & EVRING_STORAGE_ENCRYPT ||
-	    (strstr(path, "://") && (!format || !strcasecmp(format, "ctf"))))
+	    (strstr(path, "://") && is_format(format, "ctf")))
 		storage->key = cli_key;
 	catch_signals();
 	sink = evring_sink_open(path, format, flags, storage);
@@ -151,19 +156,6 @@ static int convert(struct cli_selection *selection, const char *path, const char
 	return status;
 }
 
-/* Whether the output has the format @name, which its @suffix can ask for too. */
-static bool is_format(const char *name, const char *suffix, const char *format, const char *path)
-{
-	size_t length = strlen(path);
-
-	if (format)
-		return !strcasecmp(format, name);
-	while (length && path[length - 1] == '/')
-		length--;
-	return length >= strlen(suffix) &&
-	       !strncasecmp(path + length - strlen(suffix), suffix, strlen(suffix));
-}
-
 int cli_convert(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -178,14 +170,14 @@ int cli_convert(int argc, char **argv)
 	};
 	struct evring_storage_options storage = EVRING_STORAGE_DEFAULTS;
 	struct cli_selection selection = {};
-	const char *format = NULL;
+	const char *asked = NULL, *format;
 	unsigned int flags = 0;
 	int option, status;
 	bool has_spans;
 
 	while ((option = cli_getopt(argc, argv, "t:f" CLI_RULE_SHORTS, options, help)) != -1) {
 		if (option == 't')
-			format = optarg;
+			asked = optarg;
 		else if (option == 'f')
 			flags |= EVRING_SINK_FORCE;
 		else if (option == CLI_OPTION_OWN)
@@ -203,18 +195,17 @@ int cli_convert(int argc, char **argv)
 		cli_usage_error("--decrypt writes plain text; %s",
 				"to change the key, give only --encrypt");
 
-	has_spans = is_format("folded", ".folded", format, argv[argc - 1]) ||
-		    is_format("parquet", ".parquet", format, argv[argc - 1]);
-	selection.name_tasks = has_spans || is_format("csv", ".csv", format, argv[argc - 1]) ||
-			       is_format("trace-cmd", "trace.dat", format, argv[argc - 1]);
+	format = asked ?: evring_format_for_path(argv[argc - 1]);
+	has_spans = is_format(format, "folded") || is_format(format, "parquet");
+	selection.name_tasks = has_spans || is_format(format, "csv") ||
+			       is_format(format, "trace-cmd");
 	if (has_spans)
 		status = cli_open_whole(&selection, argv + optind, argc - optind - 1, NULL);
 	else
 		status = cli_selection_open(&selection, argv + optind, argc - optind - 1);
 	if (!status)
 		status = convert(&selection, argv[argc - 1], format, flags, &storage);
-	if (!status && !format && is_format("dat", ".dat", NULL, argv[argc - 1]) &&
-	    !is_format("trace-cmd", "trace.dat", NULL, argv[argc - 1]))
+	if (!status && !asked && is_format(format, "dat"))
 		cli_note("that is EventHeader's .dat; for trace-cmd and KernelShark, %s",
 			 "give --to trace-cmd");
 	cli_selection_close(&selection);

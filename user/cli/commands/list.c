@@ -73,7 +73,7 @@ int cli_list(int argc, char **argv)
 			status = show(class);
 
 	if (!status && rules.count &&
-	    cli_rules_warn(rules.list, "matches no event", class_at, catalog))
+	    cli_rules_warn(rules.list, "matches no event", false, class_at, catalog))
 		status = CLI_FAILED;
 	evring_catalog_free(catalog);
 	cli_rules_free(&rules);

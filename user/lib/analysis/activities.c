@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The analysis of activities: its passes, and the classes of its events. */
 #include "analysis/activities.h"
+#include "analysis/stop_errno.h"
 #include "base/array.h"
 
 static int init(void *state, struct evring_report_context *context)

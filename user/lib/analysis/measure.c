@@ -2,6 +2,7 @@
 /* What each activity adds to the figures of its kind. */
 #include <sys/param.h>
 #include "analysis/activities.h"
+#include "analysis/stop_errno.h"
 
 /* How many callers are searched for one of the same kind. */
 #define MAX_CALLERS 256

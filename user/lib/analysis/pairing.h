@@ -195,9 +195,5 @@ static inline bool evring_activity_nests(const struct evring_activity *activity)
 /* Its own id, or if it has none, one that is made of when and where it started. */
 void evring_activity_id(const struct evring_activity *activity,
 			uint8_t id[EVENTHEADER_ACTIVITY_ID_SIZE]);
-/* The field of a stop that tells whether its activity failed, if @class has one. */
-struct evring_field_ref evring_result_field(const struct evring_class *class);
-/* The errno in that field, or 0. */
-int evring_stop_errno(const struct evring_field_ref *result, const struct evring_event *stop);
 
 #endif

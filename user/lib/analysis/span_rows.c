@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "analysis/span_rows.h"
+#include "analysis/stop_errno.h"
 
 enum { LOSS_SINCE = 3, LOSS_COUNT, LOSS_FIRST_CAUSE };
 

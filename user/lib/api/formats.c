@@ -120,6 +120,16 @@ static bool has_suffix(const char *path, const char *suffixes)
 	return false;
 }
 
+const char *evring_format_for_path(const char *path)
+{
+	if (evring_link_for(path))
+		return "ctf";
+	for_each_format(format)
+		if (has_suffix(path, format->suffixes))
+			return format->name;
+	return NULL;
+}
+
 /* So that a slip of the hand cannot cost a file of another kind. */
 static bool may_replace(const char *path, const struct evring_format *with)
 {
@@ -189,11 +199,11 @@ struct evring_sink *evring_sink_open(const char *path, const char *name, unsigne
 		evring_fail(EINVAL, "only a recording rotates");
 		return NULL;
 	}
-	name = name ?: options.remote ? "ctf" : NULL;
+	name = name ?: evring_format_for_path(path);
 	for_each_format(format) {
 		if (!format->open_sink)
 			continue;
-		if (name ? !strcasecmp(name, format->name) : has_suffix(path, format->suffixes))
+		if (name && !strcasecmp(name, format->name))
 			return open_sink(format, path, &options);
 		used += snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
 				 format->name);

@@ -102,24 +102,16 @@ char *evring_spell_date(char *out, int64_t seconds)
 
 char *evring_spell_text(char *out, const void *text, size_t size, enum evring_charset charset)
 {
-	*out = '"';
-	out = evring_text(out + 1, text, size, charset, EVRING_ESCAPE_QUOTED);
-	*out = '"';
-	return out + 1;
-}
-
-char *evring_spell_string(char *out, const void *text, size_t size)
-{
 	const uint8_t *bytes = text;
-	size_t plain = 0;
+	size_t narrow = charset <= EVRING_UTF8 ? size : 0, plain = 0;
 
 	*out++ = '"';
-	for (; plain < size && evring_is_plain_ascii(bytes[plain]); plain++)
+	/* Most text is plain to its end, which saves the call. */
+	for (; plain < narrow && evring_is_plain_ascii(bytes[plain]); plain++)
 		out[plain] = (char)bytes[plain];
 	out += plain;
 	if (plain < size)
-		out = evring_text(out, bytes + plain, size - plain, EVRING_UTF8,
-				  EVRING_ESCAPE_QUOTED);
+		out = evring_text(out, bytes + plain, size - plain, charset, EVRING_ESCAPE_QUOTED);
 	*out = '"';
 	return out + 1;
 }

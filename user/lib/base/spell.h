@@ -89,7 +89,6 @@ char *evring_spell_uuid(char *out, const uint8_t *id);
 char *evring_spell_seconds(char *out, int64_t ns);
 /* "2026-01-31T23:59:59", in UTC. */
 char *evring_spell_date(char *out, int64_t seconds);
-char *evring_spell_string(char *out, const void *text, size_t size);
 /* Quoted only if it would not pass for one word of a line of key=value pairs. */
 char *evring_spell_word(char *out, const char *text, size_t size);
 char *evring_spell_text(char *out, const void *text, size_t size, enum evring_charset charset);
@@ -97,5 +96,10 @@ char *evring_spell_text(char *out, const void *text, size_t size, enum evring_ch
 char *evring_spell_bytes(char *out, const uint8_t *data, size_t size);
 /* The fewest digits that read back as the same number. */
 char *evring_spell_float(char *out, double value, bool single);
+
+static inline char *evring_spell_string(char *out, const void *text, size_t size)
+{
+	return evring_spell_text(out, text, size, EVRING_UTF8);
+}
 
 #endif

@@ -11,7 +11,6 @@
 #define NR_PLANES	4
 #define MAX_VARINT	5
 #define WORD		sizeof(uint32_t)
-#define ID_MASK		((1U << EVRING_ID_BITS) - 1)
 
 /* A skippable frame of zstd's. */
 struct prefix {
@@ -68,7 +67,7 @@ static void place_times(struct columns *columns)
 /* The bits of a record's first word that are its time. An extended header has none there. */
 static uint32_t time_mask(uint8_t first)
 {
-	return (first & ID_MASK) == EVRING_ID_EXTENDED ? 0 : ~ID_MASK;
+	return (first & EVRING_ID_MASK) == EVRING_ID_EXTENDED ? 0 : ~EVRING_ID_MASK;
 }
 
 static uint32_t take_varint(struct evring_bytes *bytes)

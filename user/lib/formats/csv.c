@@ -271,17 +271,11 @@ struct evring_sink *evring_csv_open_sink(const char *path,
 	static const struct evring_sink_ops ops = {
 		.write = csv_write, .finish = csv_finish, .close = csv_close,
 	};
-	struct csv_sink *csv = calloc(1, sizeof(*csv));
+	struct csv_sink *csv =
+		evring_file_sink_new(struct csv_sink, output, &ops, path, options->force);
 
-	if (!csv) {
-		evring_no_memory();
+	if (!csv)
 		return NULL;
-	}
-	if (evring_output_open(&csv->output, path, options->force)) {
-		free(csv);
-		return NULL;
-	}
-	csv->sink.ops = &ops;
 	if (!set_up(csv))
 		return &csv->sink;
 	csv_close(&csv->sink);

@@ -161,16 +161,8 @@ struct evring_sink *evring_dat_open_sink(const char *path,
 		.close = dat_close_sink,
 		.one_host = true,
 	};
-	struct dat_sink *dat = calloc(1, sizeof(*dat));
+	struct dat_sink *dat =
+		evring_file_sink_new(struct dat_sink, output, &ops, path, options->force);
 
-	if (!dat) {
-		evring_no_memory();
-		return NULL;
-	}
-	if (evring_output_open(&dat->output, path, options->force)) {
-		free(dat);
-		return NULL;
-	}
-	dat->sink.ops = &ops;
-	return &dat->sink;
+	return dat ? &dat->sink : NULL;
 }

@@ -110,17 +110,11 @@ struct evring_sink *evring_folded_open_sink(const char *path,
 	static const struct evring_sink_ops ops = {
 		.write = folded_write, .finish = folded_finish, .close = folded_close,
 	};
-	struct folded_sink *folded = calloc(1, sizeof(*folded));
+	struct folded_sink *folded =
+		evring_file_sink_new(struct folded_sink, output, &ops, path, options->force);
 
-	if (!folded) {
-		evring_no_memory();
+	if (!folded)
 		return NULL;
-	}
-	if (evring_output_open(&folded->output, path, options->force)) {
-		free(folded);
-		return NULL;
-	}
-	folded->sink.ops = &ops;
 	if (!evring_flame_init(&folded->flame, NULL, NULL))
 		return &folded->sink;
 	folded_close(&folded->sink);

@@ -199,3 +199,20 @@ void evring_output_close(struct evring_output *output)
 	*output = (struct evring_output){};
 	errno = saved;
 }
+
+void *__evring_file_sink_new(size_t size, size_t output_at, const struct evring_sink_ops *ops,
+			     const char *path, bool force)
+{
+	struct evring_sink *sink = calloc(1, size);
+
+	if (!sink) {
+		evring_no_memory();
+		return NULL;
+	}
+	if (evring_output_open((void *)sink + output_at, path, force)) {
+		free(sink);
+		return NULL;
+	}
+	sink->ops = ops;
+	return sink;
+}

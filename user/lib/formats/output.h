@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include "model/format.h"
 
 struct evring_output {
 	FILE *file;
@@ -31,5 +32,11 @@ int evring_output_end_packet(struct evring_output *output);
 int evring_output_commit(struct evring_output *output);
 /* This removes a file that was not committed. */
 void evring_output_close(struct evring_output *output);
+
+void *__evring_file_sink_new(size_t size, size_t output_at, const struct evring_sink_ops *ops,
+			     const char *path, bool force);
+/* A zeroed @type, which starts with its sink, and whose output @member is open. NULL on errors. */
+#define evring_file_sink_new(type, member, ops, path, force) \
+	((type *)__evring_file_sink_new(sizeof(type), offsetof(type, member), ops, path, force))
 
 #endif

@@ -101,6 +101,7 @@ static size_t end_of_module(const struct evring_kallsyms_list *list, size_t at)
 	return at;
 }
 
+/* ftrace lists the init functions that it has traced again at the end, after they are freed. */
 static void drop_second_listings(struct evring_kallsyms_list *list)
 {
 	struct evring_table seen = {};
@@ -124,8 +125,8 @@ static void drop_second_listings(struct evring_kallsyms_list *list)
 }
 
 /*
- * If a module's init was traced, ftrace lists those functions again at the end, although their
- * pages may be another module's by now. So of the rows in a page, only the first module's stay.
+ * A stored list keeps its second listings, since its events may be from an init. Their pages may
+ * have become another module's, so of the rows in a page, only the first module's stay.
  */
 static void gather_modules(struct evring_kallsyms_list *list, uint64_t page_mask)
 {

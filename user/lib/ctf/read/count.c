@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ctf/read/count.h"
 
-#define ID_MASK ((1 << EVRING_ID_BITS) - 1)
-
 /* That of a whole record with a compact header. */
 static struct ctf_shape record_shape(const struct ctf_cursor *cursor, uint32_t id)
 {
@@ -53,7 +51,8 @@ static bool count_slowly(struct ctf_counter *counter, ctf_next_packet_fn *next, 
 			counter->tally.first = cursor->time;
 		counter->tally.last = cursor->time;
 		counter->by_class[record.class->index]++;
-		if (cursor->at != cursor->end && counter->shapes[*cursor->at & ID_MASK].fixed)
+		if (cursor->at != cursor->end &&
+		    counter->shapes[*cursor->at & EVRING_ID_MASK].fixed)
 			return true;
 	}
 }
@@ -88,7 +87,7 @@ static __always_inline bool count_shaped(struct ctf_counter *counter, struct pla
 	if (left < EVRING_COMPACT_SIZE)
 		return false;
 	word = ctf_get32(place->at);
-	id = word & ID_MASK;
+	id = word & EVRING_ID_MASK;
 	time = ctf_short_time(word, place->time);
 	if ((size_t)counter->shapes[id].fixed - 1 >= left ||
 	    time > counter->cursor->packet.timestamp_end)

@@ -554,7 +554,7 @@ static const uint8_t *skip_body(struct ctf_record *record, const uint8_t *end)
 static const uint8_t *skip_header(const struct ctf_cursor *cursor, uint32_t *id, uint64_t *time)
 {
 	const uint8_t *at = cursor->at, *after;
-	unsigned int form = *at & ((1 << EVRING_ID_BITS) - 1);
+	unsigned int form = *at & EVRING_ID_MASK;
 
 	after = skip(at, cursor->end, form == EVRING_ID_EXTENDED ? EVRING_EXTENDED_SIZE :
 		     form == EVRING_ID_WIDE ? EVRING_WIDE_SIZE : EVRING_COMPACT_SIZE);

@@ -136,7 +136,7 @@ static __always_inline int ctf_cursor_record(struct ctf_cursor *cursor, struct c
 	if ((size_t)(end - at) < EVRING_WIDE_SIZE + cursor->context_size || cursor->stack_offset)
 		goto unusual;
 	word = ctf_get32(at);
-	id = word & ((1 << EVRING_ID_BITS) - 1);
+	id = word & EVRING_ID_MASK;
 	at += EVRING_COMPACT_SIZE;
 	if (id >= EVRING_ID_WIDE) {
 		if (id == EVRING_ID_EXTENDED)

@@ -83,7 +83,7 @@ static uint64_t first_time(const struct evring_outgoing *packet)
 
 	if (packet->header.content_size / 8 < HEADER_SIZE + EVRING_COMPACT_SIZE)
 		return packet->header.timestamp_begin;
-	if ((*record & ((1 << EVRING_ID_BITS) - 1)) != EVRING_ID_EXTENDED)
+	if ((*record & EVRING_ID_MASK) != EVRING_ID_EXTENDED)
 		return MIN(ctf_short_time(ctf_get32(record), packet->header.timestamp_begin),
 			   packet->header.timestamp_end);
 	if (packet->header.content_size / 8 < HEADER_SIZE + EVRING_EXTENDED_SIZE)

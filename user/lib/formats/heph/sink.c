@@ -465,17 +465,11 @@ struct evring_sink *evring_heph_open_sink(const char *path,
 		.close = heph_close,
 		.one_host = true,
 	};
-	struct heph_sink *heph = calloc(1, sizeof(*heph));
+	struct heph_sink *heph =
+		evring_file_sink_new(struct heph_sink, output, &ops, path, options->force);
 
-	if (!heph) {
-		evring_no_memory();
+	if (!heph)
 		return NULL;
-	}
-	if (evring_output_open(&heph->output, path, options->force)) {
-		free(heph);
-		return NULL;
-	}
-	heph->sink.ops = &ops;
 	evring_spans_init(&heph->held);
 	return &heph->sink;
 }

@@ -380,16 +380,9 @@ struct evring_sink *evring_nettrace_open_sink(const char *path,
 		.close = nettrace_close,
 		.one_host = true,
 	};
-	struct nettrace_sink *net = calloc(1, sizeof(*net));
+	struct nettrace_sink *net =
+		evring_file_sink_new(struct nettrace_sink, writer.output, &ops, path,
+				     options->force);
 
-	if (!net) {
-		evring_no_memory();
-		return NULL;
-	}
-	if (evring_output_open(&net->writer.output, path, options->force)) {
-		free(net);
-		return NULL;
-	}
-	net->sink.ops = &ops;
-	return &net->sink;
+	return net ? &net->sink : NULL;
 }

@@ -301,16 +301,9 @@ struct evring_sink *evring_trace_cmd_open_sink(const char *path,
 		.close = trace_cmd_close,
 		.one_host = true,
 	};
-	struct trace_cmd_sink *out = calloc(1, sizeof(*out));
+	struct trace_cmd_sink *out =
+		evring_file_sink_new(struct trace_cmd_sink, container.output, &ops, path,
+				     options->force);
 
-	if (!out) {
-		evring_no_memory();
-		return NULL;
-	}
-	if (evring_output_open(&out->container.output, path, options->force)) {
-		free(out);
-		return NULL;
-	}
-	out->sink.ops = &ops;
-	return &out->sink;
+	return out ? &out->sink : NULL;
 }
