@@ -47,7 +47,8 @@ $(call stamp,checkpatch,$(user_c) $(filter include/%,$(c_files))): ignored += $(
 # The call-site macros expand to declarations and lists, which checkpatch takes for statements.
 $(stamps)/include/evring/private/%: ignored += TRAILING_SEMICOLON SPACING NEW_TYPEDEFS \
 	MULTISTATEMENT_MACRO_USE_DO_WHILE SINGLE_STATEMENT_DO_WHILE_MACRO
-$(stamps)/kmod/feeds/table.h.checkpatch: ignored += TRAILING_SEMICOLON
+$(patsubst %,$(stamps)/%.checkpatch,kmod/feeds/table.h user/lib/api/formats.h \
+	user/lib/analysis/analysis.h): ignored += TRAILING_SEMICOLON
 $(stamps)/%compat.h.checkpatch: ignored += LINUX_VERSION_CODE CONSTANT_COMPARISON
 # TRACE_EVENT() has its own customary layout.
 $(stamps)/tests/modules/events.h.checkpatch: ignored += PARENTHESIS_ALIGNMENT

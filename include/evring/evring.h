@@ -1374,13 +1374,22 @@ int evring_reader_keep_whole(struct evring_reader *reader, struct evring_reader 
  */
 const char *evring_format_name(unsigned int index);
 
+struct evring_format_info {
+	const char *name;	/* as evring_format_name() gives it */
+	const char *suffixes;	/* the endings of a path that choose it, separated by spaces */
+	bool names_tasks;	/* it shows what evring_reader_name_tasks() finds */
+	bool has_spans;		/* it pairs starts with stops, so it needs both */
+};
+
 /**
- * evring_format_for_path() - name the format that an output's name asks for
- * @path: such as "out.csv"
+ * evring_format_find() - describe the format that evring_sink_open() would write
+ * @path: as for evring_sink_open(); it is ignored if there is a @format
+ * @format: as for evring_sink_open()
+ * @info: filled in; its strings are static
  *
- * Return: A static string, as evring_format_name() gives. NULL if @path does not tell the format.
+ * Return: 0, or -ENOTSUP if the format is unknown, or @path does not tell it.
  */
-const char *evring_format_for_path(const char *path);
+int evring_format_find(const char *path, const char *format, struct evring_format_info *info);
 
 /**
  * evring_sink_open() - make a sink that writes a trace

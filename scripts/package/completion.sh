@@ -55,8 +55,7 @@ _evring_choices() {
 	--level) printf '%s\n' critical error warning info verbose ;;
 	--mode) printf '%s\n' discard overwrite ;;
 	--opcode) printf '%s\n' info start stop send receive reply suspend resume ;;
-	--to | -t) printf '%s\n' csv ctf ctf2 dat folded heph nettrace parquet perf perfetto \
-		trace-cmd ;;
+	--to | -t) "$evring" help convert | sed -nE 's/^ {25}([-a-z0-9]+) \(.*/\1/p' ;;
 	esac
 }
 

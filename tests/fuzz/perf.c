@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* perf.data files, with the tracepoint formats in them. */
-#include "formats/perf/perf.h"
 #include "read_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	return read_file(data, size, evring_perf_probe);
+	return read_file(data, size, &evring_perf_format);
 }

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include "api/formats.h"
 #include "model/decoder.h"
-#include "model/format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -76,14 +76,13 @@ static void read_path(const char *path)
 	evring_reader_free(reader);
 }
 
-static inline int read_file(const uint8_t *data, size_t size,
-			    bool (*probe)(const struct evring_input *))
+static inline int read_file(const uint8_t *data, size_t size, const struct evring_format *format)
 {
 	struct evring_input input = { .path = "", .data = data, .available = size };
 	char path[32];
 	int fd;
 
-	if (!probe(&input))
+	if (!format->probe(&input))
 		return 0;
 	fd = memfd_create("input", 0);
 	if (write(fd, data, size) != (ssize_t)size)

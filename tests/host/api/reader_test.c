@@ -138,15 +138,22 @@ static int write_random(const char *path, const char *format, unsigned int seed,
 	return err;
 }
 
+static const char *format_of(const char *path)
+{
+	struct evring_format_info info;
+
+	return evring_format_find(path, NULL, &info) ? NULL : info.name;
+}
+
 TEST(a_name_tells_its_format)
 {
-	EXPECT_STREQ("csv", evring_format_for_path("a.dat/OUT.CSV"));
-	EXPECT_STREQ("parquet", evring_format_for_path("out.parquet//"));
-	EXPECT_STREQ("dat", evring_format_for_path("out.dat"));
-	EXPECT_STREQ("trace-cmd", evring_format_for_path("old-trace.dat"));
-	EXPECT_STREQ("ctf", evring_format_for_path("tcp://localhost:5/out.csv"));
-	EXPECT_EQ(NULL, evring_format_for_path("csv"));
-	EXPECT_EQ(NULL, evring_format_for_path(""));
+	EXPECT_STREQ("csv", format_of("a.dat/OUT.CSV"));
+	EXPECT_STREQ("parquet", format_of("out.parquet//"));
+	EXPECT_STREQ("dat", format_of("out.dat"));
+	EXPECT_STREQ("trace-cmd", format_of("old-trace.dat"));
+	EXPECT_STREQ("ctf", format_of("tcp://localhost:5/out.csv"));
+	EXPECT_EQ(NULL, format_of("csv"));
+	EXPECT_EQ(NULL, format_of(""));
 }
 
 TEST(random_events_survive_each_format)

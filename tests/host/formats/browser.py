@@ -3,6 +3,7 @@
 
 import base64
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -10,9 +11,12 @@ import urllib.request
 
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Escape": "\ue00c", "Left": "\ue012",
         "Up": "\ue013", "Right": "\ue014", "Down": "\ue015"}
-# It must not look for updates or anything else, and root cannot have its sandbox.
-ARGUMENTS = ["--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+# It must not look for updates or anything else.
+ARGUMENTS = ["--headless=new", "--disable-gpu", "--disable-dev-shm-usage",
              "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+# It refuses to start its sandbox as root.
+if os.geteuid() == 0:
+    ARGUMENTS.append("--no-sandbox")
 
 
 class Browser:

@@ -2,6 +2,7 @@
 /* evring convert */
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include "args/options.h"
 #include "args/rules.h"
@@ -13,18 +14,17 @@
 #include "ui/message.h"
 #include "ui/progress.h"
 
-static const char help[] =
+/* The formats are listed between these two. */
+static const char help_start[] =
 	"usage: evring convert [OPTION...] IN... OUT\n"
 	"\n"
 	"Write traces, merged, or a part of them, in another format. - is stdin or stdout.\n"
 	"IN may also be a trace.dat, a perf.data, or CTF from LTTng, barectf or perf.\n"
+	"evring's own format is ctf.\n"
 	"For ctf and heph, OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
-	"  -t, --to FORMAT      ctf (evring's own), ctf2, csv, dat, folded, heph,\n"
-	"                       nettrace, parquet, perf, perfetto or trace-cmd; the\n"
-	"                       default is what OUT's name ends in: .trace or .ctf,\n"
-	"                       .ctf2, .csv, .dat, .folded, .heph, .nettrace, .parquet,\n"
-	"                       .data, .pftrace, trace.dat\n"
+	"  -t, --to FORMAT      by default, the one that OUT's name ends in:\n";
+static const char help_end[] =
 	"  -f, --force          replace a trace at OUT\n"
 	"      --host NAME      leave out the events of other hosts\n"
 	CLI_STORAGE_HELP
@@ -39,6 +39,24 @@ static struct {
 	const char *name, *other;
 	bool found;
 } host;
+
+static const char *make_help(void)
+{
+	static char help[sizeof(help_start) + 2048 + sizeof(help_end)];
+	FILE *out = fmemopen(help, sizeof(help), "w");
+	struct evring_format_info format;
+	const char *name;
+
+	if (!out)
+		exit(cli_error("out of memory"));
+	fputs(help_start, out);
+	for (unsigned int i = 0; (name = evring_format_name(i)); i++)
+		if (!evring_format_find(NULL, name, &format))
+			fprintf(out, "%25s%s (%s)\n", "", name, format.suffixes);
+	fputs(help_end, out);
+	fclose(out);
+	return help;
+}
 
 static void note_signal(int number)
 {
@@ -111,11 +129,6 @@ static void warn_of_dropped(const struct evring_sink *sink)
 		cli_warn("the output leaves out %s", list);
 }
 
-static bool is_format(const char *format, const char *name)
-{
-	return format && !strcasecmp(format, name);
-}
-
 static int convert(struct cli_selection *selection, const char *path, const char *format,
 		   unsigned int flags, struct evring_storage_options *storage)
 {
@@ -127,14 +140,12 @@ static int convert(struct cli_selection *selection, const char *path, const char
 		storage->flags |= EVRING_STORAGE_ENCRYPT;
 	/* Otherwise a key is only the input's. Nothing but CTF is signed. */
 	if (storage->flags & EVRING_STORAGE_ENCRYPT ||
-	    (strstr(path, "://") && is_format(format, "ctf")))
+	    (strstr(path, "://") && !strcmp(format, "ctf")))
 		storage->key = cli_key;
 	catch_signals();
 	sink = evring_sink_open(path, format, flags, storage);
 	if (!sink && errno == EINVAL)
 		cli_usage_error("%s", evring_error());
-	if (!sink && errno == ENOTSUP)
-		cli_usage_error("--to: %s", evring_error());
 	if (!sink)
 		return cli_fail();
 	evring_sink_set_reader(sink, selection->reader);
@@ -170,10 +181,10 @@ int cli_convert(int argc, char **argv)
 	};
 	struct evring_storage_options storage = EVRING_STORAGE_DEFAULTS;
 	struct cli_selection selection = {};
-	const char *asked = NULL, *format;
+	const char *help = make_help(), *asked = NULL;
+	struct evring_format_info format;
 	unsigned int flags = 0;
 	int option, status;
-	bool has_spans;
 
 	while ((option = cli_getopt(argc, argv, "t:f" CLI_RULE_SHORTS, options, help)) != -1) {
 		if (option == 't')
@@ -195,17 +206,16 @@ int cli_convert(int argc, char **argv)
 		cli_usage_error("--decrypt writes plain text; %s",
 				"to change the key, give only --encrypt");
 
-	format = asked ?: evring_format_for_path(argv[argc - 1]);
-	has_spans = is_format(format, "folded") || is_format(format, "parquet");
-	selection.name_tasks = has_spans || is_format(format, "csv") ||
-			       is_format(format, "trace-cmd");
-	if (has_spans)
+	if (evring_format_find(argv[argc - 1], asked, &format))
+		cli_usage_error("--to: %s", evring_error());
+	selection.name_tasks = format.names_tasks;
+	if (format.has_spans)
 		status = cli_open_whole(&selection, argv + optind, argc - optind - 1, NULL);
 	else
 		status = cli_selection_open(&selection, argv + optind, argc - optind - 1);
 	if (!status)
-		status = convert(&selection, argv[argc - 1], format, flags, &storage);
-	if (!status && !asked && is_format(format, "dat"))
+		status = convert(&selection, argv[argc - 1], format.name, flags, &storage);
+	if (!status && !asked && !strcmp(format.name, "dat"))
 		cli_note("that is EventHeader's .dat; for trace-cmd and KernelShark, %s",
 			 "give --to trace-cmd");
 	cli_selection_close(&selection);

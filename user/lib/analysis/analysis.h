@@ -44,9 +44,16 @@ struct evring_analysis {
 	void (*clear)(void *state);
 };
 
-/* Each has a row in report.c. */
-extern const struct evring_analysis evring_activities_analysis, evring_rates_analysis,
-	evring_top_analysis, evring_flame_analysis, evring_inputs_analysis;
+/* Row NAME stands for evring_NAME_analysis. A report shows them in this order. */
+#define EVRING_ANALYSES(row)	\
+	row(activities)		\
+	row(top)		\
+	row(rates)		\
+	row(flame)		\
+	row(inputs)
+
+#define EVRING_DECLARE_ANALYSIS(name) extern const struct evring_analysis evring_##name##_analysis;
+EVRING_ANALYSES(EVRING_DECLARE_ANALYSIS)
 
 /* Of a report that is complete. The state is NULL unless its purpose needs @analysis. */
 const void *evring_report_state(const struct evring_report *report,

@@ -4,14 +4,9 @@
 #include "analysis/analysis.h"
 #include "text/fold.h"
 
-/* In the order in which a report shows them. */
-static const struct evring_analysis *const analyses[] = {
-	&evring_activities_analysis,
-	&evring_top_analysis,
-	&evring_rates_analysis,
-	&evring_flame_analysis,
-	&evring_inputs_analysis,
-};
+#define ANALYSIS_ROW(name) &evring_##name##_analysis,
+
+static const struct evring_analysis *const analyses[] = { EVRING_ANALYSES(ANALYSIS_ROW) };
 
 #define NR_ANALYSES (sizeof(analyses) / sizeof(analyses[0]))
 

@@ -1,50 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The table of formats, and opening a source or a sink through it. */
+/* Opening a source or a sink, through the table of formats. */
 #include <sys/stat.h>
-#include "ctf/ctf.h"
+#include "api/formats.h"
 #include "ctf/read/series_source.h"
-#include "formats/babeltrace/babeltrace.h"
-#include "formats/csv.h"
-#include "formats/dat.h"
-#include "formats/folded.h"
-#include "formats/heph/heph.h"
-#include "formats/nettrace/nettrace.h"
-#include "formats/parquet/parquet.h"
-#include "formats/perf/perf.h"
-#include "formats/perfetto/perfetto.h"
-#include "formats/trace_cmd/trace_cmd.h"
-#include "model/format.h"
 #include "net/link.h"
 
-/* Probed in this order, so those with a magic number come first. */
-static const struct evring_format formats[] = {
-	{ "ctf", NULL, evring_series_source_probe, evring_series_source_open, NULL, 0 },
-	{ "ctf2", NULL, evring_ctf2_probe, evring_ctf_open_source, NULL, 0 },
-	{ "ctf", ".ctf .trace", evring_ctf_probe, evring_ctf_open_source, evring_ctf_open_sink,
-	  EVRING_FORMAT_HAS_SCHEMES | EVRING_FORMAT_CAN_BE_SENT | EVRING_FORMAT_HAS_STEPS },
-	{ "ctf2", ".ctf2", NULL, NULL, evring_ctf2_open_sink, EVRING_FORMAT_HAS_STEPS },
-	{ "perf", ".data .perf", evring_perf_probe, evring_perf_open_source,
-	  evring_perf_open_sink, 0 },
-	{ "trace-cmd", "trace.dat", evring_trace_cmd_probe, evring_trace_cmd_open_source,
-	  evring_trace_cmd_open_sink, 0 },
-	{ "nettrace", ".nettrace", evring_nettrace_probe, evring_nettrace_open_source,
-	  evring_nettrace_open_sink, 0 },
-	{ "heph", ".heph", evring_heph_probe, evring_heph_open_source, evring_heph_open_sink,
-	  EVRING_FORMAT_CAN_BE_SENT },
-	{ "perfetto", ".pftrace .perfetto-trace .perfetto", evring_perfetto_probe,
-	  evring_perfetto_open_source, evring_perfetto_open_sink, 0 },
-	{ "parquet", ".parquet", evring_parquet_probe, NULL, evring_parquet_open_sink,
-	  EVRING_FORMAT_HAS_STEPS },
-	{ "ctf2", NULL, evring_babeltrace_probe_ctf2, evring_babeltrace_open_source, NULL, 0 },
-	{ "ctf", NULL, evring_babeltrace_probe, evring_babeltrace_open_source, NULL, 0 },
-	{ "dat", ".dat", evring_dat_probe, evring_dat_open_source, evring_dat_open_sink, 0 },
-	{ "csv", ".csv", evring_csv_probe, NULL, evring_csv_open_sink, 0 },
-	{ "folded", ".folded", evring_folded_probe, NULL, evring_folded_open_sink, 0 },
-	{}
-};
+#define FORMAT_ROW(name) &evring_##name##_format,
+
+static const struct evring_format *const formats[] = { EVRING_FORMATS(FORMAT_ROW) NULL };
 
 #define for_each_format(format) \
-	for (const struct evring_format *format = formats; format->name; format++)
+	for (const struct evring_format *const *row = formats, *format; (format = *row); row++)
 
 static const struct evring_format *probe(struct evring_input *input)
 {
@@ -120,14 +86,43 @@ static bool has_suffix(const char *path, const char *suffixes)
 	return false;
 }
 
-const char *evring_format_for_path(const char *path)
+static const struct evring_format *find_output_format(const char *path, const char *name)
 {
-	if (evring_link_for(path))
-		return "ctf";
-	for_each_format(format)
-		if (has_suffix(path, format->suffixes))
-			return format->name;
+	char names[256] = "";
+
+	if (!name && evring_link_for(path))
+		return &evring_ctf_format;
+	for_each_format(format) {
+		size_t used = strlen(names);
+
+		if (!format->open_sink)
+			continue;
+		if (name ? !strcasecmp(name, format->name) : has_suffix(path, format->suffixes))
+			return format;
+		snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
+			 format->name);
+	}
+	if (name)
+		evring_fail(ENOTSUP, "cannot write the format '%s'; choose from: %s", name, names);
+	else
+		evring_fail(ENOTSUP, "the name %s does not tell the format; choose from: %s", path,
+			    names);
 	return NULL;
+}
+
+int evring_format_find(const char *path, const char *name, struct evring_format_info *info)
+{
+	const struct evring_format *format = find_output_format(path, name);
+
+	if (!format)
+		return -ENOTSUP;
+	*info = (struct evring_format_info){
+		.name = format->name,
+		.suffixes = format->suffixes ?: "",
+		.names_tasks = format->traits & EVRING_FORMAT_NAMES_TASKS,
+		.has_spans = format->traits & EVRING_FORMAT_HAS_SPANS,
+	};
+	return 0;
 }
 
 /* So that a slip of the hand cannot cost a file of another kind. */
@@ -186,8 +181,7 @@ struct evring_sink *evring_sink_open(const char *path, const char *name, unsigne
 		.schemes = &schemes,
 		.remote = evring_link_for(path),
 	};
-	char names[256] = "";
-	size_t used = 0;
+	const struct evring_format *format;
 
 	if (flags & ~(EVRING_SINK_FORCE | EVRING_SINK_DECRYPT)) {
 		evring_fail(EINVAL, "unknown flags for a sink: %#x", flags);
@@ -199,19 +193,6 @@ struct evring_sink *evring_sink_open(const char *path, const char *name, unsigne
 		evring_fail(EINVAL, "only a recording rotates");
 		return NULL;
 	}
-	name = name ?: evring_format_for_path(path);
-	for_each_format(format) {
-		if (!format->open_sink)
-			continue;
-		if (name && !strcasecmp(name, format->name))
-			return open_sink(format, path, &options);
-		used += snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
-				 format->name);
-	}
-	if (name)
-		evring_fail(ENOTSUP, "cannot write the format '%s'; choose from: %s", name, names);
-	else
-		evring_fail(ENOTSUP, "the name %s does not tell the format; choose from: %s", path,
-			    names);
-	return NULL;
+	format = find_output_format(path, name);
+	return format ? open_sink(format, path, &options) : NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* evring's own format, for the table of formats. */
+/* evring's own format: telling a trace directory, and reading it as a source. */
 #ifndef EVRING_LIB_CTF_CTF_H
 #define EVRING_LIB_CTF_CTF_H
 
@@ -7,13 +7,9 @@
 
 bool evring_ctf_probe(const struct evring_input *input);
 struct evring_source *evring_ctf_open_source(struct evring_input *input);
-struct evring_sink *evring_ctf_open_sink(const char *path,
-					 const struct evring_sink_options *options);
 
-/* The same streams, with metadata in CTF 2. */
+/* Of those, one whose metadata is CTF 2. */
 bool evring_ctf2_probe(const struct evring_input *input);
-struct evring_sink *evring_ctf2_open_sink(const char *path,
-					  const struct evring_sink_options *options);
 
 struct ctf_cursor;
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
+ * One table of all events, for a spreadsheet.
+ *
  * The header must name the fields of all classes, which are known only at the end. So the rows wait
  * in a temporary file, as cells with their column's index, and empty columns are left out.
  */
 #include "analysis/schema.h"
 #include "base/temporary.h"
-#include "formats/csv.h"
 #include "formats/output.h"
 #include "model/class_map.h"
 #include "text/csv.h"
@@ -30,7 +31,7 @@ struct csv_sink {
 	struct evring_buffer line, text;
 };
 
-bool evring_csv_probe(const struct evring_input *input)
+static bool csv_probe(const struct evring_input *input)
 {
 	size_t size = input->available < 32 ? input->available : 32;
 
@@ -265,7 +266,7 @@ static int set_up(struct csv_sink *csv)
 	return csv->waiting ? 0 : -errno;
 }
 
-struct evring_sink *evring_csv_open_sink(const char *path,
+static struct evring_sink *csv_open_sink(const char *path,
 					 const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -281,3 +282,11 @@ struct evring_sink *evring_csv_open_sink(const char *path,
 	csv_close(&csv->sink);
 	return NULL;
 }
+
+const struct evring_format evring_csv_format = {
+	.name = "csv",
+	.suffixes = ".csv",
+	.probe = csv_probe,
+	.open_sink = csv_open_sink,
+	.traits = EVRING_FORMAT_NAMES_TASKS,
+};

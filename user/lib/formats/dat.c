@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A .dat file has no header. Each record is its own size as a little-endian
+ * EventHeader's .dat files, which have no header. Each record is its own size as a little-endian
  * u32, a tracepoint name with its NUL, and an EventHeader event.
  */
 #include <stdlib.h>
-#include "formats/dat.h"
 #include "formats/output.h"
 #include "model/decoder.h"
 #include "model/value.h"
@@ -25,7 +24,7 @@ struct dat_sink {
 	size_t capacity;
 };
 
-bool evring_dat_probe(const struct evring_input *input)
+static bool dat_probe(const struct evring_input *input)
 {
 	const char *name = (const char *)input->data + SIZE_SIZE;
 	size_t length = strlen(input->path);
@@ -85,7 +84,7 @@ static void dat_close_source(struct evring_source *source)
 	free(dat);
 }
 
-struct evring_source *evring_dat_open_source(struct evring_input *input)
+static struct evring_source *dat_open_source(struct evring_input *input)
 {
 	static const struct evring_source_ops ops = { .next = dat_next, .close = dat_close_source };
 	struct dat_source *dat = calloc(1, sizeof(*dat));
@@ -152,7 +151,7 @@ static void dat_close_sink(struct evring_sink *sink)
 	free(dat);
 }
 
-struct evring_sink *evring_dat_open_sink(const char *path,
+static struct evring_sink *dat_open_sink(const char *path,
 					 const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -166,3 +165,11 @@ struct evring_sink *evring_dat_open_sink(const char *path,
 
 	return dat ? &dat->sink : NULL;
 }
+
+const struct evring_format evring_dat_format = {
+	.name = "dat",
+	.suffixes = ".dat",
+	.probe = dat_probe,
+	.open_source = dat_open_source,
+	.open_sink = dat_open_sink,
+};

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A line is the frames from the outermost on, with ';' between them, then a space and a weight. */
+/*
+ * Folded stacks, which flame graph tools read. A line is the frames from the outermost on, with ';'
+ * between them, then a space and a weight.
+ */
 #include <ctype.h>
 #include <inttypes.h>
 #include <sys/param.h>
 #include "analysis/flame.h"
-#include "formats/folded.h"
 #include "formats/output.h"
 
 struct folded_sink {
@@ -24,7 +26,7 @@ static bool is_folded(const char *line, const char *end)
 }
 
 /* Only so that --force can tell what it replaces. Of a long first line, the start must do. */
-bool evring_folded_probe(const struct evring_input *input)
+static bool folded_probe(const struct evring_input *input)
 {
 	const char *text = (const char *)input->data, *line = text, *end;
 	size_t size = input->directory ? 0 : MIN(input->available, EVRING_PROBE_SIZE);
@@ -104,7 +106,7 @@ static void folded_close(struct evring_sink *sink)
 	free(folded);
 }
 
-struct evring_sink *evring_folded_open_sink(const char *path,
+static struct evring_sink *folded_open_sink(const char *path,
 					    const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -120,3 +122,11 @@ struct evring_sink *evring_folded_open_sink(const char *path,
 	folded_close(&folded->sink);
 	return NULL;
 }
+
+const struct evring_format evring_folded_format = {
+	.name = "folded",
+	.suffixes = ".folded",
+	.probe = folded_probe,
+	.open_sink = folded_open_sink,
+	.traits = EVRING_FORMAT_NAMES_TASKS | EVRING_FORMAT_HAS_SPANS,
+};

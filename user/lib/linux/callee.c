@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/error.h"
 #include "linux/callee.h"
+#include "model/label.h"
 
 static void put_text(struct evring_buffer *buffer, const char *text)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdio.h>
 #include "linux/tracefs_field.h"
+#include "model/label.h"
 
 #define LOCATOR_SIZE	4
 #define MAX_STRINGS	64	/* as in the kernel */

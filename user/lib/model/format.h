@@ -18,6 +18,8 @@ struct evring_sink_options {
 #define EVRING_FORMAT_HAS_SCHEMES	0x1	/* compression, encryption and checksums */
 #define EVRING_FORMAT_CAN_BE_SENT	0x2	/* to a relay */
 #define EVRING_FORMAT_HAS_STEPS		0x4	/* of the wall clock */
+#define EVRING_FORMAT_NAMES_TASKS	0x8	/* as in struct evring_format_info */
+#define EVRING_FORMAT_HAS_SPANS		0x10	/* likewise */
 
 struct evring_format {
 	const char *name;

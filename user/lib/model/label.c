@@ -7,6 +7,13 @@
 #include "model/symbols.h"
 #include "model/value.h"
 
+/* The value that @walk has just found, or the array that it has just entered. */
+struct labelled {
+	const struct evring_event *event;
+	const struct evring_walk *walk;
+	const struct evring_meaning *meaning;
+};
+
 static uint64_t number_at(const struct evring_walk *walk)
 {
 	return evring_load(walk->value, walk->size, walk->flags & EVRING_WALK_BIG_ENDIAN);
@@ -28,8 +35,11 @@ char *evring_spell_label_name(char *out, const struct evring_label *label)
 	return out;
 }
 
-static char *spell_enum(char *out, const struct evring_meaning *meaning, uint64_t number)
+static char *spell_enum(char *out, const struct labelled *value)
 {
+	const struct evring_meaning *meaning = value->meaning;
+	uint64_t number = number_at(value->walk);
+
 	for (unsigned int i = 0; i < meaning->nr_labels; i++)
 		if (meaning->labels[i].value == number)
 			return evring_spell_label_name(out, &meaning->labels[i]);
@@ -37,10 +47,11 @@ static char *spell_enum(char *out, const struct evring_meaning *meaning, uint64_
 }
 
 /* As in the kernel, an earlier name takes its bits away from later ones. */
-static char *spell_flags(char *out, const struct evring_meaning *meaning, uint64_t number)
+static char *spell_flags(char *out, const struct labelled *value)
 {
+	const struct evring_meaning *meaning = value->meaning;
+	uint64_t number = number_at(value->walk), named = 0;
 	const char *start = out;
-	uint64_t named = 0;
 
 	for (unsigned int i = 0; i < meaning->nr_labels; i++) {
 		const struct evring_label *label = &meaning->labels[i];
@@ -72,11 +83,11 @@ const struct evring_symbol *evring_field_symbol(const struct evring_event *event
 	return symbol && evring_symbol_is_string(symbol) == wants_string ? symbol : NULL;
 }
 
-static char *spell_address(char *out, const struct evring_event *event,
-			   const struct evring_walk *walk)
+static char *spell_address(char *out, const struct labelled *value)
 {
 	uint64_t offset;
-	const struct evring_symbol *symbol = evring_field_symbol(event, walk, &offset);
+	const struct evring_symbol *symbol =
+		evring_field_symbol(value->event, value->walk, &offset);
 
 	if (!symbol)
 		return NULL;
@@ -84,28 +95,51 @@ static char *spell_address(char *out, const struct evring_event *event,
 						 evring_spell_frame(out, symbol, offset);
 }
 
-static char *spell_result(char *out, int code)
+static char *spell_result(char *out, const struct labelled *value)
 {
+	int code = evring_result_errno(number_at(value->walk), value->walk->size);
 	const char *name = evring_errno_name(code);
 
 	return name ? stpcpy(stpcpy(out, "-"), name) : NULL;
 }
 
-static char *spell_ip(char *out, int family, const uint8_t *address)
+static char *spell_dev(char *out, const struct labelled *value)
+{
+	uint64_t number = number_at(value->walk);
+
+	out = evring_spell_unsigned(out, number >> EVRING_MINOR_BITS);
+	return evring_spell_unsigned(stpcpy(out, ":"), number % (1 << EVRING_MINOR_BITS));
+}
+
+static char *spell_mac(char *out, const struct labelled *value)
+{
+	const uint8_t *bytes = value->walk->at;
+
+	return out + sprintf(out, "%02x:%02x:%02x:%02x:%02x:%02x", bytes[0], bytes[1], bytes[2],
+			     bytes[3], bytes[4], bytes[5]);
+}
+
+static char *put_ip(char *out, int family, const uint8_t *address)
 {
 	return out + strlen(inet_ntop(family, address, out, INET6_ADDRSTRLEN));
 }
 
-static char *spell_sockaddr(char *out, const struct evring_walk *walk)
+static char *spell_ip(char *out, const struct labelled *value)
 {
+	return put_ip(out, value->walk->count == 4 ? AF_INET : AF_INET6, value->walk->at);
+}
+
+static char *spell_sockaddr(char *out, const struct labelled *value)
+{
+	const struct evring_walk *walk = value->walk;
 	const uint8_t *bytes = walk->at;
 	int family = evring_get16(bytes, walk->flags & EVRING_WALK_BIG_ENDIAN);
 
 	if (family == AF_INET) {
-		out = spell_ip(out, family, bytes + offsetof(struct sockaddr_in, sin_addr));
+		out = put_ip(out, family, bytes + offsetof(struct sockaddr_in, sin_addr));
 	} else if (family == AF_INET6 && walk->count >= sizeof(struct sockaddr_in6)) {
-		out = spell_ip(stpcpy(out, "["), family,
-			       bytes + offsetof(struct sockaddr_in6, sin6_addr));
+		out = put_ip(stpcpy(out, "["), family,
+			     bytes + offsetof(struct sockaddr_in6, sin6_addr));
 		*out++ = ']';
 	} else {
 		return NULL;
@@ -113,40 +147,58 @@ static char *spell_sockaddr(char *out, const struct evring_walk *walk)
 	return evring_spell_unsigned(stpcpy(out, ":"), evring_get16(bytes + 2, true));
 }
 
+static char *spell_uuid(char *out, const struct labelled *value)
+{
+	return evring_spell_uuid(out, value->walk->at);
+}
+
+static const struct meaning_type {
+	const char *name;
+	/* As evring_spell_label(), within evring_label_room() */
+	char *(*spell)(char *out, const struct labelled *value);
+	unsigned int sizes[2];	/* that an array of bytes may have; none if it is of an integer */
+	bool may_be_longer;
+} meanings[EVRING_NR_MEANINGS] = {
+	[EVRING_MEANS_NOTHING]	= { .name = "" },
+	[EVRING_MEANS_ENUM]	= { .name = "enum", .spell = spell_enum },
+	[EVRING_MEANS_RESULT]	= { .name = "result", .spell = spell_result },
+	[EVRING_MEANS_FLAGS]	= { .name = "flags", .spell = spell_flags },
+	[EVRING_MEANS_DEV]	= { .name = "dev", .spell = spell_dev },
+	[EVRING_MEANS_SYMBOL]	= { .name = "symbol", .spell = spell_address },
+	[EVRING_MEANS_STRING]	= { .name = "string", .spell = spell_address },
+	[EVRING_MEANS_MAC]	= { .name = "mac", .spell = spell_mac, .sizes = { 6 } },
+	[EVRING_MEANS_IP]	= { .name = "ip", .spell = spell_ip, .sizes = { 4, 16 } },
+	[EVRING_MEANS_SOCKADDR]	= { .name = "sockaddr", .spell = spell_sockaddr,
+				    .sizes = { sizeof(struct sockaddr_in) },
+				    .may_be_longer = true },
+	[EVRING_MEANS_UUID]	= { .name = "uuid", .spell = spell_uuid, .sizes = { 16 } },
+};
+
+const char *evring_meaning_name(enum evring_meaning_kind kind)
+{
+	return meanings[kind].name;
+}
+
+bool evring_meaning_suits(enum evring_meaning_kind kind, const struct evring_field *field)
+{
+	const struct meaning_type *type = &meanings[kind];
+
+	if (!type->sizes[0])
+		return evring_field_is_integer(field) && field->format <= EVENTHEADER_FORMAT_HEX;
+	if (field->encoding != EVENTHEADER_ENCODING_VALUE8 || field->count < type->sizes[0])
+		return false;
+	return type->may_be_longer || field->count == type->sizes[0] ||
+	       field->count == type->sizes[1];
+}
+
 char *evring_spell_label(char *out, const struct evring_event *event,
 			 const struct evring_walk *walk)
 {
-	const struct evring_meaning *meaning = evring_meaning_of(event->class, walk->field);
-	const uint8_t *bytes = walk->at;
+	struct labelled value = { event, walk, evring_meaning_of(event->class, walk->field) };
 
-	if (!walk->field->array && !has_number(walk))
+	if (!value.meaning->kind || (!walk->field->array && !has_number(walk)))
 		return NULL;
-	switch (meaning->kind) {
-	case EVRING_MEANS_RESULT:
-		return spell_result(out, evring_result_errno(number_at(walk), walk->size));
-	case EVRING_MEANS_ENUM:
-		return spell_enum(out, meaning, number_at(walk));
-	case EVRING_MEANS_FLAGS:
-		return spell_flags(out, meaning, number_at(walk));
-	case EVRING_MEANS_DEV:
-		out = evring_spell_unsigned(out, number_at(walk) >> EVRING_MINOR_BITS);
-		return evring_spell_unsigned(stpcpy(out, ":"),
-					     number_at(walk) % (1 << EVRING_MINOR_BITS));
-	case EVRING_MEANS_SYMBOL:
-	case EVRING_MEANS_STRING:
-		return spell_address(out, event, walk);
-	case EVRING_MEANS_MAC:
-		return out + sprintf(out, "%02x:%02x:%02x:%02x:%02x:%02x", bytes[0], bytes[1],
-				     bytes[2], bytes[3], bytes[4], bytes[5]);
-	case EVRING_MEANS_IP:
-		return spell_ip(out, walk->count == 4 ? AF_INET : AF_INET6, bytes);
-	case EVRING_MEANS_SOCKADDR:
-		return spell_sockaddr(out, walk);
-	case EVRING_MEANS_UUID:
-		return evring_spell_uuid(out, bytes);
-	default:
-		return NULL;
-	}
+	return meanings[value.meaning->kind].spell(out, &value);
 }
 
 static bool is_within_array(const struct evring_walk *walk, unsigned int depth)

@@ -7,6 +7,10 @@
 
 struct evring_symbol;
 
+/* As in the attribute: "enum", "mac". */
+const char *evring_meaning_name(enum evring_meaning_kind kind);
+bool evring_meaning_suits(enum evring_meaning_kind kind, const struct evring_field *field);
+
 /* No label of a field with @meaning is longer. */
 static inline size_t evring_label_room(const struct evring_meaning *meaning)
 {

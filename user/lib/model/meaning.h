@@ -10,6 +10,7 @@
 /* Of the kernel's own dev_t, which is not the one that programs see. */
 #define EVRING_MINOR_BITS 20
 
+/* Each has a row in label.c. */
 enum evring_meaning_kind {
 	EVRING_MEANS_NOTHING,
 	EVRING_MEANS_ENUM,
@@ -32,10 +33,6 @@ struct evring_meaning {
 	const struct evring_label *labels;
 	size_t names_size;		/* of all labels, with a byte between each two */
 };
-
-/* As in the attribute: "enum", "mac". */
-const char *evring_meaning_name(enum evring_meaning_kind kind);
-bool evring_meaning_suits(enum evring_meaning_kind kind, const struct evring_field *field);
 
 /*
  * Of a field with this @name in its metadata. One that does not suit the field's type means

@@ -546,7 +546,7 @@ static int list_pieces(struct series *pieces)
 	return 0;
 }
 
-struct evring_source *evring_series_source_open(struct evring_input *input)
+static struct evring_source *series_open(struct evring_input *input)
 {
 	struct series *pieces = calloc(1, sizeof(*pieces));
 	int err;
@@ -580,3 +580,9 @@ struct evring_source *evring_series_source_open(struct evring_input *input)
 	input->fd = -1;
 	return &pieces->source;
 }
+
+const struct evring_format evring_series_format = {
+	.name = "ctf",
+	.probe = evring_series_source_probe,
+	.open_source = series_open,
+};

@@ -7,7 +7,6 @@
 #include "model/format.h"
 
 bool evring_series_source_probe(const struct evring_input *input);
-struct evring_source *evring_series_source_open(struct evring_input *input);
 
 /* The channels and classes of the pieces met so far, or NULL if @source is not a series. */
 const struct ctf_trace *evring_series_source_trace(const struct evring_source *source);

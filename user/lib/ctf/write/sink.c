@@ -445,7 +445,7 @@ static const struct evring_sink_ops ctf_sink_ops = {
 	.close = ctf_close,
 };
 
-struct evring_sink *evring_ctf_open_sink(const char *path,
+static struct evring_sink *ctf_open_sink(const char *path,
 					 const struct evring_sink_options *options)
 {
 	/* An old trace, which may even be the input, stays until the new one is whole. */
@@ -476,12 +476,35 @@ struct evring_sink *evring_ctf_open_sink(const char *path,
 	return &ctf->sink;
 }
 
-struct evring_sink *evring_ctf2_open_sink(const char *path,
+static struct evring_sink *ctf2_open_sink(const char *path,
 					  const struct evring_sink_options *options)
 {
-	struct ctf_sink *ctf = (struct ctf_sink *)evring_ctf_open_sink(path, options);
+	struct ctf_sink *ctf = (struct ctf_sink *)ctf_open_sink(path, options);
 
 	if (ctf)
 		ctf->store->trace.is_ctf2 = true;
 	return ctf ? &ctf->sink : NULL;
 }
+
+static bool probe_ctf1(const struct evring_input *input)
+{
+	return evring_ctf_probe(input) && !evring_ctf2_probe(input);
+}
+
+const struct evring_format evring_ctf_format = {
+	.name = "ctf",
+	.suffixes = ".ctf .trace",
+	.probe = probe_ctf1,
+	.open_source = evring_ctf_open_source,
+	.open_sink = ctf_open_sink,
+	.traits = EVRING_FORMAT_HAS_SCHEMES | EVRING_FORMAT_CAN_BE_SENT | EVRING_FORMAT_HAS_STEPS,
+};
+
+const struct evring_format evring_ctf2_format = {
+	.name = "ctf2",
+	.suffixes = ".ctf2",
+	.probe = evring_ctf2_probe,
+	.open_source = evring_ctf_open_source,
+	.open_sink = ctf2_open_sink,
+	.traits = EVRING_FORMAT_HAS_STEPS,
+};

@@ -5,8 +5,6 @@
 
 #include "model/format.h"
 
-bool evring_babeltrace_probe(const struct evring_input *input);
-bool evring_babeltrace_probe_ctf2(const struct evring_input *input);
 struct evring_source *evring_babeltrace_open_source(struct evring_input *input);
 
 #endif

@@ -163,12 +163,12 @@ static int find(const char *root, struct babel_folders *folders)
 	return result;
 }
 
-bool evring_babeltrace_probe(const struct evring_input *input)
+static bool probe_ctf(const struct evring_input *input)
 {
 	return input->directory && find(input->path, NULL) > 0;
 }
 
-bool evring_babeltrace_probe_ctf2(const struct evring_input *input)
+static bool probe_ctf2(const struct evring_input *input)
 {
 	return input->directory && find(input->path, NULL) == 2;
 }
@@ -233,3 +233,15 @@ void evring_babel_close_folders(struct babel_folders *folders)
 	free(folders->stray);
 	free(folders->list);
 }
+
+const struct evring_format evring_foreign_ctf_format = {
+	.name = "ctf",
+	.probe = probe_ctf,
+	.open_source = evring_babeltrace_open_source,
+};
+
+const struct evring_format evring_foreign_ctf2_format = {
+	.name = "ctf2",
+	.probe = probe_ctf2,
+	.open_source = evring_babeltrace_open_source,
+};

@@ -7,7 +7,5 @@
 
 bool evring_heph_probe(const struct evring_input *input);
 struct evring_source *evring_heph_open_source(struct evring_input *input);
-struct evring_sink *evring_heph_open_sink(const char *path,
-					  const struct evring_sink_options *options);
 
 #endif

@@ -456,7 +456,7 @@ static void heph_close(struct evring_sink *sink)
 	free(heph);
 }
 
-struct evring_sink *evring_heph_open_sink(const char *path,
+static struct evring_sink *heph_open_sink(const char *path,
 					  const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -473,3 +473,12 @@ struct evring_sink *evring_heph_open_sink(const char *path,
 	evring_spans_init(&heph->held);
 	return &heph->sink;
 }
+
+const struct evring_format evring_heph_format = {
+	.name = "heph",
+	.suffixes = ".heph",
+	.probe = evring_heph_probe,
+	.open_source = evring_heph_open_source,
+	.open_sink = heph_open_sink,
+	.traits = EVRING_FORMAT_CAN_BE_SENT,
+};

@@ -371,7 +371,7 @@ static void nettrace_close(struct evring_sink *sink)
 	free(net);
 }
 
-struct evring_sink *evring_nettrace_open_sink(const char *path,
+static struct evring_sink *nettrace_open_sink(const char *path,
 					      const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -386,3 +386,11 @@ struct evring_sink *evring_nettrace_open_sink(const char *path,
 
 	return net ? &net->sink : NULL;
 }
+
+const struct evring_format evring_nettrace_format = {
+	.name = "nettrace",
+	.suffixes = ".nettrace",
+	.probe = evring_nettrace_probe,
+	.open_source = evring_nettrace_open_source,
+	.open_sink = nettrace_open_sink,
+};

@@ -7,9 +7,9 @@
 #include <uuid.h>
 #include <sys/stat.h>
 #include "base/files.h"
-#include "formats/parquet/parquet.h"
 #include "formats/parquet/tables.h"
 #include "linux/scheduler.h"
+#include "model/format.h"
 
 #define DRAFT		PARQUET_PRIVATE "/draft"
 #define MAX_DEPTH	16
@@ -29,7 +29,7 @@ struct parquet_sink {
 	bool is_claimed, has_draft, has_batch, has_begun;
 };
 
-bool evring_parquet_probe(const struct evring_input *input)
+static bool parquet_probe(const struct evring_input *input)
 {
 	return input->directory && !faccessat(input->fd, PARQUET_COLUMNS, F_OK, 0);
 }
@@ -262,7 +262,7 @@ static int set_up(struct parquet_sink *parquet, const char *path, bool force)
 	return parquet->tables ? 0 : -errno;
 }
 
-struct evring_sink *evring_parquet_open_sink(const char *path,
+static struct evring_sink *parquet_open_sink(const char *path,
 					     const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -286,3 +286,11 @@ struct evring_sink *evring_parquet_open_sink(const char *path,
 	parquet_close(&parquet->sink);
 	return NULL;
 }
+
+const struct evring_format evring_parquet_format = {
+	.name = "parquet",
+	.suffixes = ".parquet",
+	.probe = parquet_probe,
+	.open_sink = parquet_open_sink,
+	.traits = EVRING_FORMAT_HAS_STEPS | EVRING_FORMAT_NAMES_TASKS | EVRING_FORMAT_HAS_SPANS,
+};

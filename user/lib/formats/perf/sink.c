@@ -354,7 +354,7 @@ static void perf_close(struct evring_sink *sink)
 	free(perf);
 }
 
-struct evring_sink *evring_perf_open_sink(const char *path,
+static struct evring_sink *perf_open_sink(const char *path,
 					  const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -378,3 +378,11 @@ struct evring_sink *evring_perf_open_sink(const char *path,
 	perf_close(&perf->sink);
 	return NULL;
 }
+
+const struct evring_format evring_perf_format = {
+	.name = "perf",
+	.suffixes = ".data .perf",
+	.probe = evring_perf_probe,
+	.open_source = evring_perf_open_source,
+	.open_sink = perf_open_sink,
+};

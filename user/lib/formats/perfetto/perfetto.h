@@ -9,7 +9,5 @@
 bool evring_perfetto_probe(const struct evring_input *input);
 /* This always fails, and says where the trace does open. */
 struct evring_source *evring_perfetto_open_source(struct evring_input *input);
-struct evring_sink *evring_perfetto_open_sink(const char *path,
-					      const struct evring_sink_options *options);
 
 #endif

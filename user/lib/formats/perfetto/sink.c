@@ -227,7 +227,7 @@ static void perfetto_close(struct evring_sink *sink)
 	free(perfetto);
 }
 
-struct evring_sink *evring_perfetto_open_sink(const char *path,
+static struct evring_sink *perfetto_open_sink(const char *path,
 					      const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -251,3 +251,11 @@ struct evring_sink *evring_perfetto_open_sink(const char *path,
 	evring_perfetto_tracks_init(&perfetto->tracks, &perfetto->writer);
 	return &perfetto->sink;
 }
+
+const struct evring_format evring_perfetto_format = {
+	.name = "perfetto",
+	.suffixes = ".pftrace .perfetto-trace .perfetto",
+	.probe = evring_perfetto_probe,
+	.open_source = evring_perfetto_open_source,
+	.open_sink = perfetto_open_sink,
+};

@@ -292,7 +292,7 @@ static void trace_cmd_close(struct evring_sink *sink)
 	free(out);
 }
 
-struct evring_sink *evring_trace_cmd_open_sink(const char *path,
+static struct evring_sink *trace_cmd_open_sink(const char *path,
 					       const struct evring_sink_options *options)
 {
 	static const struct evring_sink_ops ops = {
@@ -307,3 +307,12 @@ struct evring_sink *evring_trace_cmd_open_sink(const char *path,
 
 	return out ? &out->sink : NULL;
 }
+
+const struct evring_format evring_trace_cmd_format = {
+	.name = "trace-cmd",
+	.suffixes = "trace.dat",
+	.probe = evring_trace_cmd_probe,
+	.open_source = evring_trace_cmd_open_source,
+	.open_sink = trace_cmd_open_sink,
+	.traits = EVRING_FORMAT_NAMES_TASKS,
+};
