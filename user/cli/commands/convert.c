@@ -23,7 +23,7 @@ static const char help_start[] =
 	"evring's own format is ctf.\n"
 	"For ctf and heph, OUT may be a relay: tcp://HOST:PORT or udp://HOST:PORT.\n"
 	"\n"
-	"  -t, --to FORMAT      by default, the one that OUT's name ends in:\n";
+	"  -t, --to FORMAT      one of these; the default goes by OUT's ending:\n";
 static const char help_end[] =
 	"  -f, --force          replace a trace at OUT\n"
 	"      --host NAME      leave out the events of other hosts\n"
@@ -52,7 +52,8 @@ static const char *make_help(void)
 	fputs(help_start, out);
 	for (unsigned int i = 0; (name = evring_format_name(i)); i++)
 		if (!evring_format_find(NULL, name, &format))
-			fprintf(out, "%25s%s (%s)\n", "", name, format.suffixes);
+			fprintf(out, "%25s%s (%s)%s\n", "", name, format.suffixes,
+				evring_format_name(i + 1) ? "," : "");
 	fputs(help_end, out);
 	fclose(out);
 	return help;

@@ -5,7 +5,7 @@
 
 #include "model/format.h"
 
-/* They are probed in this order, so those with a magic number come first. */
+/* The first that fits an input or a suffix wins, so those with a magic number come first. */
 #define EVRING_FORMATS(row)	\
 	row(series)		\
 	row(ctf)		\

@@ -19,7 +19,7 @@ enum evring_meaning_kind {
 	EVRING_MEANS_DEV,
 	EVRING_MEANS_SYMBOL,
 	EVRING_MEANS_STRING,
-	/* These are of a constant array of bytes. */
+	/* From here on, they are of a constant array of bytes. Those of an integer go above. */
 	EVRING_MEANS_MAC,
 	EVRING_MEANS_IP,
 	EVRING_MEANS_SOCKADDR,

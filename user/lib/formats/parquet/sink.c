@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A conversion fills a private folder, whose tables then take the places of any old ones. */
+/*
+ * A folder of Parquet tables, as docs/fleet.md describes. A conversion fills a private folder,
+ * whose tables then take the places of any old ones.
+ */
 #include <fnmatch.h>
 #include <ftw.h>
 #include <limits.h>
