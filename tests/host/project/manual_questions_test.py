@@ -13,7 +13,9 @@ ANSWERS = {
     "report -e 'block:*' 2.trace": r"block_rq_complete  300 complete\n(.*\n)+.*were .*sleeping",
     "--key pid=tid": r"sched_waking..block_rq_issue  \d\d\d complete",
     "--by dev,bytes": r" 300 .* dev=\d+:0 bytes=4096\n(.*\n)+.* cpu=\d\n",
-    "--activity": r"block_rq_issue .* {\n(.*\n)*.*sched_switch(.*\n)+.*} block:block_rq_complete",
+    # Either dd slept, or the host held its CPU up and the request ended with dd still on it.
+    "--activity": r"block_rq_issue .* {\n(.*\n)*(.*sched_switch(.*\n)+|.*\] dd-\d+ )"
+                  r".*} block:block_rq_complete",
     "evring top": r"1,228,800 +100% +300  task=dd-\d+\n(.*\n)+.* < io_schedule",
     "evring diff": r"\nChanged\n(.*\n)+.*% +p\d\d .*block:block_rq_issue\n(.*\n)*.* is 1",
     "--expect": r"p50 < 1 s: met",
