@@ -2,7 +2,7 @@
 /* Opening a source or a sink, through the table of formats. */
 #include <sys/stat.h>
 #include "api/formats.h"
-#include "ctf/read/series_source.h"
+#include "codec/schemes.h"
 #include "net/link.h"
 
 #define FORMAT_ROW(name) &evring_##name##_format,

@@ -215,13 +215,10 @@ static int finish_pipe(struct perf_container *container, const struct feature *f
 	return err;
 }
 
-int evring_perf_container_open(struct perf_container *container, const char *path, bool force)
+int evring_perf_container_start(struct perf_container *container)
 {
 	static const struct perf_file_header blank;
-	int err = evring_output_open(&container->output, path, force);
 
-	if (err)
-		return err;
 	if (container->output.seekable) {
 		container->records = container->output.file;
 		return evring_output_write(&container->output, &blank, sizeof(blank));

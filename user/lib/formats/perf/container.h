@@ -30,8 +30,8 @@ struct perf_container {
 	int64_t epoch_offset;
 };
 
-/* @container starts zeroed, and needs closing even after a failure. */
-int evring_perf_container_open(struct perf_container *container, const char *path, bool force);
+/* @container is zeroed but for its open output, and needs closing even after a failure. */
+int evring_perf_container_start(struct perf_container *container);
 int evring_perf_container_finish(struct perf_container *container);
 void evring_perf_container_close(struct perf_container *container);
 

@@ -363,17 +363,16 @@ static struct evring_sink *perf_open_sink(const char *path,
 		.close = perf_close,
 		.one_host = true,
 	};
-	struct perf_sink *perf = calloc(1, sizeof(*perf));
+	struct perf_sink *perf =
+		evring_file_sink_new(struct perf_sink, container.output, &ops, path,
+				     options->force);
 
-	if (!perf) {
-		evring_no_memory();
+	if (!perf)
 		return NULL;
-	}
-	perf->sink.ops = &ops;
 	perf->container.kinds = calloc(MAX_KINDS, sizeof(struct perf_kind *));
 	if (!perf->container.kinds)
 		evring_no_memory();
-	else if (!evring_perf_container_open(&perf->container, path, options->force))
+	else if (!evring_perf_container_start(&perf->container))
 		return &perf->sink;
 	perf_close(&perf->sink);
 	return NULL;

@@ -236,17 +236,13 @@ static struct evring_sink *perfetto_open_sink(const char *path,
 		.close = perfetto_close,
 		.one_host = true,
 	};
-	struct perfetto_sink *perfetto = calloc(1, sizeof(*perfetto));
+	struct perfetto_sink *perfetto =
+		evring_file_sink_new(struct perfetto_sink, writer.output, &ops, path,
+				     options->force);
 
-	if (!perfetto) {
-		evring_no_memory();
+	if (!perfetto)
 		return NULL;
-	}
-	if (evring_perfetto_open(&perfetto->writer, path, options->force)) {
-		free(perfetto);
-		return NULL;
-	}
-	perfetto->sink.ops = &ops;
+	evring_perfetto_writer_init(&perfetto->writer);
 	perfetto->annotations.writer = &perfetto->writer;
 	evring_perfetto_tracks_init(&perfetto->tracks, &perfetto->writer);
 	return &perfetto->sink;

@@ -41,13 +41,9 @@ void evring_wire_close_long(struct evring_buffer *out, size_t start)
 	out->size += width - 1;
 }
 
-int evring_perfetto_open(struct perfetto_writer *writer, const char *path, bool force)
+void evring_perfetto_writer_init(struct perfetto_writer *writer)
 {
-	int err = evring_output_open(&writer->output, path, force);
-
-	if (!err)
-		evring_buffer_put(&writer->packets, first_packet, sizeof(first_packet));
-	return err;
+	evring_buffer_put(&writer->packets, first_packet, sizeof(first_packet));
 }
 
 static void write_batch(struct perfetto_writer *writer)

@@ -22,7 +22,8 @@ struct perfetto_writer {
 	int err;
 };
 
-int evring_perfetto_open(struct perfetto_writer *writer, const char *path, bool force);
+/* @writer is zeroed but for its open output. */
+void evring_perfetto_writer_init(struct perfetto_writer *writer);
 /* A packet's fields go into the buffer that the first gives. No other may begin meanwhile. */
 static inline struct evring_buffer *perfetto_begin(struct perfetto_writer *writer)
 {
